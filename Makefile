@@ -49,7 +49,7 @@ $(VENV)/.dev: $(VENV)/.base
 $(OLDEST)/.installed: $(VENV)/.dev
 	$(BIN)/uv venv --quiet --clear --python $(OLDEST_PYTHON) $(OLDEST)
 	$(BIN)/uv pip compile --quiet --python $(OLDEST) --resolution lowest-direct --no-deps \
-		--extra cdd --extra plot pyproject.toml --output-file $(OLDEST)/minimums.txt
+		--extra cdd --extra ml --extra plot pyproject.toml --output-file $(OLDEST)/minimums.txt
 	sh .ci/cddlib-headers $(BIN)/uv pip install --quiet --python $(OLDEST) \
 		--constraints $(OLDEST)/minimums.txt --editable '.[dev]' pip
 	touch $@

@@ -5,6 +5,8 @@ nav:
   - Guides:
       - elicitation.md
       - sheets.md
+      - command.md
+      - bounds.md
       - repair.md
       - large-models.md
       - independence.md

@@ -169,7 +169,9 @@ def test_the_fault_tree(credal):
     assert credal("check", "out.csv").exit_code == 0
 
 
-@pytest.mark.parametrize("page", ["sheets.md", "repair.md"])
+@pytest.mark.parametrize(
+    "page", [page.name for page in sorted(DOCS.glob("*.md")) if "```console" in page.read_text()]
+)
 def test_the_manual_shows_what_the_command_prints(credal, page):
     blocks = re.findall(r"^```console\n(.*?)^```", (DOCS / page).read_text(), re.S | re.M)
     examples = re.findall(r"^\$ (.*)\n((?:[^$].*\n|\n)*)", "".join(blocks), re.M)
