@@ -26,6 +26,15 @@ class Findings(Verdict):
         return self._checker.statements
 
     @cached_property
+    def conflicts(self) -> tuple[tuple[int, ...], ...]:
+        """Disjoint irreducible conflicts, without which the rest is consistent."""
+        found, rest = [], list(range(len(self.statements)))
+        while members := self._checker.take(rest).conflict().members:
+            found.append(tuple(rest[at] for at in members))
+            rest = [at for at in rest if at not in found[-1]]
+        return tuple(found)
+
+    @cached_property
     def experts(self) -> Mapping[str, Verdict]:
         """The verdict on each expert's statements alone. Found on first use."""
         found = {}
