@@ -1,10 +1,22 @@
 """A lower and an upper bound."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
+from copy import copy
 from dataclasses import dataclass
-from typing import Any, NoReturn
+from typing import Any, NoReturn, Self
 
 import numpy as np
+
+from credal.common import monotone
+from credal.common.frames import row_labels
+
+
+def _operator(ufunc: np.ufunc, reflected: bool = False) -> Callable[..., "Interval"]:
+    def method(*operands: Any) -> "Interval":
+        inputs = operands[::-1] if reflected else operands
+        return operands[0].__array_ufunc__(ufunc, "__call__", *inputs)
+
+    return method
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -12,7 +24,8 @@ class Interval:
     """The closed interval `[lower, upper]`. For a batch, both ends are arrays.
 
     It unpacks as a pair, but is no tuple: `x in interval` means containment, and it has no order
-    and no truth value.
+    and no truth value. `np.asarray` puts the ends on a new first axis. A monotone function, such
+    as `np.exp` or arithmetic with a number, gives the interval of its values.
 
     Attributes:
         lower: The lower end.
@@ -23,10 +36,61 @@ class Interval:
         >>> low, high = chance = Interval(0.25, 0.75)
         >>> chance.imprecision, 0.5 in chance, f"{chance:.1%}"
         (0.5, True, '[25.0%, 75.0%]')
+        >>> 1 / chance - 1
+        Interval(0.3333333333, 3)
     """
 
     lower: Any
     upper: Any
+
+    __pandas_priority__ = 5000  # so that pandas leaves the operators to this class
+
+    @property
+    def axes(self) -> tuple[Any, ...]:
+        """The labels of the ends' last axes, as given to `labelled`."""
+        return vars(self).get("_axes", tuple(getattr(self.lower, "axes", ())))
+
+    def labelled(self, *axes: Any) -> Self:
+        """The same interval, with labels for `to_frame`.
+
+        Args:
+            axes: For each of the ends' last axes, a `Space`, a pandas index, a list, or None.
+
+        Returns:
+            A copy that shares the ends.
+
+        Examples:
+            >>> Interval([1, 2], [3, 4]).labelled(["a", "b"]).to_frame().loc["b", "upper"].item()
+            4
+        """
+        shape = np.shape(self.lower)
+        sizes = zip(axes[::-1], shape[::-1], strict=False)
+        if len(axes) > len(shape) or any(a is not None and len(a) != n for a, n in sizes):
+            raise ValueError(f"these labels do not fit ends of shape {shape}")
+        result = copy(self)
+        vars(result)["_axes"] = axes
+        return result
+
+    def to_frame(self) -> Any:
+        """The bounds as a table, which needs pandas.
+
+        Returns:
+            A `DataFrame` with the columns `lower` and `upper`, and a row for each pair of bounds.
+                Its index has the labels of the batch and the outcomes, or else their positions.
+
+        Examples:
+            >>> from credal import CredalSet
+            >>> CredalSet.contamination({"win": 0.75, "lose": 0.25}, 0.2).bounds().to_frame()
+                     lower  upper
+            outcome
+            win        0.6    0.8
+            lose       0.2    0.4
+        """
+        import pandas as pd
+
+        lower, upper = np.asarray(self)[:, None]
+        index = row_labels(lower.shape[1:], self.axes)
+        return pd.DataFrame({"lower": lower.ravel(), "upper": upper.ravel()}, index)
 
     @property
     def imprecision(self) -> Any:
@@ -39,6 +103,46 @@ class Interval:
 
     def __iter__(self) -> Iterator[Any]:
         return iter((self.lower, self.upper))
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        if copy is False:
+            raise ValueError("the ends of an Interval cannot become one array without a copy")
+        return np.array(np.broadcast_arrays(*self._ends()), dtype)
+
+    def _ends(self) -> tuple[Any, Any]:
+        """The ends, which are about to be matched by position."""
+        if isinstance(self.lower, Mapping) or isinstance(self.upper, Mapping):
+            raise TypeError("the ends of this Interval are mappings: give arrays or pandas objects")
+        axes = (getattr(end, "axes", ()) for end in self)
+        if not all(ours.equals(theirs) for ours, theirs in zip(*axes, strict=False)):
+            raise ValueError("the ends of this Interval must have the same labels, in one order")
+        return self.lower, self.upper
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+        name, others = ufunc.__name__, [part for part in inputs if not isinstance(part, Interval)]
+        if method != "__call__" or options or name not in monotone.KNOWN:
+            raise TypeError(
+                f"{name} is not known to be monotone when called like this, so its values at the "
+                "ends need not be bounds: apply it to .lower, .upper or np.asarray(interval)"
+            )
+        if len(others) < len(inputs) - 1:
+            raise TypeError(
+                f"two Intervals do not determine the bounds of {name}, since different members "
+                "may attain their ends: ask the model about the combined quantity"
+            )
+        if any(hasattr(other, "iloc") for other in others):
+            raise TypeError("use interval.to_frame() to match by label, or .to_numpy() by position")
+        ends = monotone.image(ufunc, *self._ends(), others, int(inputs[0] is not self))
+        result, before = Interval(*ends), np.shape(self.lower)
+        is_same_axes = before and np.shape(result.lower)[-len(before) :] == before
+        return result.labelled(*self.axes) if is_same_axes else result
+
+    __neg__, __abs__ = _operator(np.negative), _operator(np.absolute)
+    __add__, __radd__ = _operator(np.add), _operator(np.add, True)
+    __sub__, __rsub__ = _operator(np.subtract), _operator(np.subtract, True)
+    __mul__, __rmul__ = _operator(np.multiply), _operator(np.multiply, True)
+    __truediv__, __rtruediv__ = _operator(np.divide), _operator(np.divide, True)
+    __pow__, __rpow__ = _operator(np.power), _operator(np.power, True)
 
     def __contains__(self, value: Any) -> bool:
         """Whether a number or an interval lies within this one (within each, for a batch)."""

@@ -1,7 +1,6 @@
 """A network's set, and those that come from it by conditioning or by taking a marginal."""
 
 from bisect import bisect_left
-from dataclasses import replace
 from fractions import Fraction
 from functools import cache, partial
 from typing import Any
@@ -77,7 +76,8 @@ class NetworkSet(UnlistedCredalSet):
         """
         found = super().enclose(self._as_expressions(f), seconds, workers=workers)
         assert found.inner is not None
-        return replace(found, inner=None) if np.isnan([*found.inner]).any() else found
+        inner, outer = (self._with_labels(side, f) for side in (found.inner, found.outer))
+        return Enclosure(None if np.isnan([*inner]).any() else inner, outer, found.closed)
 
     def argmin(self, f: Any, *, exact: bool | None = None, workers: Workers = None) -> Any:
         """A member that attains the lower expectation.

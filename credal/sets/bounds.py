@@ -99,7 +99,8 @@ class Bounded(Labelled):
             >>> CredalSet.contamination({"win": 0.5, "lose": 0.5}, 0.2).bounds({"win"})
             Interval(0.4, 0.6)
         """
-        return Interval(*self._bounds(f, (1, -1), exact, workers, seconds))
+        bounds = Interval(*self._bounds(f, (1, -1), exact, workers, seconds))
+        return bounds if type(bounds.lower) is float else self._with_labels(bounds, f)
 
     def enclose(self, f: Any, seconds: float = 10.0, *, workers: Workers = None) -> Enclosure:
         """What can be proved about the bounds in a given time. It never raises for lack of time.

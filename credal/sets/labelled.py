@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from credal.interval import Interval
 from credal.representations.base import Representation
 from credal.representations.derived.marginal import Marginal
 from credal.representations.likelihood import Likelihood
-from credal.spaces.alignment import BatchLabels
+from credal.spaces.alignment import BatchLabels, is_labelled
 from credal.spaces.inputs import Labels
 from credal.spaces.space import Space
 from credal_solvers.arithmetic.rationals import Array, is_written
@@ -72,6 +73,28 @@ class Labelled:
         gambles = self.space.gamble(f, self._is_exact(exact), name)
         self._check_broadcast(gambles, name)
         return gambles
+
+    def _with_rows(self, bounds: Interval, *arguments: Any) -> Interval:
+        """Bounds with the labels of the batch, or else those of the rows of the arguments.
+
+        The first argument is the gambles, and any others have a number for each row.
+        """
+        if type(bounds.lower) is not np.ndarray:
+            return bounds
+        rows = BatchLabels(self.index)
+        if rows.labels is None and arguments:
+            if is_labelled(arguments[0]):
+                rows.table(arguments[0], "gamble", self.space)
+            for column in arguments[1:]:
+                rows.column(column, "an argument")
+        fits = rows.labels is not None and bounds.lower.shape[-1:] == (len(rows.labels),)
+        return bounds.labelled(rows.labels) if fits else bounds
+
+    def _with_labels(self, bounds: Interval, f: Any) -> Interval:
+        """The same, where no gamble stands for the probability of each outcome."""
+        if f is not None:
+            return self._with_rows(bounds, f)
+        return bounds.labelled(*[self.index] * bool(self.shape), self.space)
 
     def _check_broadcast(self, array: Array, name: str) -> None:
         try:

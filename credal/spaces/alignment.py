@@ -13,6 +13,7 @@ import numpy as np
 
 from credal.common.sizes import check_outcomes
 from credal.common.wording import listing
+from credal.interval import Interval
 from credal.spaces.expressions import Expression
 from credal.spaces.labels import SpaceLike, numeric, order_of, same_numbers, value_codes
 from credal_solvers.arithmetic.rationals import Array, numbers
@@ -64,8 +65,15 @@ def positional(space: SpaceLike, f: Any, name: str) -> Any:
         if f.ndim == 2 and is_crosstab(f, space.variables):
             f = _as_series(f)
         return f.to_numpy()[..., _outcome_order(f.axes[-1], space, name)]
+    refuse_interval(f, name)
     check_outcomes(f, name)
     return f.toarray() if hasattr(f, "toarray") else untensored(f)
+
+
+def refuse_interval(value: Any, name: str) -> None:
+    """NumPy would read its two ends as two outcomes, or as a batch of two."""
+    if isinstance(value, Interval):
+        raise TypeError(f"{name} must be numbers, not an Interval: give its .lower or .upper")
 
 
 def stacked(parts: list[Array], name: str) -> Array:
@@ -188,6 +196,7 @@ class BatchLabels:
     def column(self, value: Any, name: str) -> Any:
         """An argument with one number for each row, such as a radius, in the rows' order."""
         if not is_pandas(value):
+            refuse_interval(value, name)
             return value
         order = self.order(value.axes[-1], name)
         return value.iloc[order] if value.ndim == 1 else value.iloc[:, order]

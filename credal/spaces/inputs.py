@@ -12,7 +12,14 @@ from credal.common.checks import distributions, first, refuse
 from credal.common.sizes import check_entries, check_outcomes
 from credal.common.wording import suggestion
 from credal.errors import TooLargeError
-from credal.spaces.alignment import BatchLabels, holds_labelled, is_pandas, stacked, untensored
+from credal.spaces.alignment import (
+    BatchLabels,
+    holds_labelled,
+    is_pandas,
+    refuse_interval,
+    stacked,
+    untensored,
+)
 from credal.spaces.space import Space
 from credal_solvers.arithmetic.matrix import Matrix
 from credal_solvers.arithmetic.rationals import Array, floats, fractions, is_written, numbers
@@ -334,6 +341,7 @@ def as_list(values: Any, name: str) -> list[Any]:
 
 def copied(value: Any, name: str, exact: bool) -> Array:
     """An array-like or a tensor as numbers that share no memory with it."""
+    refuse_interval(value, name)
     check_outcomes(value, name)
     value = untensored(value)
     converted = isinstance(value, np.ndarray) and value.dtype != float and not exact
