@@ -16,6 +16,8 @@ from credal.representations.families.belief import Belief
 from credal.representations.families.cumulative import PBox, PossibilityMeasure
 from credal.representations.families.density_ratio import DensityRatio
 from credal.representations.families.intervals import ProbabilityIntervals
+from credal.representations.families.kolmogorov import Kolmogorov
+from credal.representations.families.kullback_leibler import KullbackLeibler
 from credal.representations.families.lower_probability import bounding_events
 from credal.representations.families.neighbourhoods import Contamination, PariMutuel, TotalVariation
 from credal.representations.families.odds_ratio import OddsRatio
@@ -313,6 +315,54 @@ class CredalSet(Bounded, Summarised):
         """
         labels, centre, size, costs, precision = inputs.transport(p, radius, cost, space, exact)
         return wrapped(labels, Wasserstein(centre, size, costs, precision))
+
+    @staticmethod
+    def kolmogorov(p: Any, radius: Any, *, space: Any = None, exact: bool = False) -> "CredalSet":
+        """The distributions with `|cumsum(q) - cumsum(p)| <= radius`, over the outcomes in order.
+
+        Args:
+            p: The centre, of shape `(..., n)`.
+            radius: At least 0. An array broadcasts against the leading axes of `p`.
+            space: A `Space` or labels. By default those of the arguments, or `0..n-1`.
+            exact: Whether to answer in `Fraction`s, and to forgive no rounding.
+
+        Returns:
+            One set, or a batch along the leading axes.
+
+        Examples:
+            >>> from credal import CredalSet
+            >>> CredalSet.kolmogorov([0.5, 0.3, 0.2], 0.1).bounds({1})
+            Interval(0.1, 0.5)
+        """
+        labels, centre, size, precision = inputs.neighbourhood(p, radius, "radius", space, exact)
+        return wrapped(labels, Kolmogorov.around(centre, size, precision))
+
+    @staticmethod
+    def kullback_leibler(
+        p: Any, radius: Any, *, space: Any = None, exact: bool = False
+    ) -> "CredalSet":
+        """The distributions with `sum(q log(q / p)) <= radius`. They give no mass where `p` is 0.
+
+        The ball is curved, so it has no vertices, intersections, certificates or exact answers.
+
+        Args:
+            p: The centre, of shape `(..., n)`.
+            radius: At least 0, in nats. An array broadcasts against the leading axes of `p`.
+            space: A `Space` or labels. By default those of the arguments, or `0..n-1`.
+            exact: Must be False.
+
+        Returns:
+            One set, or a batch along the leading axes.
+
+        Examples:
+            >>> from credal import CredalSet
+            >>> round(CredalSet.kullback_leibler([0.5, 0.3, 0.2], 0.02).upper({0}), 4)
+            0.5997
+        """
+        if exact:
+            raise ValueError("a Kullback-Leibler ball has no exact answers: they are irrational")
+        labels, centre, size, precision = inputs.neighbourhood(p, radius, "radius", space, exact)
+        return wrapped(labels, KullbackLeibler.around(centre, size, precision))
 
     @staticmethod
     def from_possibility(contour: Any, *, space: Any = None, exact: bool = False) -> "Possibility":

@@ -140,6 +140,12 @@ def odds_ratio(rng, n):
     return Example(CredalSet.odds_ratio, (p, radius), bounded(rows, [0] * n**2))
 
 
+def kolmogorov(rng, n):
+    p, radius = distribution(rng, n), amounts(rng)
+    rows, cdf = np.vstack([np.tri(n), -np.tri(n)]), p.cumsum()
+    return Example(CredalSet.kolmogorov, (p, radius), bounded(rows, np.append(cdf, -cdf) - radius))
+
+
 def transported(p, radius, cost):
     """The LP over plans, each of whose variables is the mass that makes one move."""
     sources, targets = np.nonzero(cost < np.inf)
@@ -204,6 +210,7 @@ BATCHED = [
     pbox,
     density_ratio,
     odds_ratio,
+    kolmogorov,
     wasserstein,
     belief,
 ]

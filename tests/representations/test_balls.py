@@ -1,4 +1,4 @@
-"""Odds-ratio sets and Wasserstein balls: known answers, labels, hard numbers and bad input."""
+"""Balls with finitely many vertices: known answers, labels, hard numbers and bad input."""
 
 from fractions import Fraction
 
@@ -14,7 +14,7 @@ from tests.representations.examples import exactly, transported
 from tests.subjects import tier  # noqa: F401
 from tests.support import load_cases, seeds
 
-CASES = [c for c in load_cases("balls")["cases"] if c["ball"] in ("wasserstein", "odds_ratio")]
+CASES = [c for c in load_cases("balls")["cases"] if c["ball"] != "kl"]
 LINE = [[0, 1, 2], [1, 0, 1], [2, 1, 0]]
 inf = np.inf
 

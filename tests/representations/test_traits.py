@@ -20,6 +20,7 @@ from credal.queries.ties import resolution
 from credal.representations.base import Representation, Traits
 from credal.representations.derived.posterior import Posterior
 from credal.representations.families.density_ratio import DensityRatio
+from credal.representations.families.kullback_leibler import KullbackLeibler
 from credal.representations.families.polyhedron import Polyhedron
 from credal.representations.greedy import posterior_minima
 from credal.representations.likelihood import Likelihood
@@ -119,6 +120,7 @@ def test_every_representation_has_an_example():
     missing = concrete - {type(one) for kind in BUILDERS for one, _ in cases(kind)}
     # The examples are exact, and a network is not. Its marginals are tested with the networks.
     missing.discard(NetworkMarginal)
+    missing.discard(KullbackLeibler)  # it has no vertices, and so has tests of its own
     assert not missing, "add these to KINDS or BATCHED in tests/representations/examples.py"
 
 
