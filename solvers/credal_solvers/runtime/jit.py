@@ -6,12 +6,12 @@ Manasse, Rudolph and Sleator 1988). Work is counted in steps, not timed, so that
 makes the same choices as an idle one. A step is one turn of an interpreted inner loop.
 """
 
+import os
+import pickle
 import sys
 import time
 from collections.abc import Callable
 from functools import cache, cached_property
-from pathlib import Path
-from pickle import UnpicklingError
 from types import FunctionType
 from typing import Any
 
@@ -27,6 +27,8 @@ WORTH_COMPILING, SMALL_JOB, WORTH_INTERRUPTING = 6, 0.02, 250
 OPTIONS = {"error_model": "numpy", "fastmath": {"contract", "reassoc", "nsz"}}
 # Only compiled code calls a kernel's helpers, and leaving out their wrappers shortens compilation.
 HELPER_OPTIONS: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+# What numba's cache raises if it is missing, full, unreadable or damaged.
+CACHE_ERRORS = OSError, EOFError, pickle.UnpicklingError
 
 
 class Kernel:
@@ -59,7 +61,7 @@ class Kernel:
         start = time.monotonic()
         try:
             answer = self._compiled(*arguments)
-        except (OSError, EOFError, UnpicklingError):  # the cache is full, unreadable or damaged
+        except CACHE_ERRORS:
             self._compiled = _jit(self._function, cached=False)
             answer = self._compiled(*arguments)
         if not self.loaded:
@@ -76,12 +78,19 @@ class Kernel:
 
     @cached_property
     def _is_cached(self) -> bool:
-        """Whether numba's cache has an entry for the kernel that is newer than its source."""
-        folder, source = self._compiled.stats.cache_path, Path(self._function.__code__.co_filename)
-        if folder is None or not source.exists():
+        """Whether numba's cache has an index for this kernel, from this numba and this source."""
+        from numba import __version__
+        from numba.core.caching import CompileResultCacheImpl
+
+        if (folder := self._compiled.stats.cache_path) is None:
             return False
-        entries = Path(folder).glob(f"{source.stem}.{self._function.__name__}-*.nbi")
-        return any(entry.stat().st_mtime >= source.stat().st_mtime for entry in entries)
+        entry = CompileResultCacheImpl(self._compiled.py_func)
+        try:
+            with open(os.path.join(folder, f"{entry.filename_base}.nbi"), "rb") as index:
+                stamp = entry.locator.get_source_stamp()
+                return bool(pickle.load(index) == __version__ and pickle.load(index)[0] == stamp)
+        except CACHE_ERRORS:
+            return False
 
 
 def clock() -> float:

@@ -51,9 +51,19 @@ def test_a_kernel_waits_until_it_has_earned_its_cost(doubled, tmp_path):
     assert work_before_compiling(doubled, SMALL) > 100
     assert jit.Kernel(doubled)(2) == 4
     assert 1 < work_before_compiling(doubled, SMALL) < 1.1
-    later = max(path.stat().st_mtime for path in tmp_path.rglob("*")) + 10
-    os.utime(tmp_path / "doubling.py", (later, later))  # as after an upgrade
+    (tmp_path / "doubling.py").write_text(SOURCE + "# as after an upgrade\n")
     assert work_before_compiling(doubled, SMALL) > 100
+
+
+def test_a_kernel_counts_as_cached_exactly_if_numba_would_load_it(doubled, tmp_path):
+    source = tmp_path / "doubling.py"
+    jit.Kernel(doubled)(2)
+    for text, shift in (SOURCE, 1000), (SOURCE + "# an older release\n", -1000):
+        source.write_text(text)
+        os.utime(source, (source.stat().st_mtime + shift,) * 2)
+        expected, kernel = work_before_compiling(doubled, SMALL) < 2, jit.Kernel(doubled)
+        kernel(2)
+        assert bool(kernel._compiled.stats.cache_hits) == expected
 
 
 def test_small_calls_never_wait_for_the_compiler(doubled, monkeypatch):
