@@ -32,20 +32,21 @@ THREAD_SECONDS = 0.002
 class Proof:
     """A minimum with its primal and dual solutions.
 
-    They satisfy `objective @ image - multipliers @ rows >= value * total`, for the polytope's
-    `cone`.
+    They satisfy `objective @ image - multipliers @ rows >= value * total`, for the `cone`.
 
     Attributes:
         value: The minimum. If it is unbounded this is -inf, and the rest means nothing.
         point: A minimiser.
         lifted: The cone's columns at that point.
         multipliers: One for each row of the cone.
+        cone: The cone that the proof speaks of.
     """
 
     value: Any
     point: Array
     lifted: Array
     multipliers: Array
+    cone: Cone
 
 
 class Polytope:
@@ -130,15 +131,16 @@ class Polytope:
             lifted, multipliers = np.zeros(width), np.zeros(height)
             lifted[face.columns] = x * program.column_scale
             multipliers[face.rows] = (y * program.row_scale)[:-1]
-            return Proof(float(value), solver.points(x[:, None])[0], lifted, multipliers)
+            return Proof(float(value), solver.points(x[:, None])[0], lifted, multipliers, self.cone)
         optimum = solver.exactly(objective)
         lifted, multipliers = np.full(width, Fraction(0)), np.full(height, Fraction(0))
         lifted[face.columns] = optimum.point.fractions()
         multipliers[face.rows] = optimum.multipliers.fractions()[:-1]
         parts = self.cone.image.dot(lifted), lifted, multipliers
         if exact:
-            return Proof(optimum.value, *parts)
-        return Proof(nearest(optimum.value), *map(np.vectorize(nearest, otypes=[float]), parts))
+            return Proof(optimum.value, *parts, self.cone)
+        point, lifted, multipliers = map(np.vectorize(nearest, otypes=[float]), parts)
+        return Proof(nearest(optimum.value), point, lifted, multipliers, self.cone)
 
     def minimise_exactly(self, objective: Array, point: bool = False) -> tuple[Any, Any]:
         """One minimum as a `Fraction`, and if asked a point that attains it, else None."""
