@@ -11,6 +11,7 @@ from credal.assessments.checking.checker import Checker
 from credal.assessments.independence import AssessedNetwork, Independence
 from credal.assessments.open_psa import read_fault_tree
 from credal.assessments.pooling import pooled
+from credal.assessments.pools import Pool, pool_of
 from credal.assessments.references import experts_of, said_by
 from credal.assessments.repair import result
 from credal.assessments.repair.changes import repaired
@@ -20,6 +21,8 @@ from credal.assessments.sheets.errors import SheetWarning
 from credal.assessments.sheets.reader import Sheet
 from credal.assessments.sheets.reading import Reading
 from credal.assessments.statements import Quantity, Statement
+from credal.assessments.steps import Steps, steps_in
+from credal.assessments.topics import Topics
 from credal.interval import Interval
 from credal.sets.base import CredalSet
 from credal.sets.bounds import SEARCH_SECONDS
@@ -44,6 +47,8 @@ class Assessments:
     # The sheet that they were read from, whose layout `write` keeps.
     _sheet: Sheet | None = None
     _reading: Reading | None = None
+    # If they are a part of other assessments, all the experts of those.
+    _panel: tuple[str, ...] = ()
 
     def __init__(
         self,
@@ -57,6 +62,7 @@ class Assessments:
         self._checkers = {
             mode: Checker(self._space, self._statements, mode) for mode in (False, True)
         }
+        self._pools: dict[Any, Pool] = {}  # kept, since maximal groups take a search
 
     @property
     def space(self) -> Space:
@@ -266,21 +272,68 @@ class Assessments:
         given = None if given is None else self.space.event(given, "given")
         return self._checker(exact).natural_extension(f, given, workers, seconds)
 
-    def credal_set(self, pool: Any = "conjunction", *, exact: bool | None = None) -> CredalSet:
+    def about(self, question: Any) -> "Assessments":
+        """The statements that bear on a question: those that statements and rules tie to it.
+
+        The others change no bound on it, unless they conflict.
+
+        Args:
+            question: A variable's name, an event, a gamble or a quantity.
+
+        Returns:
+            New assessments, whose pools still have all the experts of these.
+
+        Examples:
+            >>> from credal import P
+            >>> space = Space.product(a=["yes", "no"], b=["yes", "no"])
+            >>> Assessments(space, [P(space[name]) >= 0.5 for name in "ab"]).about("b").statements
+            (P(b) >= 0.5,)
+        """
+        own = self.take(self._topics.bearing_on(question))
+        vars(own).update(_panel=self._panel or self.experts)
+        return own
+
+    def answered(self, question: Any) -> tuple[str, ...]:
+        """The experts who said something about one of a question's variables.
+
+        A gate stands for its inputs too. A variable in a condition does not count.
+
+        Args:
+            question: A variable's name, an event, a gamble or a quantity.
+
+        Returns:
+            Their names, in the order of `experts`.
+
+        Examples:
+            >>> from credal import P
+            >>> space = Space.product(a=["yes", "no"], b=["yes", "no"])
+            >>> said = {"Ann": [P(space["a"]) >= 0.5], "Bo": [P(space["b"]) >= 0.5]}
+            >>> Assessments(space, said).answered("b")
+            ('Bo',)
+        """
+        found = self._topics.answered(question)
+        return tuple(name for name in self.experts if name in found)
+
+    def credal_set(
+        self, pool: Any = "conjunction", *, answered: Any = None, exact: bool | None = None
+    ) -> CredalSet:
         """The distributions that agree with the statements.
 
         Args:
-            pool: How experts are combined. `"conjunction"` keeps what agrees with them all, and
-                `"hull"` every mixture of what agrees with any one. Weights give the linear pool:
-                a mapping or pandas Series from expert to weight, or a `CredalSet` over the experts.
-                In a hull or a linear pool, statements without an expert hold for every expert.
+            pool: How experts are combined. `"conjunction"` keeps what agrees with them all,
+                `"hull"` every mixture of what agrees with any one, and `"maximal"` the hull of the
+                maximal groups who agree with each other. The linear pool takes `"equal"` or
+                weights: a mapping or pandas Series from expert to weight, which is divided by its
+                sum, or a `CredalSet` over the experts. Statements without an expert hold for all.
+            answered: A question. Only the experts who `answered` it are then pooled.
             exact: Whether the set answers in `Fraction`s.
 
         Returns:
             The pool, as a set that answers any query.
 
         Raises:
-            SureLossError: On a sure or a partial loss; in a hull or a linear pool, an expert's own.
+            SureLossError: On a sure or a partial loss; in any pool but the conjunction, on an
+                expert's own.
             SheetError: For such a pool of a sheet that does not say who said what.
 
         Examples:
@@ -289,9 +342,30 @@ class Assessments:
             >>> print(*Assessments(["a", "b"], said).credal_set("hull", exact=True).bounds({"a"}))
             1/4 1/2
         """
-        if self._sheet and (not isinstance(pool, str) or pool == "hull"):
-            self._sheet.check_attribution()
-        return pooled(self._checker(exact), pool)
+        checker = self._checker(exact)
+        return pooled(checker, self._pool(checker, pool, answered), self._steps)
+
+    def groups(
+        self, pool: Any = "maximal", *, answered: Any = None, exact: bool | None = None
+    ) -> tuple[tuple[str, ...], ...]:
+        """The groups of experts whose sets a pool mixes: by default, the maximal ones that agree.
+
+        Args:
+            pool: As for `credal_set`. In a hull or a linear pool, each expert is a group.
+            answered: As for `credal_set`.
+            exact: Whether to forgive no rounding.
+
+        Returns:
+            The names in each group. An expert may be in several, or with no weight in none.
+
+        Examples:
+            >>> from credal import P
+            >>> a = P({"a"})
+            >>> said = {"Ann": [a <= 0.2], "Bo": [a >= 0.1], "Cy": [a >= 0.5]}
+            >>> Assessments(["a", "b"], said).groups()
+            (('Ann', 'Bo'), ('Bo', 'Cy'))
+        """
+        return tuple(self._pool(self._checker(exact), pool, answered).groups)
 
     def independent(self) -> AssessedNetwork:
         """The distributions of `credal_set` that are independent wherever no link is stated.
@@ -449,6 +523,25 @@ class Assessments:
         if sheet.remarkable:
             warnings.warn(str(sheet.reading), SheetWarning, stacklevel=3)
         return beliefs
+
+    @cached_property
+    def _topics(self) -> Topics:
+        return Topics(self._space, self._statements)
+
+    @cached_property
+    def _steps(self) -> dict[str, Steps]:
+        return steps_in(self._space, self._statements, self._checker(False).eps)
+
+    def _pool(self, checker: Checker, pool: Any, answered: Any) -> Pool:
+        together = isinstance(pool, str) and pool == "conjunction" and answered is None
+        if self._sheet and not together:
+            self._sheet.check_attribution()
+        heard = None if answered is None else self.answered(answered)
+        key = (pool, heard, checker.exact) if isinstance(pool, str) else None
+        if key is None or key not in self._pools:
+            panel = self._panel or self.experts
+            self._pools[key] = pool_of(checker, pool, panel, heard, self._steps.values())
+        return self._pools[key]
 
     def _checker(self, exact: bool | None) -> Checker:
         return self._checkers[bool(self._exact if exact is None else exact)]

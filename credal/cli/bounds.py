@@ -6,14 +6,19 @@ from typing import Any
 import click
 
 from credal.assessments import Assessments
-from credal.cli import queries
+from credal.assessments.sheets.names import Names
+from credal.cli import options, queries
+from credal.cli.inquiry import Inquiry
 from credal.cli.running import on_sheet, shared
+from credal.cli.tables import Table
+from credal.errors import SureLossError
 from credal.sets.base import RULES
+from credal.sets.bounds import SEARCH_SECONDS
 
 
 @click.command()
 @on_sheet
-@click.argument("quantity")
+@click.argument("quantities", metavar="QUANTITY...", nargs=-1, required=True)
 @click.option("--given", metavar="EVENT", help="Condition on this event.")
 @click.option(
     "--rule",
@@ -26,27 +31,54 @@ from credal.sets.base import RULES
     "--pool",
     metavar="POOL",
     default="conjunction",
-    help="conjunction (the default), hull, or weights: A=0.7,B=0.3 or A=40%..60%,B=0..1.",
+    help="conjunction (the default), hull, equal, maximal, or weights: A=2,B=1 or "
+    "A=40%..60%,B=0..1.",
 )
+@click.option("--answered", is_flag=True, help="Pool only the experts who spoke of the quantity.")
 @click.option("--expert", "experts", metavar="NAME", multiple=True, help="Hear only these experts.")
 @click.option(
     "--independent", is_flag=True, help="Also assume independence where no row makes a link."
+)
+@click.option(
+    "--seconds",
+    type=click.FloatRange(min=0),
+    metavar="N",
+    default=SEARCH_SECONDS,
+    help=f"How long each search on a large model may take. The default is {SEARCH_SECONDS:g}.",
 )
 @shared
 def bounds(
     beliefs: Assessments,
     file: Path,
-    quantity: str,
+    quantities: tuple[str, ...],
     given: str | None,
-    rule: str,
     pool: str,
     experts: tuple[str, ...],
-    independent: bool,
     as_json: bool,
+    **how: Any,
 ) -> tuple[Any, int]:
     """Give the bounds that the statements imply.
 
-    QUANTITY is an event such as 'win or draw', or a mean such as 'E(3 * win + draw)'.
+    A QUANTITY is an event such as 'win or draw', a mean such as 'E(3 * win + draw)',
+    'median(crowd)' or 'quantile(crowd, 0.9)'. Several give a table.
     """
-    answer = queries.answer(beliefs, quantity, given, rule, pool, experts, independent)
+    sheet, pooling = beliefs.sheet, how["answered"] or pool.casefold() != "conjunction"
+    names = sheet.names if sheet else Names(beliefs.space)
+    questions = [queries.question(names, text, given) for text in quantities]
+    if how["independent"] and pooling:
+        raise ValueError(
+            "--independent takes every statement to hold, so it has no --pool or --answered"
+        )
+    if sheet and (experts or pooling):
+        sheet.check_attribution()
+    with options.blaming("--expert"):
+        heard = {options.expert(beliefs, name) for name in experts}
+    among = [at for at, s in enumerate(beliefs) if not heard or s.expert in heard]
+    beliefs = beliefs.take(among) if heard else beliefs
+    inquiry = Inquiry(beliefs, pool=options.pool(beliefs, pool), **how)
+    try:
+        answers = list(map(inquiry.answer, questions))
+    except SureLossError as error:
+        raise SureLossError(str(error), [among[at] for at in error.conflict]) from None
+    answer = Table(answers) if len(answers) > 1 else answers[0]
     return answer.to_dict() if as_json else str(answer), 0

@@ -4,15 +4,13 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from credal.assessments import AssessedNetwork, Assessments, Group, Quantity
-from credal.cli.answers import Answer, shown
+from credal.assessments import AssessedNetwork, Group
+from credal.cli.answers import Answer, few, shown
+from credal.cli.queries import Question, bounds_in, conditioned
 from credal.common.wording import printable, word
 from credal.errors import CredalError, ImpossibleEvidenceError, TooLargeError, UnresolvedError
 from credal.interval import Interval
 from credal.sets.base import RULES
-
-# A line names this many variables or ties. The JSON has them all.
-MAX_SHOWN = 30
 
 
 @dataclass(frozen=True)
@@ -46,19 +44,29 @@ class BothAnswers:
         }
 
     def __str__(self) -> str:
+        lines = (f"  {heading + ':':<24}{cell}" for heading, cell in self.cells.items())
+        return "\n".join([f"{printable(self.quantity)} is in", *lines, *self.remarks])
+
+    @property
+    def quantity(self) -> Question:
+        return self.independent.quantity
+
+    @property
+    def cells(self) -> dict[str, str]:
+        """Its line in a table, by heading."""
         free = shown(self.free.bounds) if isinstance(self.free, Answer) else "not known"
-        lines = [
-            f"{printable(self.independent.quantity)} is in",
-            f"  assuming independence:  {shown(self.independent.bounds)}",
-            f"  assuming nothing:       {free}",
-        ]
+        return {"assuming independence": shown(self.independent.bounds), "assuming nothing": free}
+
+    @property
+    def remarks(self) -> list[str]:
+        lines = []
         if not isinstance(self.free, Answer):
             lines.append(f"The answer that assumes nothing is too large to compute: {self._cause}")
         if self.independent.rule_mattered:
             lines.append(f"Under independence: {self.independent.remark}")
         if isinstance(self.free, Answer) and self.free.rule_mattered:
             lines.append(f"Assuming nothing: {self.free.remark}")
-        return "\n".join([*lines, *_assumed(self.network)])
+        return [*lines, "\n".join(_assumed(self.network))]
 
     @property
     def _cause(self) -> str:
@@ -68,13 +76,15 @@ class BothAnswers:
 
 
 def both_answers(
-    beliefs: Assessments, quantity: Quantity, rule: str, free_answer: Callable[[], Answer]
+    network: AssessedNetwork,
+    quantity: Question,
+    rule: str,
+    seconds: float,
+    free_answer: Callable[[], Answer],
 ) -> BothAnswers:
     """The answer under independence is found first, since it is the one that was asked for."""
-    network = beliefs.independent()
     try:
-        given = network if quantity.given is None else network.condition(quantity.given)
-        regular: Interval | None = given.bounds(quantity.gamble)
+        regular: Interval | None = bounds_in(conditioned(network, quantity), quantity, seconds)
     except ImpossibleEvidenceError:
         if rule == "regular":
             raise ImpossibleEvidenceError(
@@ -93,7 +103,7 @@ def both_answers(
         if isinstance(free, Answer):
             natural = free.by_rule["natural"]
         else:
-            natural = network.condition(quantity.given, "natural").bounds(quantity.gamble)
+            natural = bounds_in(conditioned(network, quantity, "natural"), quantity, seconds)
     by_rule = dict(zip(RULES, (regular, natural), strict=True))
     return BothAnswers(Answer(quantity, rule, by_rule), free, network)
 
@@ -103,17 +113,12 @@ def _assumed(network: AssessedNetwork) -> Iterator[str]:
     which = "the variables other than gates" if network.gates else "the variables"
     yield f"Assumed: {which} are independent{apart}"
     for group in network.groups:
-        yield f"  Nothing is assumed among {_few(list(map(word, group.variables)))}{_ties(group)}."
+        yield f"  Nothing is assumed among {few(map(word, group.variables))}{_ties(group)}."
     for name, parents in network.children.items():
-        yield f"  {word(name)} depends on {_few(list(map(word, parents)))}."
+        yield f"  {word(name)} depends on {few(map(word, parents))}."
 
 
 def _ties(group: Group) -> str:
-    rows = [f"row{'s' * (len(group.rows) > 1)} {_few(list(map(str, group.rows)))}"]
+    rows = [f"row{'s' * (len(group.rows) > 1)} {few(map(str, group.rows))}"]
     ties = rows * bool(group.rows) + [f"the rule always {printable(rule)}" for rule in group.rules]
-    return f", tied by {_few(ties, '; ')}" if ties else ""
-
-
-def _few(words: list[str], between: str = ", ") -> str:
-    rest = f" and {len(words) - MAX_SHOWN:,} more" if len(words) > MAX_SHOWN else ""
-    return between.join(words[:MAX_SHOWN]) + rest
+    return f", tied by {few(ties, '; ')}" if ties else ""

@@ -7,6 +7,7 @@ from fractions import Fraction
 from typing import Any
 
 from credal.assessments import Assessments
+from credal.assessments.pools import POOLS
 from credal.assessments.sheets.tokens import folded, lone_number, tokens
 from credal.common.wording import suggestion
 from credal.sets.base import CredalSet
@@ -64,32 +65,35 @@ def weights(beliefs: Assessments, settings: Iterable[str]) -> list[Fraction]:
     for setting in settings:
         with blaming("--weight"):
             who, text = _setting(setting)
-            weight = _number(text)
+            weight = fraction(text)
         for at in statements_of(beliefs, who, "--weight"):
             found[at] *= weight
     return found
 
 
 def pool(beliefs: Assessments, text: str) -> Any:
-    """A pool's name, or the set of weights for such as `A=0.7,B=0.3` or `A=0.4..0.6,B=0..1`."""
-    if text.casefold() in ("conjunction", "hull"):
+    """A pool's name, or the weights for such as `A=2,B=1` or `A=0.4..0.6,B=0..1`."""
+    if text.casefold() in POOLS:
         return text.casefold()
     with blaming("--pool"):
         if "=" not in text:
-            raise ValueError(f"{text!r} is not conjunction, hull, or weights such as A=0.7,B=0.3")
+            raise ValueError(f"{text!r} is not {', '.join(POOLS)}, or weights such as A=2,B=1")
         ranges = {}
         for who, ends in map(_setting, re.split(r"[,;](?![0-9]+%?(?:[,;]|\.\.|$))", text)):
             if (name := expert(beliefs, who.strip())) in ranges:
                 raise ValueError(f"{name!r} has two weights")
             low, _, high = ends.partition("..")
-            ranges[name] = _number(low), _number(high or low)
+            ranges[name] = fraction(low), fraction(high or low)
         if missing := [name for name in beliefs.experts if name not in ranges]:
             raise ValueError(f"{missing[0]!r} has no weight; give 0 to leave an expert out")
         lower, upper = zip(*ranges.values(), strict=True)
-        if not sum(lower) <= 1 <= sum(upper) or any(not 0 <= a <= b for a, b in ranges.values()):
-            raise ValueError("the weights must be nonnegative, and able to sum to one")
-        upper = tuple(min(end, Fraction(1)) for end in upper)
-        return CredalSet.from_intervals(lower, upper, space=list(ranges), exact=True)
+        if not any(upper) or any(not 0 <= low <= high for low, high in ranges.values()):
+            raise ValueError("the weights must be nonnegative, low before high, and not all zero")
+        if lower == upper:
+            return dict(zip(ranges, lower, strict=True))
+        shares = sum(lower) <= 1 <= sum(upper) and max(upper) <= 1
+        kind = CredalSet.from_intervals if shares else CredalSet.from_density_ratio
+        return kind(lower, upper, space=list(ranges), exact=True)
 
 
 def _setting(text: str) -> tuple[str, str]:
@@ -99,7 +103,8 @@ def _setting(text: str) -> tuple[str, str]:
     return who, value
 
 
-def _number(text: str) -> Fraction:
+def fraction(text: str) -> Fraction:
+    """A number, written as in a sheet."""
     value = lone_number(tokens(text))
     if not isinstance(value, Fraction):
         raise ValueError(f"{text!r} is not a number")

@@ -1,64 +1,47 @@
-"""The question that `credal bounds` asks."""
+"""The questions that `credal bounds` asks."""
 
-from collections.abc import Sequence
+import re
+from dataclasses import dataclass
 from fractions import Fraction
-from functools import partial
 from typing import Any
 
-from credal.assessments import Assessments, E, Quantity
+from credal.assessments import E, Quantity
 from credal.assessments.sheets.names import Names
 from credal.assessments.sheets.parser import Parser
 from credal.cli import options
-from credal.cli.answers import Answer
-from credal.cli.independence import BothAnswers, both_answers
-from credal.common.wording import printable
-from credal.errors import ImpossibleEvidenceError, SureLossError
+from credal.common.wording import number
 from credal.interval import Interval
-from credal.sets.base import RULES
+from credal.sets.base import CredalSet
+from credal.spaces.expressions import Event, Expression
+
+QUANTILE = re.compile(r"\s*(quantile|median)\s*\((.*)\)\s*", re.IGNORECASE | re.DOTALL)
 
 
-def answer(
-    beliefs: Assessments,
-    text: str,
-    given: str | None,
-    rule: str,
-    pool: str,
-    experts: Sequence[str],
-    independent: bool = False,
-) -> Answer | BothAnswers:
-    """The answer to the arguments of `credal bounds`."""
-    sheet = beliefs.sheet
-    quantity = _quantity(sheet.names if sheet else Names(beliefs.space), text, given)
-    if independent and pool.casefold() != "conjunction":
-        raise ValueError("--independent takes every statement to hold, so it has no --pool")
-    if sheet and (experts or pool.casefold() != "conjunction"):
-        sheet.check_attribution()
-    with options.blaming("--expert"):
-        heard = {options.expert(beliefs, name) for name in experts}
-    among = [at for at, s in enumerate(beliefs) if not heard or s.expert in heard]
-    beliefs = beliefs.take(among) if heard else beliefs
-    free = partial(_free, beliefs, quantity, rule, options.pool(beliefs, pool))
-    try:
-        return both_answers(beliefs, quantity, rule, free) if independent else free()
-    except SureLossError as error:
-        raise SureLossError(str(error), [among[at] for at in error.conflict]) from None
+@dataclass(frozen=True, eq=False)
+class Quantile:
+    """The least `x` with `P(gamble <= x | given) >= level`."""
+
+    gamble: Expression
+    level: Fraction
+    given: Event | None
+
+    def __str__(self) -> str:
+        subject = f"{self.gamble}" + ("" if self.given is None else f" | {self.given}")
+        if self.level == Fraction(1, 2):
+            return f"median({subject})"
+        return f"quantile({subject}, {number(self.level)})"
 
 
-def _free(beliefs: Assessments, quantity: Quantity, rule: str, pool: Any) -> Answer:
-    """The answer that assumes nothing but the statements."""
-    by_rule = _by_rule(beliefs, quantity, pool)
-    if by_rule[rule] is None:
-        raise ImpossibleEvidenceError(
-            f"the statements give {printable(quantity.given)} probability zero, "
-            "so only --rule natural can condition on it"
-        )
-    return Answer(quantity, rule, by_rule)
+Question = Quantity | Quantile
 
 
-def _quantity(names: Names, text: str, given: str | None) -> Quantity:
+def question(names: Names, text: str, given: str | None) -> Question:
+    """What a QUANTITY and `--given` ask."""
     with options.blaming("--given"):
         condition = None if given is None else Parser(given, names).event()
     with options.blaming("QUANTITY"):
+        if call := QUANTILE.fullmatch(text):
+            return _quantile(names, call[1].casefold(), call[2], condition)
         try:
             return Parser(text, names, condition).quantity()
         except ValueError:
@@ -68,33 +51,27 @@ def _quantity(names: Names, text: str, given: str | None) -> Quantity:
             return E(gamble, condition)
 
 
-def _by_rule(beliefs: Assessments, quantity: Quantity, pool: Any) -> dict[str, Interval | None]:
-    if quantity.given is None and pool == "conjunction":
-        return dict.fromkeys(RULES, beliefs.natural_extension(quantity))
-    pooled = beliefs.credal_set(pool)
-    if quantity.given is None:
-        return dict.fromkeys(RULES, pooled.bounds(quantity.gamble))
-    if pool == "conjunction" or not beliefs.experts:
-        natural = beliefs.natural_extension(quantity)
-    elif pooled.lower(quantity.given) > 0:
-        return dict.fromkeys(RULES, pooled.condition(quantity.given).bounds(quantity.gamble))
-    else:
-        natural = _envelope(beliefs, quantity, pool)
-    try:
-        regular = pooled.condition(quantity.given).bounds(quantity.gamble)
-    except ImpossibleEvidenceError:
-        regular = None
-    return {"regular": regular, "natural": natural}
+def _quantile(names: Names, name: str, arguments: str, condition: Event | None) -> Quantile:
+    subject, level = arguments, Fraction(1, 2)
+    if name == "quantile":
+        # Where the comma is a decimal mark, a semicolon parts arguments.
+        subject, _, last = arguments.rpartition(";" if ";" in arguments else ",")
+        if not subject:
+            raise ValueError("a quantile needs its level, as in quantile(x, 0.9)")
+        if not 0 <= (level := options.fraction(last.strip())) <= 1:
+            raise ValueError(
+                f"a quantile's level is from 0 to 1, or has a %, unlike {last.strip()}"
+            )
+    mean = Parser(f"E({subject})", names, condition).quantity()
+    return Quantile(mean.gamble, level, mean.given)
 
 
-def _envelope(beliefs: Assessments, quantity: Quantity, pool: Any) -> Interval:
-    """The envelope of the natural extensions of the experts who can have weight.
+def bounds_in(model: CredalSet, asked: Question, seconds: float) -> Interval:
+    """The bounds in a set that is already conditioned on anything that is given."""
+    if isinstance(asked, Quantile):
+        return model.quantile(asked.gamble, asked.level)
+    return model.bounds(asked.gamble, seconds=seconds)
 
-    It is the natural extension of a pool that can give the condition probability zero.
-    """
-    found = []
-    for expert in beliefs.experts:
-        if isinstance(pool, str) or pool.upper({expert}) > 0:
-            own = beliefs.replace(s for s in beliefs if s.expert in (expert, None))
-            found.append(own.natural_extension(quantity))
-    return Interval(min(each.lower for each in found), max(each.upper for each in found))
+
+def conditioned(model: Any, asked: Question, rule: str = "regular") -> CredalSet:
+    return model if asked.given is None else model.condition(asked.given, rule)

@@ -17,6 +17,9 @@ PANEL = Assessments(
     [
         ("hull", (0.1, 0.8)),
         ({"B": 0.25, "A": 0.75}, (0.225, 0.35)),
+        ({"B": 2, "A": 6}, (0.225, 0.35)),
+        ("equal", (0.35, 0.5)),
+        ("maximal", (0.1, 0.8)),
         (CredalSet.from_intervals([0.2, 0.5], [0.5, 0.8], space=["B", "A"]), (0.2, 0.5)),
         (CredalSet.from_intervals([0.5, 0.2], [0.8, 0.5]), (0.2, 0.5)),
     ],
@@ -56,7 +59,8 @@ def test_an_expert_of_weight_zero_has_no_say_in_a_mean():
     [
         ("average", "must be"),
         ({"A": 1}, "missing the labels 'B'"),
-        ({"A": 2, "B": 1}, "sum to one"),
+        ({"A": 2, "B": -1}, "nonnegative"),
+        ({"A": 0, "B": 0}, "not all zero"),
         (CredalSet.vacuous(3), "over the experts"),
     ],
 )

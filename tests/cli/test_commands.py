@@ -65,7 +65,7 @@ def test_bad_rows_are_all_listed(credal, sheet):
         ("bounds sheet.csv a --expert C", "unknown expert 'C'"),
         ("bounds sheet.csv a --pool mean", "not conjunction, hull"),
         ("bounds sheet.csv a --pool A=1", "'B' has no weight"),
-        ("bounds sheet.csv a --pool A=1,B=1", "sum to one"),
+        ("bounds sheet.csv a --pool A=0,B=0", "not all zero"),
         ("repair sheet.csv -o sheet.csv", "the sheet itself"),
         ("repair sheet.csv -o out.csv --fix 2", "row 2 holds no statement"),
         ("repair sheet.csv -o out.csv --weight A=much", "not a number"),

@@ -1,0 +1,141 @@
+"""Answering the questions of `credal bounds`, in a pool and by both rules of conditioning."""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from typing import Any
+
+from credal.assessments import AssessedNetwork, Assessments
+from credal.assessments.natural import binding
+from credal.cli.answers import Answer, Hearing
+from credal.cli.independence import BothAnswers, both_answers
+from credal.cli.queries import Quantile, Question, bounds_in, conditioned
+from credal.common.wording import printable
+from credal.errors import CredalError, ImpossibleEvidenceError, UnresolvedError
+from credal.interval import Interval
+from credal.sets.base import RULES, CredalSet
+from credal_solvers.arithmetic.tolerances import RTOL
+
+
+@dataclass(frozen=True)
+class Inquiry:
+    """Some statements, and the options by which they are asked."""
+
+    beliefs: Assessments
+    rule: str
+    pool: Any
+    answered: bool
+    independent: bool
+    seconds: float
+    _sets: dict[tuple[str, ...] | None, CredalSet] = field(default_factory=dict)
+
+    def answer(self, asked: Question) -> Answer | BothAnswers:
+        with _in_the_commands_words(asked):
+            if not self.independent:
+                return self._free(asked)
+            free = partial(self._free, asked)
+            return both_answers(self._network, asked, self.rule, self.seconds, free)
+
+    @cached_property
+    def _network(self) -> AssessedNetwork:
+        return self.beliefs.independent()
+
+    def _free(self, asked: Question) -> Answer:
+        """The answer that assumes nothing but the statements."""
+        by_rule = self.by_rule(asked)
+        if (bounds := by_rule[self.rule]) is None:
+            raise ImpossibleEvidenceError(
+                f"the statements give {printable(asked.given)} probability zero, "
+                "so only --rule natural can condition on it"
+            )
+        return Answer(asked, self.rule, by_rule, self._hearing(asked, bounds))
+
+    def _hearing(self, asked: Question, bounds: Interval) -> Hearing:
+        """Who was pooled, and what the pool would be without those who said nothing."""
+        if self._is_plain:
+            return Hearing()
+        groups, spoke = self._groups(asked), self.beliefs.answered(asked.gamble)
+        agreeing = groups if self.pool == "maximal" else None
+        if self.answered:
+            return Hearing(agreeing, spoke, _without(self.beliefs.experts, spoke))
+        heard = list(dict.fromkeys(name for group in groups for name in group))
+        if 0 < len(silent := _without(heard, spoke)) < len(heard):
+            with suppress(CredalError):  # the answer stands without this remark
+                narrower = replace(self, answered=True).by_rule(asked)[self.rule]
+                if narrower is not None and _is_within(narrower, bounds):
+                    return Hearing(agreeing, None, silent, narrower)
+        return Hearing(agreeing)
+
+    @property
+    def _is_plain(self) -> bool:
+        return self.pool == "conjunction" and not self.answered
+
+    def _topic(self, asked: Question) -> Any:
+        return asked.gamble if self.answered else None
+
+    def _groups(self, asked: Question) -> tuple[tuple[str, ...], ...]:
+        return self.beliefs.groups(self.pool, answered=self._topic(asked))
+
+    def _pooled(self, asked: Question) -> CredalSet:
+        heard = self.beliefs.answered(asked.gamble) if self.answered else None
+        if heard not in self._sets:
+            self._sets[heard] = self.beliefs.credal_set(self.pool, answered=self._topic(asked))
+        return self._sets[heard]
+
+    def by_rule(self, asked: Question) -> dict[str, Interval | None]:
+        """The bounds by each rule of conditioning, with no independence assumed."""
+        beliefs, seconds = self.beliefs, self.seconds
+        # The conjunction's own extension saves a program, unless steps save them all.
+        direct = self._is_plain and not isinstance(asked, Quantile)
+        if direct and asked.given is None and not beliefs.space.continuous:
+            return dict.fromkeys(RULES, beliefs.natural_extension(asked, seconds=seconds))
+        pooled = self._pooled(asked)
+        if asked.given is None or (not direct and pooled.lower(asked.given, seconds=seconds) > 0):
+            return dict.fromkeys(RULES, bounds_in(conditioned(pooled, asked), asked, seconds))
+        natural = self._natural(asked)
+        try:
+            regular = bounds_in(conditioned(pooled, asked), asked, seconds)
+        except ImpossibleEvidenceError:
+            regular = None
+        return {"regular": regular, "natural": natural}
+
+    def _natural(self, asked: Question) -> Interval:
+        """The envelope of the groups' Williams extensions.
+
+        It is the natural extension of a pool that can give the condition probability zero.
+        """
+        found, beliefs = [], self.beliefs
+        for group in self._groups(asked):
+            own = beliefs.replace(s for s in beliefs if s.expert in (None, *group))
+            if isinstance(asked, Quantile):
+                model = own.replace(binding(own.space, own.statements, asked.given, own.exact))
+                found.append(bounds_in(conditioned(model.credal_set(), asked), asked, self.seconds))
+            else:
+                found.append(own.natural_extension(asked, seconds=self.seconds))
+        return Interval(min(each.lower for each in found), max(each.upper for each in found))
+
+
+def _without(names: Sequence[str], others: Sequence[str]) -> tuple[str, ...]:
+    return tuple(name for name in names if name not in others)
+
+
+def _is_within(inner: Interval, outer: Interval) -> bool:
+    """Whether one interval lies in another, and is narrower by more than rounding."""
+    same = [math.isclose(a, b, rel_tol=4 * RTOL) for a, b in zip(inner, outer, strict=True)]
+    low, high = same[0] or inner.lower > outer.lower, same[1] or inner.upper < outer.upper
+    return low and high and not all(same)
+
+
+@contextmanager
+def _in_the_commands_words(asked: Question) -> Iterator[None]:
+    """Turn Python's advice on a search that ran out of time into the command's."""
+    try:
+        yield
+    except UnresolvedError as error:
+        cause, advised = re.subn(r": [^:]*seconds=.*", "", str(error))
+        advice = ": allow more --seconds" if advised and not isinstance(asked, Quantile) else ""
+        words = cause.removesuffix(", or use enclose")
+        raise UnresolvedError(f"{printable(asked)}: {words}{advice}", error.enclosure) from None

@@ -1,0 +1,30 @@
+"""The answers to several quantities, as one table."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from credal.cli.answers import Answer
+from credal.cli.independence import BothAnswers
+from credal.common.wording import printable
+
+
+@dataclass(frozen=True)
+class Table:
+    """A line for each answer, and below them the remarks."""
+
+    answers: Sequence[Answer | BothAnswers]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"quantities": [answer.to_dict() for answer in self.answers]}
+
+    def __str__(self) -> str:
+        rows = [("quantity", *self.answers[0].cells)]
+        rows += [(printable(each.quantity), *each.cells.values()) for each in self.answers]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+        remarks = [each.remarks for each in self.answers]
+        common = [remark for remark in remarks[0] if all(remark in own for own in remarks)]
+        for each, own in zip(self.answers, remarks, strict=True):
+            lines += [f"{printable(each.quantity)}: {r}" for r in own if r not in common]
+        return "\n".join(lines + common)
