@@ -219,7 +219,7 @@ class Assessments:
             workers: A number of threads or an executor, for the check of coherence.
 
         Returns:
-            The verdict, with a conflict and its Dutch book, or the bounds that can be tightened.
+            The verdict, with the conflicts and a Dutch book, or the bounds that can be tightened.
 
         Examples:
             >>> from credal import P
@@ -230,7 +230,7 @@ class Assessments:
         thread_count(workers)  # which checks the argument
         verdict, book, tightened = self._checker(exact).check(workers)
         flags = verdict.avoids_sure_loss, verdict.avoids_partial_loss, verdict.coherent
-        return Report(*flags, verdict.conflict, book, tightened, self._checker(None), self)
+        return Report(*flags, verdict.conflict, book, tightened, self._checker(exact), self)
 
     def natural_extension(
         self,
@@ -395,11 +395,12 @@ class Assessments:
     def repair(
         self, method: str = "move", *, fixed: Any = (), weights: Any = None, relative: bool = True
     ) -> "result.Repair":
-        """The nearest consistent assessments. Their `changes` say what differs.
+        """Consistent assessments near these. Their `changes` say what differs.
 
         Args:
-            method: `"move"` loosens bounds, by the least weighted total. `"drop"` removes the
-                fewest statements, or those of least total weight.
+            method: `"move"` loosens bounds, by the least weighted total, which parties of equal
+                cost share. `"drop"` removes the fewest statements, or those of least total weight.
+                `"widen"` loosens the parties to each conflict until they cover each other.
             fixed: Indices of statements, and names of experts, that must stay as they are.
             weights: What it costs to change each statement: a positive number for each, or a
                 mapping or pandas Series from some indices and experts. The default is 1.
@@ -407,7 +408,7 @@ class Assessments:
                 from the nearer end of its range), so that 1e-6 does not cheaply become 1e-3.
 
         Returns:
-            Consistent assessments, which print what changed.
+            Consistent assessments, which print what changed and which quantities are `pinned`.
 
         Raises:
             SureLossError: If the fixed statements conflict.
