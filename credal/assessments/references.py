@@ -12,6 +12,14 @@ def experts_of(statements: Sequence[Statement]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(s.expert for s in statements if s.expert is not None))
 
 
+def by_expert(statements: Sequence[Statement]) -> dict[str | None, list[int]]:
+    """The indices of each expert's statements, and under None of those that have no expert."""
+    found: dict[str | None, list[int]] = {}
+    for at, statement in enumerate(statements):
+        found.setdefault(statement.expert, []).append(at)
+    return found
+
+
 def said_by(statements: Sequence[Statement], expert: str) -> list[int]:
     """The indices of an expert's statements. An unknown name is an error."""
     if indices := [at for at, statement in enumerate(statements) if statement.expert == expert]:
@@ -43,3 +51,16 @@ def conflict_lines(statements: Sequence[Statement], conflict: Sequence[int]) -> 
         yield f"These {len(conflict)} statements conflict, and without any one the rest do not:"
     for index in conflict:
         yield "  " + quoted(statements, index)
+
+
+def names_of(statements: Sequence[Statement], indices: Sequence[int]) -> str:
+    """Such as "rows 3, 4 and 7". A row that holds several of them is named once."""
+    names = [n.split(maxsplit=1) for n in dict.fromkeys(name_of(statements, at) for at in indices)]
+    if len(names) > 1 and len({kind for kind, _ in names}) == 1:
+        return f"{names[0][0]}s {joined([place for _, place in names])}"
+    return joined([" ".join(name) for name in names])
+
+
+def joined(words: Sequence[str]) -> str:
+    """Such as "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))

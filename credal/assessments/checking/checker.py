@@ -5,6 +5,7 @@ from fractions import Fraction
 from functools import cache, cached_property, partial
 from typing import Any
 
+from credal.assessments.checking.chains import Chains
 from credal.assessments.checking.coherence import tightenings
 from credal.assessments.checking.conflicts import Conflict, conflict_in, dutch_book
 from credal.assessments.checking.extension import williams_program
@@ -58,21 +59,43 @@ class Checker:
         return ((part.indices, part.covering()) for part in self._programs.batches)
 
     @cached_property
+    def chains(self) -> Chains:
+        return Chains(self.space, self.statements, self.eps)
+
+    @cached_property
+    def _crossing(self) -> tuple[int, ...]:
+        """A sure loss that takes no program to find, as between the quantiles of two experts."""
+        every = range(len(self.statements))
+        return self.chains.sure_crossing(every) if self.space.continuous else ()
+
+    @cached_property
+    def _is_plain(self) -> bool:
+        """Whether the statements are consistent bounds on separate distribution functions."""
+        unruled = self.space.continuous and not self.space.constraints
+        return unruled and not self.chains.unsettled(range(len(self.statements)))
+
+    @cached_property
     def _losing(self) -> tuple[Sequence[int], ZeroLayers] | None:
         """A part that incurs a loss, and a sure one if any does."""
+        if self._is_plain:
+            return None
         losing = [part for part in self.parts if part[1].loss]
         return min(losing, key=lambda part: part[1].measures is not None, default=None)
 
     @property
     def avoids_sure_loss(self) -> bool:
+        if self._crossing:
+            return False
         return self._losing is None or self._losing[1].measures is not None
 
     @property
     def avoids_partial_loss(self) -> bool:
-        return self._losing is None
+        return not self._crossing and self._losing is None
 
     def conflict(self) -> Conflict:
         """A small irreducible conflict, which is empty if there is no loss."""
+        if self._crossing:
+            return Conflict(self._crossing, self._crossing)
         if self._losing is None:
             return Conflict()
         indices, layers = self._losing
@@ -92,6 +115,8 @@ class Checker:
             conflict, staked = self.conflict()
             verdict = Verdict(self.avoids_sure_loss, False, False, conflict)
             return verdict, dutch_book(self.space, self.statements, staked, self.eps), ()
+        if self._is_plain and self.chains.attained():
+            return Verdict(True, True, True, ()), None, ()
         with Progress("Checking bounds", sum(len(part[1].bets) for part in self.parts)) as progress:
             found = [
                 tightening

@@ -39,7 +39,7 @@ class Conflict(NamedTuple):
 
 def conflict_in(bets: Bets, loss: Loss, eps: float) -> Conflict:
     """A small conflict that accounts for a loss."""
-    members = _small_conflict(bets, loss, eps)
+    members = small_conflict(bets, loss, eps)
     if not loss.sure or _is_sure(bets, members, eps):
         return Conflict(members, members)
     # The members lose only where their conditions hold: add statements that make those possible.
@@ -56,7 +56,7 @@ def _is_sure(bets: Bets, statements: Sequence[int], eps: float) -> bool:
     return ZeroLayers.of(_alone(bets, statements), eps).measures is None
 
 
-def _small_conflict(bets: Bets, loss: Loss, eps: float) -> tuple[int, ...]:
+def small_conflict(bets: Bets, loss: Loss, eps: float, searches: int = SEARCHES) -> tuple[int, ...]:
     """The smallest irreducible conflict that a limited search finds."""
     found = [_owners(bets, loss)]
     pairs = (
@@ -68,7 +68,7 @@ def _small_conflict(bets: Bets, loss: Loss, eps: float) -> tuple[int, ...]:
     # Any other conflict lacks a member of this one, so search again without each member in turn.
     queue = deque([frozenset(found[0]), *(frozenset([s]) for s in found[0])])
     seen: set[frozenset[int]] = set()
-    budget = min(SEARCHES, max(2, SEARCHED_PAYOFFS // bets.size))
+    budget = min(searches, max(2, SEARCHED_PAYOFFS // bets.size))
     while queue and len(seen) < budget and min(map(len, found)) > 3:
         if (dropped := queue.popleft()) in seen:
             continue

@@ -14,8 +14,9 @@ from credal.assessments.checking.bets import Bets
 from credal.assessments.checking.clique_bets import CliqueBets
 from credal.assessments.checking.column_bets import ColumnBets
 from credal.assessments.checking.methods import bets_for
+from credal.assessments.checking.spans import Span, distances
 from credal.assessments.checking.zero_layers import ZeroLayers
-from credal.assessments.repair.scales import OUTWARD_SHARE, Span, distances, rounded_outward
+from credal.assessments.repair.round_bounds import OUTWARD_SHARE, rounded_outward
 from credal.assessments.repair.search import MeasureSearch
 from credal.assessments.statements import Quantity, Statement
 from credal.common.progress import Progress

@@ -5,10 +5,12 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import combinations
 
+from credal.assessments.checking.agenda import Agenda, agenda_of
 from credal.assessments.checking.checker import Checker
+from credal.assessments.checking.conflicts import dutch_book
 from credal.assessments.checking.shrinking import deletion_filter
 from credal.assessments.checking.verdicts import DutchBook, Tightening, Verdict
-from credal.assessments.references import experts_of
+from credal.assessments.references import by_expert, experts_of
 from credal.assessments.statements import Statement
 
 
@@ -26,13 +28,33 @@ class Findings(Verdict):
         return self._checker.statements
 
     @cached_property
+    def _agenda(self) -> Agenda:
+        if self.avoids_partial_loss:
+            return Agenda((), True)
+        found = agenda_of(self._checker)
+        return found if found.conflicts else found._replace(conflicts=(self.conflict,))
+
+    @property
     def conflicts(self) -> tuple[tuple[int, ...], ...]:
-        """Disjoint irreducible conflicts, without which the rest is consistent."""
-        found, rest = [], list(range(len(self.statements)))
-        while members := self._checker.take(rest).conflict().members:
-            found.append(tuple(rest[at] for at in members))
-            rest = [at for at in rest if at not in found[-1]]
-        return tuple(found)
+        """Disjoint irreducible conflicts, without which the rest is consistent. Found on first use.
+
+        Those within one expert come first. Within each kind the gravest is first: the one whose
+        bounds must all give way furthest, in proportion to their distances from 0 or 1.
+        """
+        return self._agenda.conflicts
+
+    @property
+    def complete(self) -> bool:
+        """False if a search on a large model ran out of time, so that `conflicts` may lack some."""
+        return self._agenda.complete
+
+    @cached_property
+    def first_book(self) -> DutchBook | None:
+        """The Dutch book on the first of the `conflicts`."""
+        if self.conflicts[:1] in ((), (self.conflict,)):
+            return self.dutch_book
+        checker = self._checker
+        return dutch_book(checker.space, self.statements, self.conflicts[0], checker.eps)
 
     @cached_property
     def experts(self) -> Mapping[str, Verdict]:
@@ -40,11 +62,15 @@ class Findings(Verdict):
         found = {}
         loose = {bound.statement for bound in self.tightened}
         for expert in experts_of(self.statements):
-            part, indices = self._part([expert])
+            indices = self._indices[expert]
             if self.avoids_partial_loss and loose.isdisjoint(indices):
                 found[expert] = Verdict(True, True, True, ())  # fewer statements tighten no more
                 continue
-            alone = self if len(indices) == len(self.statements) else part.check()[0]
+            alone = (
+                self
+                if len(indices) == len(self.statements)
+                else self._checker.take(indices).check()[0]
+            )
             conflict = tuple(indices[at] for at in alone.conflict)
             found[expert] = Verdict(
                 alone.avoids_sure_loss, alone.avoids_partial_loss, alone.coherent, conflict
@@ -61,11 +87,15 @@ class Findings(Verdict):
             return {}
 
         def conflict(experts: Iterable[str]) -> tuple[int, ...]:
-            part, indices = self._part(experts)
-            return tuple(indices[at] for at in part.conflict().members)
+            indices, chains = self._said_by(experts), self._checker.chains
+            if crossing := next(chains.crossings(indices), None):
+                return crossing.members
+            indices = chains.unsettled(indices)
+            members = self._checker.take(indices).conflict().members if indices else ()
+            return tuple(indices[at] for at in members)
 
         def losing(experts: Sequence[str]) -> Sequence[str]:
-            return () if self._part(experts)[0].avoids_partial_loss else experts
+            return () if self._checker.take(self._said_by(experts)).avoids_partial_loss else experts
 
         sound = [expert for expert, alone in self.experts.items() if alone.avoids_partial_loss]
         found: dict[tuple[str, ...], tuple[int, ...]]
@@ -75,8 +105,9 @@ class Findings(Verdict):
         group = deletion_filter(sound, losing)
         return {group: conflict(group)}
 
-    def _part(self, experts: Iterable[str]) -> tuple[Checker, list[int]]:
-        """Some experts' statements, and their indices among all."""
-        chosen = set(experts)
-        indices = [at for at, statement in enumerate(self.statements) if statement.expert in chosen]
-        return self._checker.take(indices), indices
+    @cached_property
+    def _indices(self) -> dict[str | None, list[int]]:
+        return by_expert(self.statements)
+
+    def _said_by(self, experts: Iterable[str]) -> list[int]:
+        return sorted(at for expert in experts for at in self._indices[expert])

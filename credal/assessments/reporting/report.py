@@ -58,6 +58,8 @@ class Report(Findings):
 
         book = self.dutch_book
         return verdict(self) | {
+            "conflicts": list(map(named, self.conflicts)),
+            "complete": self.complete,
             "dutch_book": book
             and {
                 "stakes": [
@@ -129,11 +131,28 @@ class Report(Findings):
         """
         return rendered(self, self._checker, title)
 
+    def to_text(self, full: bool = False) -> str:
+        """The report in words, as it prints.
+
+        Args:
+            full: Whether to quote every conflict. By default a long list is summarised.
+
+        Returns:
+            The text.
+
+        Examples:
+            >>> from credal import Assessments, P
+            >>> beliefs = Assessments(["a", "b"], [P({"a"}) >= 0.7, P({"b"}) >= 0.4])
+            >>> beliefs.check().to_text(full=True).splitlines()[0]
+            'Sure loss: no distribution satisfies all 2 statements.'
+        """
+        return described(self, full)
+
     def _repr_html_(self) -> str:
         return rendered(self, self._checker, None)
 
     def __str__(self) -> str:
-        return described(self)
+        return self.to_text()
 
     def __repr__(self) -> str:
         detail = f", conflict {self.conflict}" if self.conflict else ""

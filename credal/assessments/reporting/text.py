@@ -3,20 +3,37 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from credal.assessments.checking.verdicts import DutchBook, Stake, Tightening
-from credal.assessments.references import conflict_lines, name_of, quoted
+from credal.assessments.references import (
+    conflict_lines,
+    experts_of,
+    joined,
+    name_of,
+    names_of,
+    quoted,
+)
+from credal.assessments.reporting.agenda_text import MAX_QUOTED, agenda_paragraphs, sole_author
 from credal.assessments.reporting.findings import Findings
 from credal.assessments.statements import Quantity, Statement
 from credal.common.wording import number, printable, rounded
 
+# Up to this many experts get a line each, and one for each pair that conflicts.
+MAX_EXPERTS = 8
 
-def described(report: Findings) -> str:
-    """The verdict, then its reasons, in paragraphs."""
+
+def described(report: Findings, full: bool = False) -> str:
+    """The verdict, then its reasons, in paragraphs. Unless `full`, a long agenda is summarised."""
     statements = report.statements
     parts: list[Iterable[str]] = [[headline(report)]]
-    if report.dutch_book:
-        parts += [conflict_lines(statements, report.conflict), _book(report, report.dutch_book)]
+    if len(report.conflicts) == 1:
+        parts += [conflict_lines(statements, report.conflicts[0]), _book(report, "")]
+    elif report.conflicts:
+        parts += agenda_paragraphs(report, full)
+        if full or len(report.conflicts) <= MAX_QUOTED:
+            parts.append(_book(report, "The statements of conflict 1 lose money. "))
+    if not report.complete:
+        parts.append(["The list is cut short: the search for further conflicts ran out of time."])
     parts += [tightening_lines(statements, bound) for bound in report.tightened]
-    if len(report.experts) > 1:
+    if len(experts_of(statements)) > 1:
         parts.append(expert_lines(report))
     return "\n\n".join("\n".join(lines) for lines in parts)
 
@@ -52,18 +69,21 @@ def outcome(book: DutchBook) -> str:
 
 def holders(report: Findings, book: DutchBook) -> str:
     """Who accepts the bets of a Dutch book."""
-    others = sorted({stake.statement for stake in book.stakes} - set(report.conflict))
+    conflict = report.conflict if book is report.dutch_book else report.conflicts[0]
+    others = sorted({stake.statement for stake in book.stakes} - set(conflict))
     if not others:
         return "Whoever holds them accepts each of these bets:"
+    names = names_of(report.statements, others)
     return (
-        f"They could hold if a condition never occurred, but by {_names(report.statements, others)}"
+        f"They could hold if a condition never occurred, but by {names}"
         " it can. So each of these bets is accepted:"
     )
 
 
-def _book(report: Findings, book: DutchBook) -> Iterator[str]:
-    statements = report.statements
-    yield holders(report, book)
+def _book(report: Findings, opening: str) -> Iterator[str]:
+    statements, book = report.statements, report.first_book
+    assert book is not None
+    yield opening + holders(report, book)
     for stake in book.stakes:
         yield f"  {name_of(statements, stake.statement)}: {bet(statements, stake)}"
     yield outcome(book)
@@ -80,7 +100,7 @@ def tightening_lines(statements: Sequence[Statement], bound: Tightening) -> Iter
         d for d in (6, 10, 17) if d == 17 or rounded(bound.value, d) != rounded(bound.stated, d)
     )
     relation = ">=" if bound.side == "lower" else "<="
-    source = _names(statements, bound.implied_by) or "its possible values alone"
+    source = names_of(statements, bound.implied_by) or "its possible values alone"
     yield quoted(statements, bound.statement)
     yield "  " + printable(
         f"tightens to {quantity} {relation} {rounded(bound.value, digits)}, by {source}"
@@ -88,23 +108,23 @@ def tightening_lines(statements: Sequence[Statement], bound: Tightening) -> Iter
 
 
 def expert_lines(report: Findings) -> Iterator[str]:
-    """The verdict on each expert alone, then the groups of experts who conflict."""
+    """The verdict on each expert alone, then the groups of experts who conflict.
+
+    A large panel, or one with a long agenda, is only told who contradicts themselves.
+    """
     yield "Each expert alone:"
+    experts = experts_of(report.statements)
+    if len(experts) > MAX_EXPERTS or len(report.conflicts) > MAX_QUOTED or not report.complete:
+        authors = {sole_author(report.statements, conflict) for conflict in report.conflicts}
+        if unsound := [printable(expert) for expert in experts if expert in authors]:
+            yield f"  in conflict with themselves: {joined(unsound)}"
+        if sound := len(experts) - len(unsound):
+            verdict = "consistent" if report.complete else "no conflict found"
+            yield f"  {verdict}: {'the other' if unsound else 'all'} {sound}"
+        return
     for expert, alone in report.experts.items():
-        where = f" in {_names(report.statements, alone.conflict)}" if alone.conflict else ""
+        where = f" in {names_of(report.statements, alone.conflict)}" if alone.conflict else ""
         yield f"  {printable(expert)}: {alone.summary}{where}"
     for group, conflict in report.clashes.items():
-        who = _joined([printable(expert) for expert in group])
-        yield f"{who} conflict, in {_names(report.statements, conflict)}."
-
-
-def _names(statements: Sequence[Statement], indices: Sequence[int]) -> str:
-    """Such as "rows 3, 4 and 7"."""
-    names = [name_of(statements, index).split(maxsplit=1) for index in indices]
-    if len(names) > 1 and len({kind for kind, _ in names}) == 1:
-        return f"{names[0][0]}s {_joined([place for _, place in names])}"
-    return _joined([" ".join(name) for name in names])
-
-
-def _joined(words: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+        who = joined([printable(expert) for expert in group])
+        yield f"{who} conflict, in {names_of(report.statements, conflict)}."

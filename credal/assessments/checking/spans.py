@@ -1,4 +1,4 @@
-"""What a move is measured against, and the round number that a moved bound becomes."""
+"""What a change of a bound is measured against: its distance from the end of its range."""
 
 import math
 from collections.abc import Sequence
@@ -14,8 +14,6 @@ from credal_solvers.arithmetic.rationals import Array, fraction
 
 # A bound at the very end of its range counts as this share of the range away from it, at most.
 END_DISTANCE = 1e-6
-# A new bound is rounded outward by at most this share of its move, and of its distance to an end.
-OUTWARD_SHARE = 1e-3
 
 
 class Span(NamedTuple):
@@ -55,29 +53,3 @@ def distances(spans: Sequence[Span], bounds: Sequence[Fraction]) -> Array:
     shares = np.array([span.distance(b) for span, b in zip(spans, bounds, strict=True)]) / widths
     firmest = shares[shares > 0].min(initial=END_DISTANCE)
     return (widths * np.where(shares > 0, shares, firmest)).clip(1e-200)
-
-
-def rounded_outward(
-    bound: Fraction, mean: float, noise: float, span: Span, share: float, snap: bool
-) -> Fraction:
-    """The roundest lower bound on a `mean` that is known up to `noise`.
-
-    It gives way by at most a `share` of the move from `bound`, and of the distance to an end. With
-    `snap`, a mean that is too near a round number for chance is taken to be that number.
-    """
-    needed, doubt = Fraction(mean), Fraction(noise)
-    room = Fraction(min(abs(float(bound - needed)), span.distance(needed)))
-    if not doubt:
-        return needed
-    near, step = _roundest(needed - doubt, needed + doubt)
-    if not (snap and step >= min(10_000 * doubt, room / 10)):
-        near, _ = _roundest(needed - 2 * doubt - Fraction(share) * room, needed - doubt)
-    return max(near, fraction(span.low)) if math.isfinite(span.low) else near
-
-
-def _roundest(low: Fraction, high: Fraction) -> tuple[Fraction, Fraction]:
-    """The highest of the decimals in an interval that have the fewest digits, and its last unit."""
-    step = Fraction(10) ** math.ceil(math.log10(max(abs(low), abs(high))) + 1)
-    while high // step * step < low:
-        step /= 10
-    return high // step * step, step

@@ -1,0 +1,215 @@
+"""Statements about one quantity, or about nested events, which can be compared without a program.
+
+A *chain* is the statements about one quantity, or about the events `x <= q` of one continuous
+variable, given one condition. Two of them *cross* if a lower bound on an event exceeds an upper
+bound on an event that contains it. A crossing is a conflict. If nothing else bears on the variable
+there is no other kind, since the running maximum of the lower bounds is then a distribution
+function that meets them all.
+"""
+
+import math
+from collections.abc import Hashable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from credal.assessments.checking.bets import stated_gambles
+from credal.assessments.statements import Quantity, Statement
+from credal.junction_tree.marginal_polytope import variables_of
+from credal.sets.large_model import is_possible
+from credal.spaces.expressions import (
+    ALWAYS,
+    Combination,
+    Event,
+    Expression,
+    Junction,
+    Not,
+    Threshold,
+)
+from credal.spaces.expressions.tables import Listing
+from credal.spaces.ranges import Point
+from credal.spaces.space import Space
+from credal_solvers.arithmetic.rationals import Array, nearest
+from credal_solvers.arithmetic.rounding import tolerance
+
+# Bounds that cross by fewer roundings than this are left to a program, which may forgive them.
+DOUBTFUL_ROUNDINGS = 1000
+
+
+class Crossing(NamedTuple):
+    """Two statements, in order, of which one needs a probability of `lower` and one `upper`."""
+
+    members: tuple[int, ...]
+    lower: float
+    upper: float
+
+
+class _Link(NamedTuple):
+    """A statement as bounds on an event of its chain. Only that of a threshold has a `cut`."""
+
+    chain: Hashable
+    cut: Point | None
+    lower: Any
+    upper: Any
+
+
+class Chains:
+    """Those of some statements that are `on` a space. Methods look `among` some of their indices.
+
+    Attributes:
+        chain: For each statement, the number of its chain.
+        subject: For each statement, a number that it shares with those on the same quantity.
+    """
+
+    def __init__(self, space: Space, statements: Sequence[Statement], eps: float) -> None:
+        self._space, self._statements = space, statements
+        self._doubt = DOUBTFUL_ROUNDINGS * tolerance(eps)
+        self._ruled = {name for rule in space.constraints for name in rule.variables}
+        links = self._links = list(map(_link, statements))
+        numbers: dict[Hashable, int] = {}
+        self.chain = np.array([numbers.setdefault(s.chain, len(numbers)) for s in links], np.intp)
+        # Ranks keep the order of exact numbers, which floats may not.
+        cuts = [link.cut or Point(0) for link in links]
+        places = 3 * _ranks([cut.at for cut in cuts])[0] + [cut.side + 1 for cut in cuts]
+        self.subject = self.chain * 3 * len(links) + places.astype(np.intp)
+        ranks, self._levels = _ranks([bound for s in links for bound in (s.lower, s.upper)])
+        self._lower, self._upper = ranks[0::2], ranks[1::2]
+        lower, upper = self._levels[self._lower], self._levels[self._upper]
+        self._proper = (self._lower <= self._upper) & (upper >= 0) & (lower <= 1)
+        self._proper &= np.array([s.quantity.is_probability for s in statements], bool)
+        self._free = self._proper & np.array(list(map(self._is_free, range(len(links)))), bool)
+        self._contingent: dict[int, bool] = {}
+
+    def crossings(self, among: Sequence[int]) -> Iterator[Crossing]:
+        """Disjoint irreducible conflicts, the widest of each chain first, until none is plain."""
+        chosen = np.array(among, np.intp)
+        for members in self._crossed(chosen[self._proper[chosen]]):
+            members = members[[self._free[at] or self._is_contingent(at) for at in members]]
+            lower, upper = self._levels[self._lower[members]], self._levels[self._upper[members]]
+            while len(members):
+                gaps = np.maximum.accumulate(lower) - upper
+                last = len(gaps) - 1 - int(gaps[::-1].argmax())
+                if gaps[last] <= self._doubt:
+                    break
+                first = int(lower[:last].argmax())
+                pair = tuple(sorted(members[[first, last]].tolist()))
+                yield Crossing(pair, float(lower[first]), float(upper[last]))
+                lower[[first, last]], upper[[first, last]] = -math.inf, math.inf
+
+    def sure_crossing(self, among: Sequence[int]) -> tuple[int, ...]:
+        """Two unconditional bounds on a distribution function that cross, or nothing."""
+        chosen = np.array(among, np.intp)
+        found = next(self.crossings(chosen[self._free[chosen]].tolist()), None)
+        return found.members if found else ()
+
+    def unsettled(self, among: Sequence[int]) -> list[int]:
+        """Without the chains that do not cross, and are all that is said about their variable."""
+        chosen = np.array(among, np.intp)
+        free = self._free[chosen]
+        tied = {
+            name
+            for at in chosen[~free].tolist()
+            for use in stated_gambles(self._statements[at])
+            for name in variables_of(*use)
+        }
+        crossed = [self.chain[members[0]] for members in self._crossed(chosen[free])]
+        open_ = ~free | np.isin(self.chain[chosen], crossed)
+        return [
+            at
+            for at, is_open in zip(among, open_, strict=True)
+            if is_open or (tied and not tied.isdisjoint(self._event(at).variables))
+        ]
+
+    def attained(self) -> bool:
+        """Whether no bound is tighter at another link of its chain. The chains must not cross."""
+        for members in self._sorted(np.arange(len(self.chain))):
+            # The lower bounds at one cut descend, so they too are equal if they never fall.
+            lower = self._lower[members][np.isfinite(self._levels[self._lower[members]])]
+            members = members[np.lexsort((-self._upper[members], self.subject[members]))]
+            upper = self._upper[members][np.isfinite(self._levels[self._upper[members]])]
+            if (np.diff(lower) < 0).any() or (np.diff(upper) < 0).any():
+                return False
+        finite = self._levels[np.isfinite(self._levels)]
+        return bool(((finite >= 0) & (finite <= 1)).all())
+
+    def tightest(self, among: Sequence[int]) -> list[int]:
+        """Those with the tightest bounds on each quantity, which imply all the others."""
+        chosen, kept = np.array(among, np.intp), []
+        for slack in -self._lower[chosen], self._upper[chosen]:
+            ordered = chosen[np.argsort(slack, kind="stable")]
+            kept.append(ordered[np.unique(self.subject[ordered], return_index=True)[1]])
+        return np.union1d(*kept).tolist()
+
+    def _sorted(self, chosen: Array) -> list[Array]:
+        """Each chain's members from the smallest event on, the greatest lower bound first."""
+        chosen = chosen[np.lexsort((-self._lower[chosen], self.subject[chosen]))]
+        return np.split(chosen, np.flatnonzero(np.diff(self.chain[chosen])) + 1)
+
+    def _crossed(self, chosen: Array) -> Iterator[Array]:
+        """Those of the `_sorted` chains in which bounds cross, however slightly."""
+        for members in self._sorted(chosen):
+            if (np.maximum.accumulate(self._lower[members]) > self._upper[members]).any():
+                yield members
+
+    def _event(self, at: int) -> Event:
+        return self._statements[at].quantity.means[0].subject
+
+    def _is_free(self, at: int) -> bool:
+        """Whether it has no condition, and cuts the range of a variable that is in no rule."""
+        cut = self._links[at].cut
+        if cut is None or self._statements[at].given is not None:
+            return False
+        (variable,) = self._event(at).variables.values()
+        inside = Point(variable.values.low) <= cut < Point(variable.values.high)
+        return inside and variable.name not in self._ruled
+
+    def _is_contingent(self, at: int) -> bool:
+        """Whether its event can both hold and fail, so that it is no conflict by itself."""
+        if (subject := int(self.subject[at])) not in self._contingent:
+            event, given = self._event(at), self._statements[at].given
+            cases = [case & (ALWAYS if given is None else given) for case in (event, ~event)]
+            self._contingent[subject] = all(is_possible(self._space, case) for case in cases)
+        return self._contingent[subject]
+
+
+def _link(statement: Statement) -> _Link:
+    quantity, given = statement.quantity, _identity(statement.given)
+    lower = -math.inf if statement.lower is None else statement.lower
+    upper = math.inf if statement.upper is None else statement.upper
+    if isinstance(lower, Quantity) or isinstance(upper, Quantity):
+        return _Link(object(), None, -math.inf, math.inf)
+    if not quantity.is_probability:
+        means = tuple((c, _identity(subject)) for c, _, subject in quantity.means)
+        return _Link((means, quantity.constant, given), None, lower, upper)
+    event, negated, cut = quantity.means[0].subject, False, None
+    while isinstance(event, Not):
+        event, negated = event.part, not negated
+    is_step = isinstance(event, Threshold) and not isinstance(event.variable, Combination)
+    if is_step and len(event.cuts) == 1:
+        (cut,), negated = event.cuts, negated != event.relation.startswith(">")
+    chain = ("up to", event.variable.name) if cut else _identity(event)
+    return _Link((chain, given), cut, *((1 - upper, 1 - lower) if negated else (lower, upper)))
+
+
+def _identity(expression: Expression | None) -> Hashable:
+    """Equal for expressions that are written alike, in any order of `and` or of `or`."""
+    if isinstance(expression, Junction):
+        return expression.connective, frozenset(map(_identity, expression.events))
+    if isinstance(expression, Listing):  # whose text would spell out every outcome
+        values = expression.values
+        listed = tuple(values) if values.dtype == object else (values.dtype, values.tobytes())
+        return id(expression.outcomes), listed
+    return None if expression is None else str(expression)
+
+
+def _ranks(values: Sequence[Any]) -> tuple[Array, Array]:
+    """Each number's place among the distinct ones, and those as floats."""
+    # The floats are quick to compare, and the exact numbers only break their ties.
+    keys = [(v if isinstance(v, float) else nearest(v), v) for v in values]
+    ranks, levels, last = np.zeros(len(keys), np.intp), [], None
+    for at in sorted(range(len(keys)), key=keys.__getitem__):
+        if keys[at] != last:
+            last = keys[at]
+            levels.append(last[0])
+        ranks[at] = len(levels) - 1
+    return ranks, np.array(levels, float)
