@@ -24,9 +24,9 @@ LOG_GRAVITIES, HALVINGS = (-22.0, 10.0), 10
 
 
 class Agenda(NamedTuple):
-    """Conflicts as indices of statements, and whether the rest is known to be consistent."""
+    """Each conflict in order, with its gravity, and whether the rest is known to be consistent."""
 
-    conflicts: tuple[tuple[int, ...], ...]
+    gravities: dict[tuple[int, ...], float]
     complete: bool
 
 
@@ -39,19 +39,14 @@ class Found(NamedTuple):
 
 def agenda_of(checker: Checker) -> Agenda:
     """Conflicts within one expert, then those between experts, each kind with the gravest first."""
-    own: list[Found] = []
-    between: list[Found] = []
-    complete = True
+    ranked, complete = [], True
     try:
         for found in disjoint_conflicts(checker):
-            authors = {checker.statements[at].expert for at in found.members}
-            (own if len(authors) == 1 else between).append(found)
+            between = len({checker.statements[at].expert for at in found.members}) > 1
+            ranked.append((between, -_gravity(checker, found), len(found.members), found.members))
     except UnresolvedError:
         complete = False
-    for kind in own, between:
-        if len(kind) > 1:
-            kind.sort(key=lambda one: (-_gravity(checker, one), len(one.members), one.members))
-    return Agenda(tuple(found.members for found in own + between), complete)
+    return Agenda({members: -ease for _, ease, _, members in sorted(ranked)}, complete)
 
 
 def disjoint_conflicts(checker: Checker) -> Iterator[Found]:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from credal.assessments.checking.bets import stated_gambles
-from credal.assessments.references import experts_of, joined, quoted
+from credal.assessments.references import experts_of, joined, names_of, quoted
 from credal.assessments.reporting.findings import Findings
 from credal.assessments.statements import Statement
 from credal.common.wording import printable, word
@@ -41,7 +41,7 @@ def agenda_paragraphs(report: Findings, full: bool) -> Iterator[Iterable[str]]:
         title = f"{place + 1}. {_title(statements, conflicts[place])}:"
         yield [title, *("  " + quoted(statements, at) for at in conflicts[place])]
     if len(shown) < len(conflicts):
-        yield _by_question(statements, conflicts)
+        yield _by_question(report)
         yield [
             f"The list is cut short: {len(conflicts) - len(shown)} conflicts are not quoted"
             + (f", {own - FIRST_OWN} of them within one expert." if own > FIRST_OWN else "."),
@@ -58,26 +58,30 @@ def _title(statements: Sequence[Statement], conflict: Conflict) -> str:
     return "This cannot hold" if len(conflict) == 1 else "These cannot all hold"
 
 
-def _by_question(statements: Sequence[Statement], conflicts: Sequence[Conflict]) -> Iterator[str]:
-    """A line for each set of variables that conflicts are about, with the first of them."""
+def _by_question(report: Findings) -> Iterator[str]:
+    """A line for each set of variables that conflicts are about, with the gravest of them."""
+    statements, gravity = report.statements, report.gravities.__getitem__
     questions: dict[tuple[str, ...], list[Conflict]] = defaultdict(list)
-    for conflict in conflicts:
+    for conflict in sorted(report.conflicts, key=gravity, reverse=True):
         uses = (use for at in conflict for use in stated_gambles(statements[at]))
         names = {name for use in uses for name in variables_of(*use)}
         questions[tuple(sorted(names))].append(conflict)
-    yield "By question, in the same order:"
-    for names_, own in list(questions.items())[:FIRST_QUESTIONS]:
-        members = [statements[at] for conflict in own for at in conflict]
-        experts = len(experts_of(members))
-        among = f" among {experts} experts" if experts > 1 else ""
-        first = [statements[at] for at in own[0]]
-        such = f", first {' against '.join(map(_brief, first))}" if len(first) <= 2 else ""
-        count = f"{len(own)} conflict{'s' * (len(own) > 1)}"
-        yield "  " + printable(f"{', '.join(map(word, names_))}: {count}{among}{such}")
-    if (more := len(questions) - FIRST_QUESTIONS) > 0:
-        count = str(sum(map(len, list(questions.values())[FIRST_QUESTIONS:])))
-        yield f"  and {count} on {more} more question{'s' * (more > 1)}"
+    # In a study many questions tie on their gravest conflict, and the next one then decides.
+    ranked = sorted(questions.items(), key=lambda item: list(map(gravity, item[1])), reverse=True)
+    yield "By question, the most disputed first, each with its gravest conflict:"
+    for question, conflicts in ranked[:FIRST_QUESTIONS]:
+        gravest = conflicts[0]
+        briefs = (_brief(statements[at]) for at in gravest)
+        such = ", but ".join(briefs) if len(gravest) <= 2 else names_of(statements, gravest)
+        about = ", ".join(map(word, question))
+        yield "  " + printable(f"{about} ({_counted(len(conflicts), 'conflict')}): {such}")
+    if rest := [len(conflicts) for _, conflicts in ranked[FIRST_QUESTIONS:]]:
+        yield f"  and {_counted(sum(rest), 'conflict')} on {_counted(len(rest), 'more question')}"
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
 
 
 def _brief(statement: Statement) -> str:
-    return str(statement) if statement.expert is None else f"{statement} ({statement.expert})"
+    return str(statement) if statement.expert is None else f"{statement.expert} says {statement}"

@@ -30,18 +30,23 @@ class Findings(Verdict):
     @cached_property
     def _agenda(self) -> Agenda:
         if self.avoids_partial_loss:
-            return Agenda((), True)
+            return Agenda({}, True)
         found = agenda_of(self._checker)
-        return found if found.conflicts else found._replace(conflicts=(self.conflict,))
+        return found if found.gravities else Agenda({self.conflict: 0.0}, False)
 
-    @property
+    @cached_property
     def conflicts(self) -> tuple[tuple[int, ...], ...]:
         """Disjoint irreducible conflicts, without which the rest is consistent. Found on first use.
 
         Those within one expert come first. Within each kind the gravest is first: the one whose
         bounds must all give way furthest, in proportion to their distances from 0 or 1.
         """
-        return self._agenda.conflicts
+        return tuple(self.gravities)
+
+    @property
+    def gravities(self) -> Mapping[tuple[int, ...], float]:
+        """For each of the `conflicts`, roughly the proportion by which its bounds must give way."""
+        return self._agenda.gravities
 
     @property
     def complete(self) -> bool:
