@@ -136,7 +136,7 @@ def _survey(f: Array, w: Array) -> tuple[float, float, bool]:
         least = min(least, f[i] if w[i] else np.inf)
         mean, mass = mean + w[i] * f[i], mass + w[i]
         in_range &= (f[i] == 0) | ((abs(f[i]) >= SMALLEST) & (abs(f[i]) <= 1 / SMALLEST))
-    return least, mean / mass, in_range
+    return least, (least + mean / mass) / 2, in_range
 
 
 def _fill(

@@ -352,11 +352,12 @@ def solve_batch(w: Workspace, costs: Array, x: Array, y: Array) -> None:
                 improving = _count_improving(w)
                 if round and not improving:
                     break
-            close = improving <= WARM_START_SHARE * width
+            # A restart would find the same vertices again, so Dinkelbach's steps go on from here.
+            resumed = round > 0 and rows > 0
+            close = resumed or improving <= WARM_START_SHARE * width
+            steps = 6 + 3 * improving if close and not resumed else 5 * len(w.fixed)
             rows = rows if close else _restart(w)
-            rows = (
-                _optimise(w, rows, 6 + 3 * improving if close else 5 * len(w.fixed)) if rows else 0
-            )
+            rows = _optimise(w, rows, steps) if rows else 0
             if rows and w.raised:
                 ratio, mass = _dinkelbach_step(w, rows, costs[:, k])
             elif rows or not close:

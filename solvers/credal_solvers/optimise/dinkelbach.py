@@ -24,9 +24,10 @@ from credal_solvers.arithmetic.rationals import Array
 
 # The rounding error of a ratio is at most this share of its terms' magnitudes.
 RATIO_RTOL = 1e-14
-# After this many of Dinkelbach's steps, every other step bisects. If the weights span many orders
-# of magnitude, the iteration alone gains only one of them in each step. Bisections halve the range
-# and the number of floats in it by turns, since the ratio may be tiny.
+# The first step bisects, as the start is usually far off. After this many steps, so does every
+# other one: if the weights span many orders of magnitude, the iteration alone gains only one of
+# them in each step. Bisections halve the range and the number of floats in it by turns, since the
+# ratio may be tiny.
 PLAIN_STEPS = 4
 # A ratio that is zero, or nearly underflows, is probed this far away.
 LEAST_MARGIN = 1e-318
@@ -66,9 +67,9 @@ def least_ratios(
         if not len(rows):
             break
         targets = goals[rows]
-        if step >= PLAIN_STEPS and step % 2:
+        if step == 0 or (step >= PLAIN_STEPS and step % 2):
             halved = targets / 2 + lower_bounds[rows] / 2
-            targets = halved if step % 4 == 1 else _middle_float(lower_bounds[rows], targets)
+            targets = halved if step % 4 < 2 else _middle_float(lower_bounds[rows], targets)
         found, proved = probe(rows, targets)
         values = _row_dots(f[rows], found)
         better = values < ratios[rows] - rtol / 8 * abs(ratios[rows])
