@@ -89,6 +89,7 @@ class Representation:
         may_underflow: Whether members can have probabilities too small for floats.
         quick_outcome_bounds: Whether `outcome_bounds` costs about as much as one `minimise`.
         updates: How many posteriors `minimise` has to iterate on, nested or side by side.
+        source: If it lists a large model or a network, that model and the space, for saving.
     """
 
     kind: str
@@ -97,6 +98,7 @@ class Representation:
     may_underflow = False
     quick_outcome_bounds = False
     updates = 0
+    source: Any = None
 
     def __init_subclass__(cls, abstract: bool = False) -> None:
         if abstract == ("traits" in vars(cls)):

@@ -227,13 +227,20 @@ class Intersection(Combined):
         super().__init__([one, other])
         self.check_single()
         first, second = self._cones()
+        self._as_stated = first & second
         try:
-            self.polytope = settled(first & second, self.precision.eps)
+            self.polytope = settled(self._as_stated, self.precision.eps)
         except Empty:
             raise SureLossError("sure loss: the two sets share no distribution", [0, 1]) from None
 
     def cone(self) -> cone.Cone:
         return self.polytope.cone
+
+    def contains(self, points: Array, eps: float) -> Array:
+        """The parts decide, unless rounding had to be settled between them."""
+        if self.polytope.cone is not self._as_stated:
+            return super().contains(points, eps)
+        return reduce(np.logical_and, [part.contains(points, eps) for part in self.parts])
 
 
 class Mixture(Combined):

@@ -24,7 +24,10 @@ class Marginal(Representation):
     If `index` is a permutation, it is the same set with its outcomes in another order.
     """
 
-    kind = "marginal"
+    @property
+    def kind(self) -> str:  # type: ignore[override]
+        """Updating and then merging outcomes gives a posterior on the merged outcomes."""
+        return "posterior" if self.whole.kind == "posterior" else "marginal"
 
     @cached_property
     def traits(self) -> Traits:  # type: ignore[override]

@@ -21,12 +21,12 @@ class Belief(ClosedForm):
     kind = "belief function"
     traits = Traits(closed_form=True, two_monotone=True, sums_of_data=True)
     quick_outcome_bounds = True
-    shared = ("_outcomes", "_sizes")
+    shared = ("outcomes", "sizes")
 
     def __init__(self, n: int, masses: Array, outcomes: Array, sizes: Array, precision: Precision):
         """`outcomes` lists those of each focal event in turn, and `sizes` counts them."""
         super().__init__(n, masses.shape[:-1], (masses,), precision)
-        self._outcomes, self._sizes = outcomes, sizes
+        self.outcomes, self.sizes = outcomes, sizes
 
     @staticmethod
     def of(events: list[Array], masses: Array, n: int, precision: Precision) -> "Belief":
@@ -41,7 +41,7 @@ class Belief(ClosedForm):
 
     @property
     def width(self) -> int:
-        return len(self._outcomes) // 2 + self.n
+        return len(self.outcomes) // 2 + self.n
 
     def mended(self, *data: Array) -> tuple[Array, ...]:
         return (normalised(data[0]),)
@@ -51,25 +51,25 @@ class Belief(ClosedForm):
 
         An event's shares add up to its mass times `t`, which is the last variable.
         """
-        count, k = len(self._outcomes), len(self._sizes)
+        count, k = len(self.outcomes), len(self.sizes)
         shares, ones = np.arange(count), np.ones(count)
-        sums = Matrix(np.repeat(np.arange(k), self._sizes), shares, ones, (k, count))
+        sums = Matrix(np.repeat(np.arange(k), self.sizes), shares, ones, (k, count))
         rows = Matrix.blocks([[sums, -Matrix.of(self.data[0][:, None])]])
-        image = Matrix(self._outcomes, shares, ones, (self.n, count + 1))
+        image = Matrix(self.outcomes, shares, ones, (self.n, count + 1))
         return Cone(image, rows, np.ones(k, bool))
 
     def allocate(self, gambles: Array) -> Allocation:
         """Each mass goes to the lowest payoff of its event."""
         order = ascending(gambles)
-        ranks = ascending(order).take(self._outcomes, axis=1)
-        least = np.minimum.reduceat(ranks, self._sizes.cumsum() - self._sizes, axis=1)
+        ranks = ascending(order).take(self.outcomes, axis=1)
+        least = np.minimum.reduceat(ranks, self.sizes.cumsum() - self.sizes, axis=1)
         return Allocation(self.data[0], pick(order, least))
 
     def greedy_rule(self) -> Rule:
-        sizes, outcomes = as_rows(self._sizes), self._outcomes[None].astype(np.intp)
+        sizes, outcomes = as_rows(self.sizes), self.outcomes[None].astype(np.intp)
         return Rule(FOCAL, as_rows(self.data[0]), sizes, places=outcomes)
 
     def extremes(self, sign: int) -> tuple[Array, None]:
-        masses = self.data[0] * ((self._sizes == 1) | (sign < 0))
-        shares = masses.repeat(self._sizes, axis=1)
-        return gathered(shares, self._outcomes[None], len(masses), self.n), None
+        masses = self.data[0] * ((self.sizes == 1) | (sign < 0))
+        shares = masses.repeat(self.sizes, axis=1)
+        return gathered(shares, self.outcomes[None], len(masses), self.n), None

@@ -19,7 +19,7 @@ from credal_solvers.lp.polytope import Polytope
 
 Objective = Callable[[Any], Any]
 
-# Clarabel is asked for more than it can mobility, and ends at the best point that it reaches.
+# Clarabel is asked for more than it can give, and ends at the best point that it reaches.
 SETTINGS = {"tol_gap_abs": 1e-13, "tol_gap_rel": 1e-13, "tol_feas": 1e-13, "accept_unknown": True}
 # Clarabel's largest step towards the boundary. These are tried in turn, since each can stall.
 STEP_FRACTIONS = 0.9, 0.7, 0.99
