@@ -29,6 +29,8 @@ from credal_solvers.runtime.parallel import Workers
 IMPROBABLE = 1e-200
 # The errors of the other parts' bounds add up along a chain, and share this relative accuracy.
 CHAIN_RTOL = RTOL / 100
+# A mixture asks its parts for about this accuracy at most, before it is solved exactly.
+FINEST_RTOL = RTOL / 1000
 # With no closed form, a mixture asks its parts only if they nest at most this many updates.
 NESTED_UPDATES = 2
 
@@ -268,6 +270,17 @@ class Mixture(Combined):
     def mixture_of(self) -> tuple[tuple[Representation, ...], Representation]:
         return self.parts, self.weights
 
+    def posterior(self, likelihood: Likelihood) -> Representation | None:
+        """If only one part allows the evidence, as on a block of a partition, it alone counts."""
+        allowing = [part for part in self.parts if (part.support & likelihood.support).any()]
+        if len(allowing) > 1 or likelihood.shape or allowing[0].exact != self.exact:
+            return super().posterior(likelihood)
+        (part,) = allowing
+        is_event = not likelihood.stacks and likelihood.log is None
+        if is_event and (likelihood.support == part.support).all():
+            return part
+        return posterior_of(part, likelihood)
+
     def extreme_points(self, count: int) -> Points | None:
         """Each is a mixture of extreme points of the parts, by extreme weights."""
         if (ordered := super().extreme_points(count)) is not None:
@@ -333,7 +346,7 @@ class Mixture(Combined):
             at = np.nonzero(~sure)
             doubtful = self.broadcast_take(values.shape, at)
             values[at], found[at], sure[at] = _mixture_minima(
-                doubtful, gambles[at], rtol, 1e-3, workers
+                doubtful, gambles[at], rtol, min(1e-3, FINEST_RTOL / rtol), workers
             )
         for index in map(tuple, np.argwhere(~sure)):
             one = self.broadcast_take(values.shape, index)
