@@ -1,4 +1,4 @@
-"""The acts that are optimal under a set of distributions, by seven criteria.
+"""The acts that are optimal under a set of distributions, by seven criteria, and the best mixture.
 
 Every criterion returns all optimal acts. Ties are those of the numbers as typed, and an act is
 dominated only strictly. Troffaes (2007), "Decision making under uncertainty using imprecise
@@ -11,16 +11,22 @@ from typing import Any
 
 import numpy as np
 
-from credal.decide import admissible, dominance, scores
+from credal.decide import admissible, dominance, mixtures, scores
 from credal.decide.choice import Choice
+from credal.decide.mixtures import MixedAct
+from credal.junction_tree.cache import as_expressions
 from credal.representations.base import Representation
-from credal.representations.batches import in_chunks
+from credal.representations.batches import in_chunks, to_scalar
 from credal.sets.base import CredalSet
+from credal.sets.labelled import INEXACT
+from credal.sets.unlisted import UnlistedCredalSet
 from credal.spaces.inputs import intended
 from credal_solvers.arithmetic.rationals import Array, numbers
 from credal_solvers.runtime.parallel import Workers
 
 __all__ = [
+    "MixedAct",
+    "best_mixture",
     "e_admissible",
     "gamma_maximax",
     "gamma_maximin",
@@ -217,24 +223,80 @@ def e_admissible(
     return _decide(admissible.e_admissible, credal_set, acts, mask, workers)
 
 
+def best_mixture(
+    credal_set: CredalSet, acts: Any = None, *, exact: bool | None = None, workers: Workers = None
+) -> MixedAct:
+    """Gamma-maximin over lotteries: the weights `w` with the greatest `lower(w @ acts)`.
+
+    A lottery can hedge, and so be worth more than every act (Raiffa 1961).
+
+    Args:
+        credal_set: One set, or a batch.
+        acts: Utilities, with a row for each act. None is one act for each outcome, worth 1 if it
+            occurs and else 0.
+        exact: Whether to answer in `Fraction`s. By default, as the set was built.
+        workers: A number of threads or an executor. By default large batches use every core.
+
+    Returns:
+        The `weights`, of shape `(..., acts)`, and their `value`. If several mixtures are best,
+            it is one of them.
+
+    Examples:
+        Ellsberg's urn, and bets on black and on yellow:
+
+        >>> from credal import CredalSet, decide
+        >>> urn = CredalSet.from_intervals(["1/3", 0, 0], ["1/3", 1, 1], exact=True)
+        >>> decide.best_mixture(urn, [[0, 1, 0], [0, 0, 1]]).value
+        Fraction(1, 3)
+    """
+    sets = _checked(credal_set)
+    exact = sets.exact if exact is None else exact
+    if exact and not sets.rational:
+        raise ValueError(INEXACT)
+    if (expressions := _unlisted(sets, acts)) is not None:
+        (weights,), (value,) = mixtures.best_mixture_of_expressions(sets, expressions, exact)
+        return MixedAct(weights, to_scalar(np.asarray(value)))
+    sets, table = _listed(sets, np.eye(len(sets.space)) if acts is None else acts, exact)
+    job, k = partial(mixtures.best_mixtures, table), len(table)
+    weights, values = in_chunks(job, sets.representation, workers=workers, width=k * k)
+    return MixedAct(weights, to_scalar(values))
+
+
+def _checked(sets: CredalSet) -> CredalSet:
+    if not isinstance(sets, CredalSet):
+        raise TypeError(f"credal_set must be a CredalSet, not {type(sets).__name__}")
+    return sets
+
+
+def _listed(sets: CredalSet, acts: Any, exact: bool) -> tuple[CredalSet, Array]:
+    """A set whose outcomes are listed, and a caller's acts as a table on them."""
+    sets, acts = sets.listing(acts)
+    table = intended(sets.space.gamble(acts, exact, "acts"), acts)
+    if table.ndim != 2 or not len(table):
+        raise ValueError(f"acts must have one act a row, and at least one, not shape {table.shape}")
+    return sets, table
+
+
+def _unlisted(sets: CredalSet, acts: Any) -> list[Any] | None:
+    """The acts as expressions, if they are for a model that should not list their outcomes."""
+    if not isinstance(sets, UnlistedCredalSet):
+        return None
+    if (found := as_expressions(sets.space, acts)) is None or found.ndim != 1:
+        return None
+    return found.tolist()
+
+
 def _decide(
     criterion: Callable[[Choice], Array], sets: CredalSet, acts: Any, mask: bool, workers: Workers
 ) -> Array:
     """Check the arguments, and apply a criterion to each chunk of the batch."""
-    if not isinstance(sets, CredalSet):
-        raise TypeError(f"credal_set must be a CredalSet, not {type(sets).__name__}")
-    if sets.shape and not mask:
+    if _checked(sets).shape and not mask:
         raise ValueError(
             f"a batch of sets, here of shape {sets.shape}, needs mask=True, since its sets may "
             "have different numbers of optimal acts"
         )
     if acts is not None:
-        sets, acts = sets.listing(acts)
-        acts = intended(sets.space.gamble(acts, sets.exact, "acts"), acts)
-        if acts.ndim != 2 or not len(acts):
-            raise ValueError(
-                f"acts must have one act a row, and at least one, not shape {acts.shape}"
-            )
+        sets, acts = _listed(sets, acts, sets.exact)
         acts, copies = _distinct(acts)
     job = partial(_optimal, criterion, acts)
     (optimal,) = in_chunks(

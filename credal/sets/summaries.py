@@ -1,4 +1,4 @@
-"""The questions that are not linear: quantiles, variance, entropy and convex objectives."""
+"""The questions that are not linear: quantiles, CVaR, variance, entropy and convex objectives."""
 
 import math
 from collections.abc import Callable
@@ -11,6 +11,7 @@ import numpy as np
 from credal.errors import CredalError
 from credal.interval import Interval
 from credal.optimise import Optimum
+from credal.queries.cvar import upper_cvars
 from credal.queries.entropy import entropies
 from credal.queries.entropy.lower import min_entropy
 from credal.queries.entropy.upper import max_entropy
@@ -27,6 +28,14 @@ from credal_solvers.runtime.parallel import Workers
 
 class Summarised(Labelled):
     """The summaries of a `CredalSet`."""
+
+    @property
+    def rational(self) -> bool:
+        """Whether questions accept `exact=True`, as those to a network or a curved set do not."""
+        try:
+            return self._is_exact(True)
+        except ValueError:
+            return False
 
     def cdf(
         self, f: Any, x: Any, *, exact: bool | None = None, workers: Workers = None
@@ -49,11 +58,11 @@ class Summarised(Labelled):
         """
         rows = BatchLabels(self.index)
         gambles = intended(self._gambles(f, exact, rows=rows), f)
-        x = intended(numbers(rows.column(x, "x"), "x", gambles.dtype == object, infinite=True), x)
+        at = intended(numbers(rows.column(x, "x"), "x", gambles.dtype == object, infinite=True), x)
         ends = in_chunks(
-            cdfs, self.representation, gambles, self._as_column(gambles, x, "x"), workers=workers
+            cdfs, self.representation, gambles, self._as_column(gambles, at, "x"), workers=workers
         )
-        return Interval(*map(to_scalar, ends))
+        return self._with_rows(Interval(*map(to_scalar, ends)), f, x)
 
     def quantile(
         self, f: Any, level: Any, *, exact: bool | None = None, workers: Workers = None
@@ -79,8 +88,8 @@ class Summarised(Labelled):
         """
         rows = BatchLabels(self.index)
         gambles = self._gambles(f, exact, rows=rows)
-        level = levels(rows.column(level, "level"), exact=gambles.dtype == object)
-        return self._quantiles(gambles, level, level, workers)
+        at = levels(rows.column(level, "level"), exact=gambles.dtype == object)
+        return self._with_rows(self._quantiles(gambles, at, at, workers), f, level)
 
     def credible_interval(
         self, f: Any, level: Any = 0.95, *, exact: bool | None = None, workers: Workers = None
@@ -105,10 +114,10 @@ class Summarised(Labelled):
             Interval(20, 30)
         """
         rows = BatchLabels(self.index)
-        gambles, level = self._gambles(f, exact, rows=rows), levels(rows.column(level, "level"))
-        tails = [np.asarray((1 + sign * level) / 2) for sign in (-1, 1)]
+        gambles, at = self._gambles(f, exact, rows=rows), levels(rows.column(level, "level"))
+        tails = [np.asarray((1 + sign * at) / 2) for sign in (-1, 1)]
         low, high = tails if gambles.dtype == object else map(floats, tails)
-        return self._quantiles(gambles, low, high, workers)
+        return self._with_rows(self._quantiles(gambles, low, high, workers), f, level)
 
     def _quantiles(self, gambles: Array, low: Array, high: Array, workers: Workers) -> Interval:
         """The least quantile at the level `low`, and the greatest at `high`."""
@@ -130,6 +139,34 @@ class Summarised(Labelled):
             ) from None
         return values[..., None]
 
+    def upper_cvar(
+        self, loss: Any, tail: Any, *, exact: bool | None = None, workers: Workers = None
+    ) -> Any:
+        """The greatest mean, over the members, of the worst share `tail` of the loss.
+
+        This conditional value at risk, or expected shortfall, is the minimum over `t` of
+        `t + upper(max(loss - t, 0)) / tail` (Rockafellar and Uryasev 2002).
+
+        Args:
+            loss: A gamble whose high values are bad, or a batch of them.
+            tail: In `(0, 1]`, such as 0.05 for the worst 5%. An array broadcasts against the batch.
+            exact: As for `cdf`.
+            workers: As for `cdf`.
+
+        Returns:
+            A number, or an array with the shape that the sets, losses and tails broadcast to.
+
+        Examples:
+            >>> from credal import CredalSet
+            >>> CredalSet.total_variation([0.75, 0.25, 0], 0.125).upper_cvar([0, 8, 40], 0.5)
+            14.0
+        """
+        rows = BatchLabels(self.index)
+        losses = self._gambles(loss, exact, "loss", rows)
+        tails = self._as_column(losses, read_tails(rows, tail, losses.dtype == object), "tail")
+        (values,) = in_chunks(upper_cvars, self.representation, losses, tails, workers=workers)
+        return to_scalar(values)
+
     def variance(self, f: Any, *, exact: bool | None = None, workers: Workers = None) -> Interval:
         """The least and the greatest variance of `f` over the members. Both are global.
 
@@ -149,7 +186,7 @@ class Summarised(Labelled):
             Interval(0.09, 0.25)
         """
         ends = in_chunks(variances, self.representation, self._gambles(f, exact), workers=workers)
-        return Interval(*map(to_scalar, ends))
+        return self._with_rows(Interval(*map(to_scalar, ends)), f)
 
     def lower_entropy(
         self, base: float = math.e, *, return_member: bool = False, workers: Workers = None
@@ -258,3 +295,13 @@ class Summarised(Labelled):
         except Unsolved as error:
             raise CredalError(str(error)) from None
         return Optimum(sign * value + 0.0, member, gap)
+
+
+def read_tails(rows: BatchLabels, tail: Any, exact: bool) -> Array:
+    """A caller's shares of the worst outcomes."""
+    tails = levels(rows.column(tail, "tail"), "tail", exact)
+    if (tails == 0).any():
+        raise ValueError(
+            "tail must be above 0: for the greatest possible loss, use quantile(loss, 1)"
+        )
+    return tails

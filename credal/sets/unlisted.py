@@ -18,7 +18,10 @@ from credal.sets.base import RULES, CredalSet
 from credal.sets.bounds import SEARCH_SECONDS
 from credal.sets.continuous_quantiles import continuous_quantiles
 from credal.sets.large_model import Ends, LargeModel, is_possible, subspace
+from credal.sets.summaries import read_tails
+from credal.sets.unlisted_cvar import upper_cvar
 from credal.sets.unlisted_model import UnlistedModel
+from credal.spaces.alignment import BatchLabels
 from credal.spaces.expressions import Event, Expression, Variable
 from credal.spaces.inputs import Labels, levels
 from credal.spaces.space import Space
@@ -197,6 +200,16 @@ class UnlistedCredalSet(CredalSet):
         if _is_continuous(f):
             raise ValueError(f"variance needs a gamble over finite variables, not {f}")
         return CredalSet.variance(*self.listing(f), exact=exact, workers=workers)
+
+    def upper_cvar(
+        self, loss: Any, tail: Any, *, exact: bool | None = None, workers: Workers = None
+    ) -> Any:
+        if (losses := self._expressions(loss)) is None:
+            return super().upper_cvar(loss, tail, exact=exact, workers=workers)
+        tails, exact = read_tails(BatchLabels(), tail, True), self._is_exact(exact)
+        each = np.frompyfunc(partial(upper_cvar, self, self._model, exact, workers), 2, 1)
+        values = np.array(each(losses, tails), object if exact else float)
+        return values if values.ndim else values.item()
 
     def quantile(
         self, f: Any, level: Any, *, exact: bool | None = None, workers: Workers = None
