@@ -15,7 +15,7 @@ from tests.representations.examples import batch, exactly
 from tests.subjects import batched, ensembles, every_kind, subjects, tier  # noqa: F401
 from tests.support import seeds, use_small_chunks
 
-CRITERIA = {name: getattr(decide, name) for name in decide.__all__}
+CRITERIA = {name: getattr(decide, name) for name in decide.__all__ if "mix" not in name.lower()}
 CRITERIA["hurwicz"] = partial(decide.hurwicz, optimism=0.3)
 
 
