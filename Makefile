@@ -1,5 +1,6 @@
 PYTHON ?= python3
 VENV ?= .venv
+RESULTS ?= bench.json
 BIN := $(VENV)/bin
 PYTEST := -m pytest -q --numprocesses logical --dist worksteal
 OLDEST := $(VENV)/oldest
@@ -29,9 +30,9 @@ lint: $(VENV)/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
-# `make bench ONLY="engine idm"` runs some of them.
+# `ONLY="engine idm"` runs some of them, and `DATA=folder` adds public problems.
 bench: $(VENV)/.dev
-	$(BIN)/python -m benchmarks $(ONLY)
+	$(BIN)/python -m benchmarks $(ONLY) --json $(RESULTS)
 
 docs: $(VENV)/.dev
 	$(BIN)/mkdocs build --strict

@@ -1,21 +1,68 @@
-"""Run the benchmarks: `python -m benchmarks [name ...]`."""
+"""Run the benchmarks, and write their figures with the machine and the versions."""
 
+import argparse
+import datetime
 import importlib
-import sys
+import importlib.metadata
+import json
+import os
+import platform
 from pathlib import Path
 
+from llvmlite.binding import get_host_cpu_name
 from threadpoolctl import threadpool_limits
 
 from benchmarks import harness
 
+PACKAGES = {
+    "credal-sets",
+    "clarabel",
+    "cvxpy",
+    "highspy",
+    "mapie",
+    "numba",
+    "numpy",
+    "pandas",
+    "probly",
+    "pyagrum",
+    "pycddlib",
+    "scikit-learn",
+    "scipy",
+}
+
+
+def setting():
+    installed = {each.name.lower(): each.version for each in importlib.metadata.distributions()}
+    return {
+        "date": str(datetime.date.today()),
+        "machine": {
+            "system": platform.system(),
+            "processor": f"{platform.machine()} {get_host_cpu_name()}",
+            "cores": os.cpu_count(),
+        },
+        "versions": {"python": platform.python_version()}
+        | {name: installed[name] for name in sorted(PACKAGES & installed.keys())},
+    }
+
+
 known = sorted(
     path.stem.removeprefix("bench_") for path in Path(__file__).parent.glob("bench_*.py")
 )
-if unknown := set(sys.argv[1:]) - set(known):
-    sys.exit(f"no benchmark named {', '.join(unknown)}; choose from {', '.join(known)}")
-for name in sys.argv[1:] or known:
+parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
+parser.add_argument("names", nargs="*", help=f"by default all of: {', '.join(known)}")
+parser.add_argument("--json", type=Path, metavar="OUT", help="the file for the figures")
+arguments = parser.parse_args()
+if unknown := set(arguments.names) - set(known):
+    parser.error(f"no benchmark named {', '.join(unknown)}; choose from {', '.join(known)}")
+
+results, missed = setting() | {"benchmarks": {}}, []
+for name in arguments.names or known:
     print(name)
-    module = importlib.import_module(f"benchmarks.bench_{name}")
+    module, harness.figures = importlib.import_module(f"benchmarks.bench_{name}"), []
     with threadpool_limits(1):  # figures are per core
         module.run()
-print(f"targets missed: {'; '.join(harness.missed) or 'none'}")
+    results["benchmarks"][name] = harness.figures
+    missed += [figure["name"] for figure in harness.figures if figure["missed"]]
+    if arguments.json:  # after each, so that a run that is stopped loses little
+        arguments.json.write_text(json.dumps(results, indent=1))
+print(f"targets missed: {'; '.join(missed) or 'none'}")

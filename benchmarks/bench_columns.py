@@ -1,21 +1,18 @@
 """Assessments past the cliques: random clauses, counts, fault trees, and how the cost grows.
 
-Set DATA to a folder with `aralia/*.xml` and `aralia/answers.csv` for the Aralia fault trees.
 Times are CPU time, from the statements to a proved bound, so they include the verdict.
 """
 
-import csv
-import os
 import statistics
 import time
 from itertools import pairwise
 from math import inf
-from pathlib import Path
 
 import numpy as np
 from scipy import sparse
 from scipy.optimize import Bounds, LinearConstraint, linprog, milp
 
+from benchmarks import public
 from benchmarks.harness import agree, duration, peak_bytes, report
 from credal import Assessments, P, Range, Space
 from credal.assessments.open_psa import read_fault_tree
@@ -117,20 +114,22 @@ def clauses():
         report(name, statistics.median(times), at_most=limit, unit=" s", note=note)
 
 
-def top_event(path):
-    space, statements, (top, *_) = read_fault_tree(path, error_factor=3)
+def top_event(path, error_factor=3):
+    space, statements, (top, *_) = read_fault_tree(path, error_factor=error_factor)
     return Assessments(space, statements).natural_extension(space[top])
 
 
 def aralia():
-    if not (answers := Path(os.environ.get("DATA", "."), "aralia", "answers.csv")).exists():
-        print("  the Aralia trees are left out: DATA names no folder with aralia/answers.csv")
-        return
-    times = {}
-    for row in csv.DictReader(answers.read_text().splitlines()):
-        found, times[row["tree"]] = timed(top_event, answers.with_name(f"{row['tree']}.xml"))
-        if row["free_upper"]:
+    """Without a known answer, the bounds must at least hold those for the unwidened tree."""
+    answers, times = {row["tree"]: row for row in public.table("aralia", "answers.csv")}, {}
+    for path in public.files("aralia", "*.xml"):
+        found, times[path.stem] = timed(top_event, path)
+        if (row := answers.get(path.stem, {})).get("free_upper"):
             agree([*found], [row["free_lower"], row["free_upper"]], 1e-9)
+        else:
+            assert top_event(path, 1) in found
+    if not times:
+        return
     slowest, median = max(times, key=times.get), statistics.median(times.values())
     report(f"Aralia, both bounds: median of {len(times)}", median, at_most=0.5, unit=" s")
     report("Aralia, the slowest", times[slowest], at_most=10, unit=" s", note=slowest)

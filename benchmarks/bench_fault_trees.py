@@ -1,11 +1,6 @@
-"""Fault trees under independence, from reading the file to both bounds of the top event.
+"""Fault trees under independence, from reading the file to both bounds of the top event."""
 
-The Aralia trees are included if the environment variable DATA names a folder with `aralia/`.
-"""
-
-import csv
 import math
-import os
 import random
 import statistics
 import sys
@@ -15,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks import public
 from benchmarks.harness import compare, report
 from credal import Assessments
 
@@ -88,42 +84,34 @@ def run():
                 tolerance=1e-10,
                 memory=False,
             )
-    folder = Path(os.environ.get("DATA", ""), "aralia")
-    if "DATA" in os.environ and folder.is_dir():
-        aralia(folder)
-    else:
-        print("  Aralia is left out: set DATA to the folder that holds aralia/")
+    if paths := public.files("aralia", "*.xml"):
+        aralia(paths)
 
 
-def aralia(folder):
-    with (folder / "answers.csv").open() as file:
-        rows = list(csv.DictReader(file))
-    times = []
-    for row in (row for row in rows if row["independent_lower"]):
-        path = folder / f"{row['tree']}.xml"
-        truth = [float(row[f"independent_{side}"]) for side in ("lower", "upper")]
+def aralia(paths):
+    """Without a known answer, the bounds must at least lie within those that assume nothing."""
+    answers, times = {row["tree"]: row for row in public.table("aralia", "answers.csv")}, []
+    for path in paths:
         start = time.process_time()
-        found = bounds(path)
-        times.append(time.process_time() - start)
-        np.testing.assert_allclose(found, truth, rtol=1e-9)
-    report(
-        f"Aralia, {len(times)} trees: median CPU time",
-        1e3 * statistics.median(times),
-        at_most=100,
-        unit="ms",
-    )
-    report("Aralia: slowest", max(times), at_most=LIMIT_SECONDS, unit="s")
+        found = solve(path, LIMIT_SECONDS)
+        took = time.process_time() - start
+        if (row := answers.get(path.stem, {})).get("independent_lower"):
+            truth = [float(row[f"independent_{side}"]) for side in ("lower", "upper")]
+            np.testing.assert_allclose([[*found.inner], [*found.outer]], [truth] * 2, rtol=1e-9)
+        elif found.inner is not None:
+            beliefs = Assessments.read(path, error_factor=ERROR_FACTOR)
+            assert found.inner in beliefs.natural_extension(beliefs.space[beliefs.reading.tops[0]])
+        if found.closed:
+            times.append(took)
+        else:
+            inner = "not known" if found.inner is None else f"{found.inner:.4g}"
+            name, ends = f"{path.stem}, left open", f"inner {inner}, outer {found.outer:.4g}"
+            report(name, took, at_most=LIMIT_SECONDS + 1, unit=" s", note=ends)
+    name = f"Aralia, {len(times)} trees closed: median CPU time"
+    report(name, 1e3 * statistics.median(times), at_most=100, unit=" ms")
+    report("Aralia: the slowest of those", max(times), at_most=LIMIT_SECONDS, unit=" s")
     if sys.platform == "linux":
         import resource
 
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-        report("Aralia: peak memory of the process", peak, at_most=2, unit="GB")
-    for name in (row["tree"] for row in rows if not row["independent_lower"]):
-        start = time.perf_counter()
-        found = solve(folder / f"{name}.xml", LIMIT_SECONDS)
-        inner = "not known" if found.inner is None else f"{found.inner:.4g}"
-        ends = f"inner {inner}, outer {found.outer:.4g}"
-        took = time.perf_counter() - start
-        report(
-            f"{name}, given {LIMIT_SECONDS} s", took, at_most=LIMIT_SECONDS + 1, unit="s", note=ends
-        )
+        report("Aralia: peak memory of the process", peak, at_most=2, unit=" GB")

@@ -1,10 +1,9 @@
-"""Credal networks: generated ones, and public ones if DATA names a folder with crepo/ and bif/.
+"""Credal networks: generated ones, and the public ones of CREPO and bnlearn.
 
 pyAgrum's two methods are the peers if it is installed. Neither is exact, so their errors are shown.
 A CREPO bound gets CREPO_SECONDS, which is 10 unless that variable is set.
 """
 
-import csv
 import functools
 import importlib.util
 import multiprocessing
@@ -18,6 +17,7 @@ from unittest.mock import patch
 
 import numpy as np
 
+from benchmarks import public
 from benchmarks.harness import agree, duration, report, seconds
 from credal import CredalNetwork, CredalSet, Space
 
@@ -52,18 +52,41 @@ def polytree(n, seed=0):
     return net, dict.fromkeys(sorted(leaves), 0)
 
 
-def posterior(tables, given, name, without=None):
-    """Pearl's message from a variable of a precise polytree, which leaves out one table."""
-    message = np.eye(2)[given[name]] if name in given else np.ones(2)
-    for scope, table in tables.items():
-        if name in scope and scope != without:
-            operands = [table, range(len(scope))]
-            for axis, other in enumerate(scope):
-                if other != name:
-                    operands += [posterior(tables, given, other, scope), [axis]]
-            message = message * np.einsum(*operands, [scope.index(name)])
-            message /= message.sum()
-    return message
+def posterior(net, tables, target, given):
+    """A variable's distribution in a precise network, by plain variable elimination."""
+    factors = [((*own, name), tables[name]) for name, own in net.parents.items()]
+    for name, value in given.items():
+        factors.append(((name,), np.array(net.space[name].values) == value))
+
+    def product(factors, kept):
+        axes = list(dict.fromkeys(name for scope, _ in factors for name in scope))
+        parts = [part for scope, table in factors for part in (table, list(map(axes.index, scope)))]
+        table = np.einsum(*parts, list(map(axes.index, kept)), optimize="greedy")
+        return kept, table / table.sum()
+
+    while len(factors) > 1:
+        neighbours = {}
+        for scope, _ in factors:
+            for name in scope:
+                neighbours.setdefault(name, set()).update(scope)
+        name = min(neighbours, key=lambda name: (name == target, len(neighbours[name])))
+        touching = [factor for factor in factors if name in factor[0] or name == target]
+        factors = [factor for factor in factors if name not in factor[0] and name != target]
+        factors.append(product(touching, tuple(neighbours[name] - ({name} - {target}))))
+    return product(factors, (target,))[1]
+
+
+def check_attained(net, target, state, given, ends):
+    """Each end must be that of the precise network which is said to attain it."""
+    seen, at = conditioned(net, given), net.space[target].values.index(state)
+    for end, find in zip(ends, (seen.argmin, seen.argmax), strict=True):
+        agree(end, posterior(net, find(net.space[target] == state).tables, target, given)[at], 1e-9)
+
+
+def own_queries(net):
+    """For files that come with no queries: the last variable, and the first given the last."""
+    first, *_, last = net.space.variables
+    return [(last, {}), (first, {last: net.space[last].values[0]})]
 
 
 def generated():
@@ -71,11 +94,7 @@ def generated():
         net, given = polytree(n)
         found, took = enclosed(net, "x0", [0], given)
         assert found.closed
-        seen = conditioned(net, given)
-        for end, find in zip(found.inner, (seen.argmin, seen.argmax), strict=True):
-            tables = find(net.space["x0"] == 0).tables
-            tables = {(*own, name): tables[name] for name, own in net.parents.items()}
-            agree(end, posterior(tables, given, "x0")[0], 1e-9)
+        check_attained(net, "x0", 0, given, found.inner)
         note = f"both bounds, first query, {len(given)} leaves observed"
         report(f"binary polytree, {n:,} nodes", took, unit=" s", at_most=1, note=note)
     net, given = polytree(8)
@@ -83,17 +102,29 @@ def generated():
     report("binary polytree, 8 nodes", 1000 * took, unit=" ms")
 
 
-def crepo(folder):
+def crepo_queries(paths):
+    """Each query with its row of `queries.csv`, or None."""
+    if not (rows := public.table("crepo", "queries.csv")):
+        for net in map(CredalNetwork.read, paths):
+            yield from ((net, *query, None) for query in own_queries(net))
+    named = {path.name: path for path in paths}
+    for row in rows:
+        given = {f"x{k}": 0 for k in row["observed"].split()}
+        yield CredalNetwork.read(named[Path(row["model"]).name]), f"x{row['target']}", given, row
+
+
+def crepo(paths):
     times, still_open, limit = [], 0, float(os.environ.get("CREPO_SECONDS", 10))
-    for query in csv.DictReader((folder / "queries.csv").read_text().splitlines()):
-        net, target = CredalNetwork.read(folder / query["model"]), f"x{query['target']}"
-        given = {f"x{k}": 0 for k in query["observed"].split()}
+    for net, target, given, row in crepo_queries(paths):
         found, took = enclosed(net, target, net.space[target].values, given, limit)
-        low, high = np.array(query["reference"].split(), float).reshape(-1, 2).T
-        assert (found.outer.lower <= low + 1e-12).all()
-        assert (found.outer.upper >= high - 1e-12).all()
-        if found.closed and query["reference_by"] != "inner bound only":
-            agree([*found.inner], [low, high], 1e-9)
+        if row:
+            low, high = np.array(row["reference"].split(), float).reshape(-1, 2).T
+            assert (found.outer.lower <= low + 1e-12).all()
+            assert (found.outer.upper >= high - 1e-12).all()
+            if found.closed and row["reference_by"] != "inner bound only":
+                agree([*found.inner], [low, high], 1e-9)
+        elif found.closed:
+            check_attained(net, target, 0, given, [end[0] for end in found.inner])
         times.append(took)
         still_open += not found.closed
     note = f"{duration(sum(times))} for all, the slowest {duration(max(times))}"
@@ -148,22 +179,36 @@ def peers(answered):
         report(f"against pyAgrum's {method}", np.median(ratios or [np.nan]), note=note)
 
 
-def bif(folder):
-    answered, gaps = [], []
-    for row in csv.DictReader((folder / "queries.csv").read_text().splitlines()):
-        precise = CredalNetwork.read(folder / f"{row['network']}.bif")
-        net = precise.contaminated(float(row["epsilon"]))
+def bif_queries(paths):
+    """Each query on a contaminated network with its row of `queries.csv`, or None."""
+    if not (rows := public.table("bif", "queries.csv")):
+        for net in (CredalNetwork.read(path).contaminated(0.05) for path in paths):
+            for target, given in own_queries(net):
+                yield net, (target, net.space[target].values[0], given), None
+    named = {path.stem: path for path in paths}
+    for row in rows:
+        net = CredalNetwork.read(named[row["network"]]).contaminated(float(row["epsilon"]))
         given = dict(pair.split(":") for pair in row["given"].split(";") if pair)
-        found, took = enclosed(net, row["target"], [row["state"]], given, BIF_SECONDS)
+        yield net, (row["target"], row["state"], given), row
+
+
+def bif(paths):
+    answered, gaps = [], []
+    for net, (target, state, given), row in bif_queries(paths):
+        found, took = enclosed(net, target, [state], given, BIF_SECONDS)
         inner, outer = np.ravel([*found.inner]), np.ravel([*found.outer])
-        for at, side, sign in (0, "lower", 1), (1, "upper", -1):
-            assert sign * outer[at] <= sign * float(row[f"inner_{side}"]) + 1e-12
-            assert sign * inner[at] >= sign * float(row[f"outer_{side}"]) - 1e-12
-            gaps.append(abs(inner[at] - outer[at]))
+        if row:
+            for at, side, sign in (0, "lower", 1), (1, "upper", -1):
+                assert sign * outer[at] <= sign * float(row[f"inner_{side}"]) + 1e-12
+                assert sign * inner[at] >= sign * float(row[f"outer_{side}"]) - 1e-12
+        elif found.closed:
+            check_attained(net, target, state, given, inner)
+        gaps += [*abs(inner - outer)]
         if found.closed:
-            answered.append((net, (row["target"], row["state"], given), inner, took))
-    note = f"of {len(gaps) // 2}, median {duration(statistics.median(a[-1] for a in answered))}"
-    report("BIF, queries closed in 2 s a bound", len(answered), unit="", at_least=27, note=note)
+            answered.append((net, (target, state, given), inner, took))
+    count, median = len(gaps) // 2, duration(statistics.median(a[-1] for a in answered))
+    name, note = "BIF, queries closed in 2 s a bound", f"of {count}, median {median}"
+    report(name, len(answered), unit="", at_least=round(count * 27 / 31), note=note)
     report("BIF, widest gap", 100 * max(gaps), unit=" %", at_most=2)
     if importlib.util.find_spec("pyagrum"):
         peers(answered)
@@ -185,8 +230,7 @@ def load_kernels():
 def run():
     load_kernels()
     generated()
-    if "DATA" not in os.environ:
-        print("  set DATA to a folder with crepo/ and bif/ for the public networks")
-        return
-    bif(Path(os.environ["DATA"], "bif"))
-    crepo(Path(os.environ["DATA"], "crepo"))
+    if paths := public.files("bif", "*.bif"):
+        bif(paths)
+    if paths := public.files("crepo", "vmodel*.uai"):
+        crepo(paths)

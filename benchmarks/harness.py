@@ -11,7 +11,8 @@ import numpy as np
 
 from credal import CredalSet
 
-missed = []
+# What the running benchmark has reported.
+figures = []
 
 
 def load_kernel():
@@ -52,16 +53,19 @@ def agree(ours, theirs, tolerance=1e-6):
     np.testing.assert_allclose(ours, theirs, rtol=tolerance, atol=tolerance)
 
 
-def report(name, value, *, at_least=None, at_most=None, unit="x", note=""):
-    """Print one figure beside its target, and remember a miss."""
-    target = ""
-    if at_least is not None or at_most is not None:
-        met = value >= at_least if at_most is None else value <= at_most
-        target = f">= {at_least:g}" if at_most is None else f"<= {at_most:g}"
-        if not met:
-            missed.append(name)
-            target += " MISSED"
-    print(f"  {name:<50} {value:>9,.2f}{unit:<3} {target:<14} {note}", flush=True)
+def report(name, value, *, at_least=None, at_most=None, unit="x", note="", peers=()):
+    """Print one figure beside its target, and keep it. A speed-up names the `peers` it is over."""
+    target, better, missed = "", "higher" if peers else None, False
+    if at_least is not None:
+        target, better, missed = f">= {at_least:g}", "higher", not value >= at_least
+    elif at_most is not None:
+        target, better, missed = f"<= {at_most:g}", "lower", not value <= at_most
+    shown = target + " MISSED" * missed
+    print(f"  {name:<50} {value:>9,.2f}{unit:<3} {shown:<14} {note}", flush=True)
+    figures.append(
+        {"name": name, "value": float(value), "unit": unit, "note": note, "peers": list(peers)}
+        | {"target": target, "better": better, "missed": missed}
+    )
     return value
 
 
@@ -80,7 +84,8 @@ def compare(name, ours, peers, *, at_least=None, tolerance=1e-6, memory=True):
     notes = [f"{who} {duration(t)}" for who, t in {"credal": own, **times}.items()]
     if memory:
         notes.append(f"peak {peak_bytes(ours) / 1e6:.1f} MB")
-    return report(name, min(times.values()) / own, at_least=at_least, note=", ".join(notes))
+    ratio = min(times.values()) / own
+    return report(name, ratio, at_least=at_least, note=", ".join(notes), peers=peers)
 
 
 def geometric_mean(name, ratios, at_least):
