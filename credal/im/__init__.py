@@ -8,7 +8,7 @@ prior's upper expectation of `t -> P_t{eta(Y, t) <= eta(y, theta)}`.
 from credal.im.continuous import ContinuousResult
 from credal.im.diagnostics import Verdict
 from credal.im.model import InferentialModel
-from credal.im.ready import binomial, log_odds_ratio
+from credal.im.ready import binomial, log_odds_ratio, normal_mean, poisson
 from credal.im.result import Result
 from credal.im.simulated import SimulatedModel
 
@@ -20,4 +20,6 @@ __all__ = [
     "Verdict",
     "binomial",
     "log_odds_ratio",
+    "normal_mean",
+    "poisson",
 ]

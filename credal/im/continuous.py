@@ -1,32 +1,47 @@
-"""What an observed count says about a continuous parameter."""
+"""What an observation says about a continuous parameter."""
 
 import math
 from collections.abc import Iterator
 from collections.abc import Set as AbstractSet
 from functools import cached_property
 from itertools import pairwise
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
-from credal.common.sizes import check_entries
-from credal.im.exponential import OneSidedContour
 from credal.im.grid_ends import OpenEnd, find_ends
-from credal.im.prior import log
 from credal.im.result import Consonant, Pieces, Result, ranges, threshold
+from credal.im.scales import Scale
 from credal.sets.base import CredalSet
 from credal.spaces.expressions import OUTCOME, Event, Expression, Junction, Threshold, Variable
-from credal.spaces.inputs import MAX_LABELS, as_space
+from credal.spaces.inputs import as_space
 from credal.spaces.outcomes import Outcomes
 from credal.spaces.ranges import Point, Range
 from credal.spaces.space import Space
-from credal_solvers.arithmetic.rationals import Array, numbers
+from credal_solvers.arithmetic.rationals import numbers
+
+
+class Side(Protocol):
+    """A contour above the estimate, on the natural scale. Below the estimate it is one."""
+
+    @property
+    def estimate(self) -> float: ...
+    def __call__(self, theta: float) -> float: ...
+
+    def mirrored(self) -> "Side":
+        """The contour below the estimate, as a function of `-theta`."""
+
+    def supremum(self, low: float, high: float, open_low: bool) -> float:
+        """The highest contour from `low` to `high`."""
+
+    def region(self, alpha: float) -> list[tuple[float, float]]:
+        """The pieces on which the contour exceeds `alpha`. The first starts at minus infinity."""
 
 
 class ContinuousResult(Consonant):
-    """A possibility contour on the real line, or on [0, 1]. Call it to evaluate the contour.
+    """A possibility contour on a range of real numbers. Call it to evaluate the contour.
 
-    `binomial` and `log_odds_ratio` return one when they are given no grid.
+    `binomial`, `log_odds_ratio`, `normal_mean` and `poisson` return one when given no grid.
 
     Attributes:
         space: The parameter's range.
@@ -39,16 +54,10 @@ class ContinuousResult(Consonant):
         0.2
     """
 
-    def __init__(self, steps: Array, y: int, name: str, probability: bool) -> None:
-        """For the count `y` of the family with these `steps`; see `exponential`.
-
-        If the parameter is a `probability`, the family's natural parameter is its log odds.
-        """
-        self.name, self._probability = name, probability
-        self._ends = (0.0, 1.0) if probability else (-math.inf, math.inf)
+    def __init__(self, right: Side, scale: Scale, name: str) -> None:
+        self.name, self._scale, self._ends = name, scale, (scale.low, scale.high)
         self.space = Space(Range(*self._ends))
-        self._right = OneSidedContour(steps, y)
-        self._left = self._right.mirrored()
+        self._right, self._left = right, right.mirrored()
 
     @property
     def parameter(self) -> Variable:
@@ -58,7 +67,7 @@ class ContinuousResult(Consonant):
     @property
     def estimate(self) -> float:
         """The maximum likelihood estimate. It may be infinite, or NaN if the data say nothing."""
-        return self._from_natural(self._right.estimate)
+        return self._scale.inverse(self._right.estimate)
 
     @cached_property
     def span(self) -> tuple[float, float]:
@@ -90,7 +99,7 @@ class ContinuousResult(Consonant):
             >>> result([0.2, 0.5]).round(3)
             array([1.   , 0.109])
         """
-        points = to_natural(theta, "theta", self._probability)
+        points = self._scale.natural(theta, "theta")
         values = [min(self._right(point), self._left(-point)) for point in points.ravel().tolist()]
         return np.reshape(values, points.shape) if points.ndim else values[0]
 
@@ -113,7 +122,7 @@ class ContinuousResult(Consonant):
         (_, end), *above = self._right.region(alpha)
         (start, _), *below = [(-high, -low) for low, high in self._left.region(alpha)]
         pieces = [*below[::-1], (start, end), *above]
-        return [(self._from_natural(low), self._from_natural(high)) for low, high in pieces]
+        return [(self._scale.inverse(low), self._scale.inverse(high)) for low, high in pieces]
 
     def on(self, grid: Any) -> Result:
         """The result for the parameter rounded to the nearest point of an ascending grid.
@@ -133,7 +142,7 @@ class ContinuousResult(Consonant):
             array([1.  , 0.75, 0.  ])
         """
         space = as_space(grid, "grid")
-        to_natural(space.labels, "grid", self._probability)
+        self._scale.natural(space.labels, "grid")
         points = numbers(space.labels, "grid")
         if points.ndim != 1 or (np.diff(points) <= 0).any():
             raise ValueError("grid must be an ascending sequence of numbers")
@@ -141,7 +150,7 @@ class ContinuousResult(Consonant):
         contour = [self._supremum(Point(low), Point(high)) for low, high in pairwise(edges)]
         open_ends = [
             OpenEnd(end.description, contour[end.rows[0]], 0.0, end.rays[0], end.unbounded)
-            for end in find_ends(points.tolist(), lambda t: self._ends[0] <= t <= self._ends[1])
+            for end in find_ends(points.tolist(), self._scale.holds)
             if not end.near_limit
         ]
         return Result(space, np.array(contour), name=self.name, open_ends=open_ends)
@@ -190,25 +199,8 @@ class ContinuousResult(Consonant):
         return (cell for *cell, true in zip(starts, ends, holds, strict=True) if true)  # type: ignore[misc]
 
     def _supremum(self, start: Point, end: Point) -> float:
-        low, high = to_natural([start.at, end.at], "hypothesis", self._probability).tolist()
+        low, high = self._scale.natural([start.at, end.at], "hypothesis").tolist()
         return min(
             self._right.supremum(low, high, start.side > 0),
             self._left.supremum(-high, -low, end.side < 0),
         )
-
-    def _from_natural(self, theta: float) -> float:
-        if not self._probability:
-            return theta + 0.0  # not -0.0
-        odds = math.exp(-abs(theta))
-        return (1 if theta > 0 else odds) / (1 + odds)
-
-
-def to_natural(values: Any, name: str, probability: bool) -> Array:
-    """A caller's parameter values on the family's natural scale: log odds, for a probability."""
-    check_entries(values, name, MAX_LABELS)
-    values = numbers(values, name, infinite=True)
-    if not probability:
-        return values
-    for value in values[(values < 0) | (values > 1)]:
-        raise ValueError(f"{name} holds {value}, but a probability lies between 0 and 1")
-    return np.asarray(log(values) - log(1 - values))

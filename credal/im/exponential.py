@@ -3,7 +3,8 @@
 A family on `0..N` is given by its `steps`: `log p(x + 1) - log p(x) = theta - steps[x]`. It must be
 the law of a sum of `N` independent trials, as the binomial and the noncentral hypergeometric are.
 Then Hoeffding's (1963) inequality says where the mass lies, and a whole-number mean is also the
-mode (Darroch 1964).
+mode (Darroch 1964). A Poisson count is a limit of such sums. It is cut to a run of counts outside
+which its probabilities underflow, and Bernstein's inequality takes the place of Hoeffding's.
 """
 
 import math
@@ -51,8 +52,9 @@ class OneSidedContour:
     drops. Regions and suprema are found by branch and bound over runs of rivals.
     """
 
-    def __init__(self, steps: Array, y: int) -> None:
-        self._steps, self._y, self._last = steps, y, len(steps)
+    def __init__(self, steps: Array, y: int, variance: float) -> None:
+        """No tail is heavier than a normal one of this `variance`: for `N` trials, `N / 4`."""
+        self._steps, self._y, self._last, self._variance = steps, y, len(steps), variance
         # A count beyond this ties with `y` only where the contour has underflowed.
         self._farthest = min(self._last, y + 2 * self._reach(UNDERFLOW_DEPTH))
         self._ties: dict[int, float] = {}
@@ -60,7 +62,7 @@ class OneSidedContour:
 
     def mirrored(self) -> "OneSidedContour":
         """The contour below the estimate, as a function of `-theta`."""
-        return OneSidedContour(-self._steps[::-1], self._last - self._y)
+        return OneSidedContour(-self._steps[::-1], self._last - self._y, self._variance)
 
     def __call__(self, theta: float) -> float:
         return self._contour(theta, self._rival(theta))
@@ -195,7 +197,7 @@ class OneSidedContour:
 
     def _reach(self, depth: float) -> int:
         """How far from the mean a tail's probability is below `exp(-depth)`."""
-        return 2 + int(math.sqrt(depth * self._last / 2))
+        return 2 + int(math.sqrt(2 * depth * self._variance))
 
 
 def _halves(first: int, last: int) -> list[tuple[int, int]]:

@@ -1,6 +1,6 @@
 """Inferential models whose outcomes can be listed."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
 from numbers import Real
 from typing import Any
@@ -13,37 +13,33 @@ from credal.im import diagnostics
 from credal.im.construction import (
     LOG_ETA_TIE,
     MAX_MODEL_ENTRIES,
-    Construction,
-    binned_tails,
     check_size,
     mass_below,
-    nonzero_columns,
-    row_chunks,
     without_rounding,
 )
 from credal.im.diagnostics import Verdict
 from credal.im.families import distribution_at, listed_support
-from credal.im.grid_ends import Fit, GridEnd, OpenEnd, find_ends, too_short
-from credal.im.prior import Prior, log, prior_and_interest
+from credal.im.grid_ends import GridEnd, OpenEnd, find_ends
+from credal.im.listed import Tabulated
+from credal.im.prior import Prior, prior_and_interest
+from credal.im.reading import checked_log_table, read_frame, tally
 from credal.im.result import Result
+from credal.im.samples import OneDraw, sample_model
 from credal.sets.base import CredalSet
 from credal.spaces.alignment import grid_order, is_pandas
 from credal.spaces.inputs import MAX_LABELS, as_list, as_space, levels
 from credal.spaces.labels import position
 from credal.spaces.space import Space
-from credal_solvers.arithmetic.rationals import Array, numbers
-from credal_solvers.arithmetic.tolerances import UNIT_SUM_ATOL
+from credal_solvers.arithmetic.rationals import Array
 from credal_solvers.runtime.parallel import Workers
 
 # The most payoffs that the prior is asked about in order to find every observation's contour.
 MAX_DIAGNOSTIC_STEPS = 2**31
 # A table with fewer values than this is a list of rival hypotheses, not a sample of a range.
 LEAST_GRID = 10
-# An outcome whose log-probability is below this at every grid point cannot move a contour.
-IRRELEVANT = -45.0
 
 
-class InferentialModel(Construction):
+class InferentialModel(Tabulated):
     """A sampling model on finitely many outcomes, and a credal prior on its parameter.
 
     Args:
@@ -82,8 +78,8 @@ class InferentialModel(Construction):
         given = log_likelihood if likelihood is None else likelihood
         check_entries(given, "the likelihood", MAX_MODEL_ENTRIES)
         if hasattr(given, "columns"):
-            given, grid, outcomes, interest = _read_frame(given, grid, outcomes, interest)
-        table = _log_table(given, logs=likelihood is None)
+            given, grid, outcomes, interest = read_frame(given, grid, outcomes, interest)
+        table = checked_log_table(given, logs=likelihood is None)
         grid = None if grid is None else as_space(grid, "grid")
         space = Space(table.shape[1]) if outcomes is None else as_space(outcomes, "outcomes")
         if len(space) != table.shape[1]:
@@ -97,45 +93,6 @@ class InferentialModel(Construction):
             ends = find_ends(grid.labels, lambda _: True, LEAST_GRID)
             ends = [end for end in ends if (table[end.rows].max(1) < 0).any()]
         self._set_up(table, space, fitted, rows, ends, interest)
-
-    def _set_up(
-        self,
-        table: Array,
-        outcomes: Space,
-        prior: Prior,
-        interest: Array,
-        ends: Sequence[GridEnd] = (),
-        feature: Any = None,
-        fit: Fit | None = None,
-    ) -> None:
-        """Adopt a table of log-probabilities. `fit` gives a row for a value off the grid."""
-        super().__init__(prior, interest, ends, feature)
-        self._table, self._outcomes, self._profiled = table, outcomes, self._profile(table)
-        best = self._best_on_grid()
-        # For each end, some rows for the values past it. A mere table has none.
-        self._beyond = [
-            np.array([*end.fits(fit, best, best > IRRELEVANT)] if fit else []).reshape(
-                -1, len(best)
-            )
-            for end in ends
-        ]
-        self._normalise(best)
-
-    def _best_on_grid(self) -> Array:
-        """Each outcome's highest log-likelihood plus `log q`, over the grid."""
-        best = np.full(self._table.shape[1], -np.inf)
-        for rows in row_chunks(self._profiled):
-            weighted = self._profiled[rows] + self._prior.log_q[rows, None]
-            np.maximum(best, weighted.max(0), out=best)
-        return best
-
-    def _normalise(self, best: Array) -> None:
-        """Find the denominator of the relative likelihood, for each outcome."""
-        self._possible = best > -np.inf
-        for end, rows in zip(self._ends, self._beyond, strict=True):
-            if not end.near_limit:
-                best = np.maximum(best, rows.max(0, initial=-np.inf))
-        self._log_denominator = np.where(self._possible, best, np.inf)
 
     def _transformed(
         self, change: Callable[[Array], Array], outcomes: Space, prior: Prior | None = None
@@ -174,7 +131,7 @@ class InferentialModel(Construction):
             fixed: The family's other parameters.
 
         Returns:
-            The model, whose outcomes are whole numbers.
+            The model of one draw, whose outcomes are whole numbers. It can `observe` several.
 
         Examples:
             >>> from scipy import stats
@@ -182,6 +139,8 @@ class InferentialModel(Construction):
             >>> model = im.InferentialModel.from_family(stats.poisson, range(1, 21))
             >>> model.observe(4).region(0.9)
             [(2, 8)]
+            >>> model.observe([4, 7, 3, 6]).region(0.9)
+            [(4, 7)]
         """
         return FamilyModel(
             partial(distribution_at, family, fixed=fixed),
@@ -204,11 +163,19 @@ class InferentialModel(Construction):
     def __repr__(self) -> str:
         return f"<InferentialModel: {len(self.outcomes):,} outcomes, {self._prior}>"
 
-    def observe(self, y: Any, *, workers: Workers = None) -> Result:
-        """What an outcome says about the parameter.
+    def observe(
+        self, y: Any, *, draws: int | None = None, seed: Any = 0, workers: Workers = None
+    ) -> Result:
+        """What an outcome, or a sample of independent outcomes, says about the parameter.
+
+        A sample's contour is exact in an exponential family, such as the Poisson, the binomial or
+        the negative binomial, and wherever the possible samples are few enough to list.
 
         Args:
-            y: The label of the observed outcome.
+            y: The label of the observed outcome, or a list or array of independent ones.
+            draws: How many samples to simulate at each grid point, if no exact sum is in reach.
+                The result is then valid as that of `SimulatedModel` is, and has an `error`.
+            seed: Whatever `numpy.random.default_rng` takes, for that simulation.
             workers: A number of threads or an executor.
 
         Returns:
@@ -216,6 +183,7 @@ class InferentialModel(Construction):
 
         Raises:
             ImpossibleEvidenceError: `y` has upper probability zero.
+            TooLargeError: No exact sum is in reach, and `draws` is not given.
             ValueError: There is no prior, and the best fit lies beyond an end of the grid.
 
         Examples:
@@ -223,27 +191,17 @@ class InferentialModel(Construction):
             >>> model = im.InferentialModel([[0.7, 0.2, 0.1], [0.1, 0.3, 0.6]], grid=["off", "on"])
             >>> model.observe(2).region(0.8)
             {'on'}
+            >>> model.observe([2, 1, 2]).contour
+            array([0.007, 1.   ])
         """
-        return self._result(*self._log_likelihood(y), f"y = {y!r}", workers)
-
-    def _result(
-        self,
-        fits: Array,
-        beyond: Sequence[Array],
-        observation: str,
-        workers: Workers,
-        name: str = "parameter",
-    ) -> Result:
-        """From an observation's log-likelihood on the grid, and past each of its ends."""
-        for end, past in zip(self._ends, beyond, strict=True):
-            end.check_fit(past.max(initial=-np.inf), fits.max(), observation)
-            if not len(past) and fits.max() > np.delete(fits, end.rows).max() + LOG_ETA_TIE:
-                raise too_short(end.description, f"the best fit to {observation} lies at or beyond")
-        contour = self._contour(self._log_eta(fits, observation), workers)
-        error = np.zeros(len(contour))
-        return Result(
-            self.parameters, contour, error, name, self._open_ends_of(fits, contour, error)
-        )
+        values, counts = tally(y, self.outcomes)
+        columns, fits, beyond = self._log_likelihoods(values)
+        if (size := int(counts.sum())) == 1:
+            self._check_ends(fits[:, 0], beyond, observation := f"y = {values[0]!r}")
+            return self._result(fits[:, 0], observation, workers)
+        rows = self._table, self._rivals_beyond()
+        one = OneDraw(*rows, self._prior, self._interest, self._ends, self._open_ends)
+        return sample_model(one, size, draws, seed).observe(columns, counts, fits, beyond, workers)
 
     def merge(self, *statistic: Any) -> "InferentialModel":
         """The model of a statistic, whose values become the outcomes.
@@ -392,36 +350,10 @@ class InferentialModel(Construction):
         """
         return diagnostics.second_coherence(self._joint)
 
-    def _log_likelihood(self, y: Any) -> tuple[Array, list[Array]]:
-        """That of one outcome at each row, and at some values past each end of the grid."""
-        column = position(self.outcomes, y, "y")
-        return self._table[:, column], [rows[:, column] for rows in self._beyond]
-
-    def _scores(self, values: Any, outcomes: Any) -> Array:
-        """`log eta`, at some positions of the parameter and of the outcome."""
-        scores = self._profiled[values, outcomes] + self._prior.log_q[values, None]
-        scores -= self._log_denominator[outcomes]
-        return scores
-
-    def _laws(self) -> Iterator[tuple[slice, Array, Array]]:
-        """A few rows at a time: the values of `log eta`, and their probabilities."""
-        for rows in row_chunks(self._table):
-            outcomes = nonzero_columns(self._table[rows])
-            scores = self._scores(self._interest[rows], outcomes)
-            yield rows, scores, np.exp(self._table[rows, outcomes])
-
-    def _tails(self, thresholds: Array) -> Array:
-        tails = np.empty((len(self._table), len(thresholds)))
-        for rows, scores, mass in self._laws():
-            groups = np.arange(len(mass))[:, None]
-            tails[rows] = binned_tails(scores, mass, groups, len(mass), thresholds)
-        return tails
-
-    def _own_tails(self, thresholds: Array) -> Array:
-        tails = np.empty(len(self._table))
-        for rows, scores, mass in self._laws():
-            tails[rows] = (mass * (scores <= thresholds[rows, None])).sum(1)
-        return tails
+    def _log_likelihoods(self, values: list[Any]) -> tuple[Array, Array, list[Array]]:
+        """Some outcomes' columns, and their log-likelihoods on the grid and past each end."""
+        columns = np.array([position(self.outcomes, y, "y") for y in values])
+        return columns, *self._columns(columns)
 
     @cached_property
     def _joint(self) -> diagnostics.Joint:
@@ -491,7 +423,7 @@ class FamilyModel(InferentialModel):
             return np.asarray(members_beyond[value].logpmf(values))
 
         self._set_up(
-            _log_table(table, logs=True),
+            checked_log_table(table, logs=True),
             as_space(outcomes, "outcomes"),
             *prior_and_interest(len(grid), grid, interest, prior, reduce),
             find_ends(grid.labels, lambda value: bool(member(value))) if prior is None else (),
@@ -506,56 +438,19 @@ class FamilyModel(InferentialModel):
             for end in self._ends
         ]
 
-    def _log_likelihood(self, y: Any) -> tuple[Array, list[Array]]:
-        if not isinstance(y, Real) or y % 1 != 0:
-            raise ValueError(f"y must be a whole number, not {y!r}")
-        if int(y) in self.outcomes.labels:  # type: ignore[call-overload]
-            fits, beyond = super()._log_likelihood(y)
-            if fits.max() > -np.inf:
-                return fits, beyond
-        fits = np.array([law.logpmf(y) for law in self._members])
+    def _log_likelihoods(self, values: list[Any]) -> tuple[Array, Array, list[Array]]:
+        for y in values:
+            if not isinstance(y, Real) or y % 1 != 0:
+                raise ValueError(f"y must be a whole number, not {y!r}")
+        whole = np.array(values, float)
+        columns = whole - self.outcomes.labels[0]
+        if columns.min() >= 0 and columns.max() < len(self.outcomes):
+            fits, beyond = self._columns(columns.astype(int))
+            if fits.max(0).min() > -np.inf:
+                return columns, fits, beyond
         with np.errstate(all="ignore"):
-            return fits, [
-                np.array([law.logpmf(y) for law in laws]) for laws in self._members_beyond
-            ]
-
-
-def _read_frame(frame: Any, grid: Any, outcomes: Any, interest: Any) -> tuple[Array, Any, Any, Any]:
-    """A pandas frame's numbers and labels. Labels that are also given set the order."""
-    index = frame.index
-    if is_pandas(interest) and interest.index.equals(index) and not index.is_unique:
-        interest = interest.tolist()
-    if grid is not None:
-        frame = frame.iloc[grid_order(index, as_space(grid, "grid"), "the likelihood's index")]
-    elif set(index) == set(range(len(index))) and (interest is None or is_pandas(interest)):
-        frame = frame.sort_index()  # its labels are row numbers, which a prior's positions match
-    elif interest is None or index.is_unique:
-        grid = None if index.tolist() == list(range(len(index))) else index.tolist()
-    if outcomes is None:
-        return frame.to_numpy(), grid, frame.columns.tolist(), interest
-    order = grid_order(frame.columns, as_space(outcomes, "outcomes"), "the likelihood's columns")
-    return frame.to_numpy()[:, order], grid, outcomes, interest
-
-
-def _log_table(given: Any, logs: bool) -> Array:
-    """A checked copy of a caller's table, in logs, whose rows sum to one."""
-    name = "log_likelihood" if logs else "likelihood"
-    table = numbers(given, name, infinite=logs)
-    if table.ndim != 2 or not table.size:
-        raise ValueError(f"{name} must be a table of shape (rows, outcomes), not {table.shape}")
-    check_size(
-        len(table), table.shape[1], "outcomes", "use a coarser grid, or a sufficient statistic"
-    )
-    if not logs and table.min() < 0:
-        raise ValueError(f"{name} is negative at index {np.argwhere(table < 0)[0].tolist()}")
-    with np.errstate(over="ignore"):
-        parts = (np.exp(table[rows]) if logs else table[rows] for rows in row_chunks(table))
-        sums = np.concatenate([part.sum(1) for part in parts])
-    for row in np.flatnonzero(abs(sums - 1) > UNIT_SUM_ATOL):
-        raise ValueError(
-            f"the probabilities in row {row} of {name} sum to {sums[row]:.6g}, not 1: "
-            "each row must be a distribution over the outcomes"
-        )
-    table = table.copy() if logs else log(table)
-    table -= np.log(sums)[:, None]
-    return table
+            fits, *beyond = (
+                np.array([law.logpmf(whole) for law in laws])
+                for laws in (self._members, *self._members_beyond)
+            )
+        return columns, fits, beyond

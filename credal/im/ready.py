@@ -1,4 +1,4 @@
-"""Ready models: one binomial, and the log odds ratio of two."""
+"""Ready models: a binomial, the log odds ratio of two, a Poisson rate and a normal mean."""
 
 import math
 from collections.abc import Sequence
@@ -7,23 +7,30 @@ from typing import Any
 
 import numpy as np
 
+from credal.common.sizes import check_entries
 from credal.errors import TooLargeError
-from credal.im.construction import CACHE_BLOCK, check_size
-from credal.im.continuous import ContinuousResult, to_natural
-from credal.im.exponential import log_table
+from credal.im.construction import CACHE_BLOCK, MAX_MODEL_ENTRIES, UNDERFLOW_DEPTH, check_size
+from credal.im.continuous import ContinuousResult
+from credal.im.exponential import OneSidedContour, log_table
 from credal.im.grid_ends import GridEnd, find_ends
-from credal.im.model import InferentialModel
+from credal.im.listed import Tabulated
+from credal.im.normal import NormalMean, Student
 from credal.im.prior import Prior
 from credal.im.result import Result
+from credal.im.scales import LINE, PROBABILITY, RATE, Scale
 from credal.im.two_binomials import MAX_THETA, TwoBinomials
 from credal.sets.base import CredalSet
 from credal.spaces.inputs import as_space
 from credal.spaces.space import Space
-from credal_solvers.arithmetic.rationals import Array
+from credal_solvers.arithmetic.rationals import Array, numbers
 from credal_solvers.runtime.parallel import Workers, chunks
 
 # The most values that a count may be able to take.
 MAX_COUNT_VALUES = 2**25
+MAX_POISSON_TOTAL = 2**32
+# On a grid, a Poisson count is cut where its log-probability is below minus this at every rate.
+# That leaves room for the rates past the grid's ends that can matter.
+POISSON_DEPTH = 200
 
 
 def binomial(
@@ -62,10 +69,10 @@ def binomial(
     steps = np.log(counts + 1) - np.log(n - counts)
     if grid is None:
         _check_no_grid_needed(prior, reduce)
-        return ContinuousResult(steps, y, "probability", probability=True)
-    space, thetas = _grid(grid, probability=True)
-    ends = find_ends(space.labels, lambda p: 0 <= p <= 1) if prior is None else []
-    model = CountModel(steps, thetas, Prior(prior, space, reduce), ends, probability=True)
+        return ContinuousResult(OneSidedContour(steps, y, n / 4), PROBABILITY, "probability")
+    space, thetas = _grid(grid, PROBABILITY)
+    ends = find_ends(space.labels, PROBABILITY.holds) if prior is None else []
+    model = CountModel(steps, thetas, Prior(prior, space, reduce), ends, PROBABILITY)
     return model.result(y, "probability", workers)
 
 
@@ -117,23 +124,112 @@ def log_odds_ratio(
     steps -= np.log((n2 - counts) * (total - counts))
     if grid is None:
         _check_no_grid_needed(prior, reduce, conditional is None or conditional)
-        return ContinuousResult(steps, y2 - least, name, probability=False)
-    space, thetas = _grid(grid, probability=False)
+        return ContinuousResult(OneSidedContour(steps, y2 - least, len(steps) / 4), LINE, name)
+    space, thetas = _grid(grid, LINE)
     fitted = Prior(prior, space, reduce, nuisance=not conditional)
     conditional = fitted.vacuous if conditional is None else conditional
     limit = math.inf if conditional else MAX_THETA
     ends = find_ends(space.labels, lambda theta: abs(theta) <= limit) if prior is None else []
     if conditional:
-        model = CountModel(steps, thetas, fitted, ends, probability=False)
+        model = CountModel(steps, thetas, fitted, ends, LINE)
         return model.result(y2 - least, name, workers)
     return TwoBinomials(n1, n2, thetas, fitted, ends, workers).result(y1, y2, name)
 
 
-class CountModel(InferentialModel):
+def poisson(
+    counts: Any,
+    grid: Any = None,
+    prior: CredalSet | None = None,
+    *,
+    reduce: bool = True,
+    workers: Workers = None,
+) -> Any:
+    """Inference about the mean of independent Poisson counts.
+
+    The total of `n` counts is sufficient, and is Poisson with mean `n * rate`.
+
+    Args:
+        counts: One count, or a sequence of them.
+        grid: The rates at which to find the contour; by default all from zero up. With a prior,
+            no others are possible.
+        prior: Any `CredalSet` on the grid. None is vacuous.
+        reduce: Whether a vacuous or a precise prior gets its reduced, more efficient form.
+        workers: A number of threads or an executor.
+
+    Returns:
+        A `Result` on the grid, or without one a `ContinuousResult`.
+
+    Raises:
+        ValueError: There is no prior, and the best fit lies beyond an end of the grid.
+
+    Examples:
+        >>> from credal import im
+        >>> [(round(low, 2), round(high, 2)) for low, high in im.poisson([4, 7, 3, 6]).region()]
+        [(3.08, 7.58)]
+    """
+    total, n = _total(counts)
+    if grid is None:
+        _check_no_grid_needed(prior, reduce)
+        # A count that ties with the total may lie twice as far away as the mean does.
+        least, steps = _poisson_steps(total, total, n, 5 * UNDERFLOW_DEPTH)
+        side = OneSidedContour(steps, total - least, least + len(steps))
+        return ContinuousResult(side, RATE, "rate")
+    space, thetas = _grid(grid, RATE)
+    means = np.append(n * numbers(space.labels, "grid"), total)
+    least, steps = _poisson_steps(means.min(), means.max(), n, POISSON_DEPTH)
+    ends = find_ends(space.labels, RATE.holds) if prior is None else []
+    model = CountModel(steps, thetas, Prior(prior, space, reduce), ends, RATE)
+    return model.result(total - least, "rate", workers)
+
+
+def normal_mean(
+    sample: Any,
+    grid: Any = None,
+    prior: CredalSet | None = None,
+    *,
+    reduce: bool = True,
+    workers: Workers = None,
+) -> Any:
+    """Inference about the mean of independent normal values, whose variance is unknown.
+
+    Without a prior the contour is the p-value of Student's test, `2 P(T >= |t|)`, and a region is
+    the t interval. With one, the variance is profiled out of `eta`, and each tail probability is
+    replaced by a bound that holds for every variance. So the result is valid whatever that is.
+
+    Args:
+        sample: At least two numbers, not all equal.
+        grid: The means at which to find the contour; by default the whole line. With a prior, no
+            others are possible.
+        prior: Any `CredalSet` on the grid. None is vacuous.
+        reduce: Whether a prior that is vacuous on the grid gets its reduced, more efficient form.
+        workers: A number of threads or an executor.
+
+    Returns:
+        A `Result` on the grid, or without one a `ContinuousResult`.
+
+    Raises:
+        ValueError: There is no prior, and the best fit lies beyond an end of the grid.
+
+    Examples:
+        >>> from credal import im
+        >>> round(im.normal_mean([1.2, 2.4, 1.3, 1.3, 0, 1, 1.8, 0.8, 4.6, 1.4])(0), 4)
+        0.0028
+    """
+    student = Student.of(sample)
+    if grid is None:
+        _check_no_grid_needed(prior, reduce)
+        return ContinuousResult(student, LINE, "mean")
+    space, means = _grid(grid, LINE)
+    ends = find_ends(space.labels, LINE.holds) if prior is None else []
+    fitted = Prior(prior, space, reduce, nuisance=True)
+    return NormalMean(student, numbers(means, "grid"), fitted, ends).result(prior is None, workers)
+
+
+class CountModel(Tabulated):
     """A count from a one-parameter exponential family, on a grid. See `exponential`."""
 
     def __init__(
-        self, steps: Array, thetas: Array, prior: Prior, ends: Sequence[GridEnd], probability: bool
+        self, steps: Array, thetas: Array, prior: Prior, ends: Sequence[GridEnd], scale: Scale
     ) -> None:
         check_size(len(thetas), len(steps) + 1, "outcomes", "use a coarser grid, or none")
 
@@ -144,7 +240,7 @@ class CountModel(InferentialModel):
                 ray = next(ray for end in ends for ray in end.rays if value in ray)
                 ahead = ray[ray.index(value) :]
                 ahead = ahead[chunks(len(ahead), len(steps) + 1, CACHE_BLOCK)[0]]
-                block = log_table(steps, to_natural(ahead, "grid", probability))
+                block = log_table(steps, scale.natural(ahead, "grid"))
                 rows_beyond.update(zip(ahead, block, strict=True))
             return rows_beyond[value]
 
@@ -153,13 +249,15 @@ class CountModel(InferentialModel):
 
     def result(self, y: int, name: str, workers: Workers) -> Result:
         """What the count `y` says about the parameter called `name`."""
-        return self._result(*self._log_likelihood(y), "the observation", workers, name)
+        fits, beyond = self._columns(y)
+        self._check_ends(fits, beyond, "the observation")
+        return self._result(fits, "the observation", workers, name)
 
 
-def _grid(grid: Any, probability: bool) -> tuple[Space, Array]:
+def _grid(grid: Any, scale: Scale) -> tuple[Space, Array]:
     """The grid's labels, and its values of the natural parameter."""
     space = as_space(grid, "grid")
-    thetas = to_natural(space.labels, "grid", probability)
+    thetas = scale.natural(space.labels, "grid")
     if thetas.ndim != 1:
         raise ValueError(f"grid must be a sequence of numbers, not of shape {thetas.shape}")
     return space, thetas
@@ -181,6 +279,32 @@ def _counts(y: Any, n: Any, y_name: str, n_name: str) -> tuple[int, int]:
     if y > n:
         raise ValueError(f"{y_name} = {y} events cannot come from only {n_name} = {n} trials")
     return int(y), int(n)
+
+
+def _total(counts: Any) -> tuple[int, int]:
+    """The sum and the number of a caller's counts."""
+    check_entries(counts, "counts", MAX_MODEL_ENTRIES)
+    values = np.atleast_1d(numbers(counts, "counts"))
+    if values.ndim != 1 or not len(values):
+        raise ValueError(f"counts must be one count or a sequence, not of shape {values.shape}")
+    for value in values[(values < 0) | (values != np.rint(values))]:
+        raise ValueError(f"counts must be whole numbers, and not negative, but one is {value:g}")
+    return int(values.sum()), len(values)
+
+
+def _poisson_steps(low: float, high: float, n: int, depth: float) -> tuple[int, Array]:
+    """The first total of `n` counts that is kept, and the steps from there on.
+
+    For any mean from `low` to `high`, each tail that is left out is below `exp(-depth)`.
+    """
+    if high > MAX_POISSON_TOTAL:
+        raise TooLargeError(
+            f"the counts' total, or its mean on the grid, is {high:.3g}, and the limit is "
+            f"{MAX_POISSON_TOTAL:,}"
+        )
+    least = max(0, int(low - math.sqrt(2 * depth * low)))
+    most = int(high + math.sqrt(2 * depth * high) + depth)
+    return least, np.log((_support(least, most) + 1) / n)
 
 
 def _support(least: int, most: int) -> Array:

@@ -13,7 +13,7 @@ from credal.common.progress import Progress
 from credal.common.sizes import check_entries
 from credal.im.construction import MAX_MODEL_ENTRIES, Construction, check_size
 from credal.im.grid_ends import GridEnd, find_ends
-from credal.im.prior import prior_and_interest
+from credal.im.prior import Prior, prior_and_interest
 from credal.im.result import Result
 from credal.sets.base import CredalSet
 from credal.spaces.alignment import grid_order, is_pandas
@@ -81,10 +81,7 @@ class SimulatedModel(Construction):
             if not callable(function):
                 raise TypeError(f"{name} must be a function, not {function!r}")
         grid = as_space(grid, "grid")
-        if isinstance(draws, Real):
-            check_size(len(grid), draws, "draws", "use a coarser grid, or fewer draws")
-        if not isinstance(draws, Integral) or draws < 1:
-            raise ValueError(f"draws must be a positive whole number, not {draws!r}")
+        draws = checked_draws(draws, len(grid))
         ends = _ends(log_likelihood, simulate, grid) if prior is None else []
         super().__init__(
             *prior_and_interest(len(grid), grid, interest, prior, reduce), ends, interest
@@ -96,7 +93,7 @@ class SimulatedModel(Construction):
             [end for end in ends if not end.near_limit],
             self._interest,
             self._prior.log_q[self._interest],
-            int(draws),
+            draws,
             int(np.random.default_rng(seed).integers(2**63)),
         )
         exact = self._prior.form == "precise"
@@ -157,23 +154,10 @@ class SimulatedModel(Construction):
             end.check_fit(beyond, fits.max(), "the data set")
         log_eta = self._log_eta(fits, "the data set")
         contour = self._contour(log_eta, workers)
-        uncertain = (log_eta > -np.inf) & (log_eta < 0) & bool(self._scores)
-        error = self._error(contour) * uncertain
+        error = simulation_error(contour, log_eta, sampler.draws, len(fits), self._prior)
         return Result(
             self.parameters, contour, error, open_ends=self._open_ends_of(fits, contour, error)
         )
-
-    def _error(self, contour: Array) -> Array:
-        """Bernstein's inequality, with a union bound over every tail that was estimated.
-
-        The bias of the added count is included. The bound is concave in the tail probability, so by
-        Jensen's inequality it holds for upper expectations too.
-        """
-        draws, rows = self._sampler.draws, len(self._interest)
-        tails = rows if self._prior.form == "vacuous" else rows * len(contour)
-        rate, bias = math.log(2 * tails / ERROR_BOUND_RISK) / draws, 1 / (1 + draws)
-        variance = np.minimum(contour * (1 - contour) + bias, 0.25)
-        return np.sqrt(2 * variance * rate) + 2 * rate + bias
 
     def _tails(self, thresholds: Array) -> Array:
         return self._counted(np.broadcast_to(thresholds, (len(self._interest), len(thresholds))))
@@ -237,6 +221,28 @@ class Sampler:
         if not values.max() < np.inf:
             raise ValueError(f"log_likelihood gave {values.max()} at {theta!r}")
         return values
+
+
+def checked_draws(draws: Any, rows: int) -> int:
+    """A caller's number of data sets to simulate at each of so many grid points."""
+    if isinstance(draws, Real):
+        check_size(rows, draws, "draws", "use a coarser grid, or fewer draws")  # type: ignore[arg-type]
+    if not isinstance(draws, Integral) or draws < 1:
+        raise ValueError(f"draws must be a positive whole number, not {draws!r}")
+    return int(draws)
+
+
+def simulation_error(contour: Array, log_eta: Array, draws: int, rows: int, prior: Prior) -> Array:
+    """Bernstein's inequality, with a union bound over every tail that was estimated.
+
+    The bias of the added count is included. The bound is concave in the tail probability, so by
+    Jensen's inequality it holds for upper expectations too.
+    """
+    tails = rows if prior.form == "vacuous" else rows * len(contour)
+    rate, bias = math.log(2 * tails / ERROR_BOUND_RISK) / draws, 1 / (1 + draws)
+    variance = np.minimum(contour * (1 - contour) + bias, 0.25)
+    uncertain = (log_eta > -np.inf) & (log_eta < 0) & (prior.form != "precise")
+    return np.asarray((np.sqrt(2 * variance * rate) + 2 * rate + bias) * uncertain)
 
 
 def _ends(

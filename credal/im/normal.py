@@ -1,0 +1,140 @@
+"""The mean of a normal sample whose variance is unknown.
+
+The variance is profiled out, so the likelihood of `mu` is `(1 + T**2 / (n - 1)) ** (-n / 2)`, where
+`T` is Student's statistic. Under the true mean, the law of `T` is free of the variance.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from credal.common.sizes import check_entries
+from credal.im.construction import MAX_MODEL_ENTRIES, Construction
+from credal.im.grid_ends import GridEnd
+from credal.im.prior import Prior
+from credal.im.result import Result
+from credal_solvers.arithmetic.rationals import Array, numbers
+from credal_solvers.runtime.parallel import Workers
+
+
+class Student(NamedTuple):
+    """The p-value of Student's (1908) two-sided test, at each mean above the estimate.
+
+    Below the estimate it is one. This is a `Side` of a `ContinuousResult`.
+    """
+
+    estimate: float
+    standard_error: float
+    freedom: int
+
+    @staticmethod
+    def of(sample: Any) -> "Student":
+        """From a caller's sample."""
+        check_entries(sample, "sample", MAX_MODEL_ENTRIES)
+        values = numbers(sample, "sample")
+        if values.ndim != 1 or len(values) < 2:
+            raise ValueError(
+                "sample must be a sequence of at least two numbers, since the variance is unknown, "
+                f"not of shape {values.shape}"
+            )
+        if values.min() == values.max():
+            raise ValueError(
+                f"every value in sample is {values[0]:g}, which a normal distribution cannot give"
+            )
+        # A power of two scales exactly, and keeps the squares from overflow and underflow.
+        unit = math.ldexp(0.5, math.frexp(abs(values).max())[1])
+        values = values / unit
+        error = float(values.std(ddof=1)) / math.sqrt(len(values))
+        return Student(float(values.mean()) * unit, error * unit, len(values) - 1)
+
+    def mirrored(self) -> "Student":
+        """The contour below the estimate, as a function of `-theta`."""
+        return self._replace(estimate=-self.estimate)
+
+    def statistic(self, theta: Any) -> Any:
+        """How many standard errors a mean lies above the estimate."""
+        return (theta - self.estimate) / self.standard_error
+
+    def tail(self, statistic: Any) -> Any:
+        """`P(T >= statistic)`."""
+        from scipy.special import stdtr  # slow to import
+
+        return stdtr(self.freedom, -statistic)
+
+    def __call__(self, theta: float) -> float:
+        return min(1.0, 2 * float(self.tail(self.statistic(theta))))
+
+    def supremum(self, low: float, high: float, open_low: bool) -> float:
+        """The highest contour from `low` to `high`."""
+        return self(low)
+
+    def region(self, alpha: float) -> list[tuple[float, float]]:
+        """Where the contour exceeds `alpha`."""
+        from scipy.special import stdtrit
+
+        reach = -float(stdtrit(self.freedom, alpha / 2))
+        return [(-math.inf, self.estimate + reach * self.standard_error)]
+
+
+class NormalMean(Construction):
+    """The mean on a grid, with tail probabilities that hold whatever the variance.
+
+    Under the mean `t`, `eta(Y, t) <= c` needs a rival `u` whose likelihood is at least
+    `q(t) / (c q(u))` times that of `t`. No likelihood exceeds that of the sample's own mean, and a
+    rival that fits better than `t` lies on the same side as it. So the chance is at most that of
+    `T` passing one threshold on each side, which the highest `q` on that side sets. If some
+    `c q(u)` exceeds `q(t)` the chance is one, as it is in the limit of a large variance.
+    """
+
+    def __init__(
+        self, student: Student, means: Array, prior: Prior, ends: Sequence[GridEnd]
+    ) -> None:
+        super().__init__(prior, np.arange(len(means)), ends)
+        self._student, self._means = student, means
+        order, rivals = np.argsort(means), np.full((2, len(means)), -np.inf)
+        rivals[0, order[1:]] = np.maximum.accumulate(prior.log_q[order])[:-1]
+        rivals[1, order[:-1]] = np.maximum.accumulate(prior.log_q[order[::-1]])[-2::-1]
+        # For each side of each mean, the log of the highest `q(u) / q(t)`.
+        self._advantage = rivals - np.where(prior.log_q > -np.inf, prior.log_q, 0)
+
+    def result(self, sampled: bool, workers: Workers) -> Result:
+        """What the sample says. If the grid is `sampled`, any mean off it is possible too."""
+        fits = self._fit(self._means)
+        for end in self._ends:
+            end.check_fit(self._fit(np.array(end.rays[0][0], float)), fits.max(), "the sample")
+        if sampled:
+            contour = 2 * self._student.tail(abs(self._student.statistic(self._means)))
+            contour[fits == fits.max()] = 1  # the nearest point stands for the estimate
+        else:
+            contour = self._contour(self._log_eta(fits, "the sample"), workers)
+        error = np.zeros(len(fits))
+        return Result(
+            self._prior.space, contour, error, "mean", self._open_ends_of(fits, contour, error)
+        )
+
+    def _fit(self, means: Array) -> Array:
+        """The profile log-likelihood."""
+        freedom, statistic = self._student.freedom, abs(self._student.statistic(means))
+        with np.errstate(divide="ignore"):  # in logs, a remote mean cannot overflow
+            log_ratio = 2 * np.log(statistic) - math.log(freedom)
+        return np.asarray(-(freedom + 1) / 2 * np.logaddexp(0, log_ratio))
+
+    def _tails(self, thresholds: Array) -> Array:
+        distinct, place = np.unique(self._advantage, return_inverse=True)
+        sides = self._one_side(distinct[:, None], thresholds)
+        below, above = place.reshape(2, -1)
+        return np.minimum(1, sides[below] + sides[above])
+
+    def _own_tails(self, thresholds: Array) -> Array:
+        return np.minimum(1, self._one_side(self._advantage, thresholds).sum(0))
+
+    def _one_side(self, advantage: Array, thresholds: Array) -> Array:
+        """The most chance that a rival on one side brings `log eta` down to a threshold."""
+        freedom, needed = self._student.freedom, -(advantage + thresholds)
+        chance, hard = np.ones(needed.shape), needed > 0
+        with np.errstate(over="ignore"):
+            squares = freedom * np.expm1(2 * needed[hard] / (freedom + 1))
+        chance[hard] = self._student.tail(np.sqrt(squares))
+        return chance
