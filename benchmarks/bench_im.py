@@ -1,5 +1,7 @@
 """Inferential models: against the Monte Carlo of Martin (2022), and as the table grows."""
 
+from functools import partial
+
 import numpy as np
 from scipy import stats
 
@@ -34,7 +36,37 @@ def monte_carlo(y, n, grid, q):
     return -np.diff(q[order], append=0) @ np.maximum.accumulate(tails[order])
 
 
+def samples():
+    """Against SciPy's own t interval, and as the sample grows tenfold."""
+    rng = np.random.default_rng(0)
+    for n in (15, 150):
+        y = rng.normal(size=n)
+        harness.compare(
+            f"normal mean, n = {n}",
+            lambda y=y: im.normal_mean(y).region(0.95),
+            {"SciPy": lambda y=y: stats.ttest_1samp(y, 0).confidence_interval(0.95)},
+            at_least=0.5,
+        )
+    rates = np.arange(1, 201) / 10
+    prior = CredalSet.from_possibility(np.minimum(1, 4 / rates))
+    family = im.InferentialModel.from_family(stats.poisson, rates, prior)
+    for name, job in [
+        ("normal mean, with a prior", lambda y: im.normal_mean(y, rates, prior)),
+        ("Poisson region", lambda y: im.poisson(y).region(0.95)),
+        ("Poisson, with a prior", lambda y: im.poisson(y, rates, prior)),
+        ("draws from a family, with a prior", family.observe),
+    ]:
+        small, large = (harness.seconds(partial(job, rng.poisson(5, n))) for n in (100, 1_000))
+        harness.report(
+            f"{name}: 1,000 values over 100",
+            large / small,
+            at_most=15,
+            note=f"{harness.duration(large)}, {harness.duration(small)}",
+        )
+
+
 def run():
+    samples()
     grid, q = trapezoid(200)
     harness.compare(
         "binomial, n = 100, 200 points, possibility prior",
