@@ -3,6 +3,7 @@
 A polytope is held as the cone that it spans, so that rescaling its points is a linear map.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -57,13 +58,24 @@ class Cone:
 
     def __and__(self, other: "Cone") -> "Cone":
         """The intersection."""
-        if other.image.is_identity:
-            return self.restricted(other.rows, other.equal)
-        if self.image.is_identity:
+        if self._own_variables < other._own_variables:
             return other & self
         n = self.image.shape[0]
+        if (extra := other._own_variables) < math.inf:
+            padding = Matrix.zeros(0, int(extra))
+            image, rows = (Matrix.block_diagonal([m, padding]) for m in (self.image, self.rows))
+            shared, own = (other.rows.take(columns=part) for part in (slice(n), slice(n, None)))
+            added = Matrix.blocks([[shared @ self.image, own]])
+            return Cone(image, rows, self.equal, self.mass).tied(added, other.equal)
         both = hull([self, other.mapped(Matrix.zeros(n, n))])
         return both.tied(Matrix.blocks([[self.image, -other.image]]))
+
+    @property
+    def _own_variables(self) -> float:
+        """How many lifted variables follow the coordinates, or inf if those do not come first."""
+        n, width = self.image.shape
+        is_plain = len(self.image.values) == n and self.image.take(columns=slice(n)).is_identity
+        return width - n if is_plain else math.inf
 
     def loosened(self, share: Array | float) -> "Cone":
         """The cone with each term relaxed by a share of itself. An equality becomes two rows."""
