@@ -207,7 +207,7 @@ def test_a_small_probability_keeps_its_digits_beside_its_complement(e):
 
 
 @pytest.mark.parametrize("dtype", [float, np.float32])
-@pytest.mark.parametrize("seed", seeds(8))
+@pytest.mark.parametrize("seed", sorted({*seeds(8), 34, 61, 73, 228}))
 def test_the_bounds_of_a_confident_ensemble_are_all_attained(dtype, seed):
     rng = np.random.default_rng(seed)
     logits = rng.normal(size=(3, 4)) * [0, 1, 1, 1] - [0, *rng.uniform(5, 45, 1) + rng.random(3)]
@@ -223,6 +223,19 @@ def test_the_bounds_of_a_confident_ensemble_are_all_attained(dtype, seed):
         )
         assert m.contains(p).all()
         assert m.condition({1, 2}, "natural").upper({1}) < 1
+
+
+@pytest.mark.parametrize("rare", [1e-20 / 3, 1e-15 / 7, 1e-11 / 3])
+@pytest.mark.parametrize("error", [-2e-16, 2e-16])
+def test_the_rounding_of_a_large_bound_does_not_cut_a_small_one_short(rare, error):
+    near_one = min(1 - rare + error, 1)
+    for low, high in ([0.5, rare], [near_one, 0.5]), ([near_one, rare / 10], [1, rare]):
+        for m in (
+            CredalSet.from_intervals(low, high),
+            CredalSet.from_previsions(np.eye(2), low, high),
+            stating(np.eye(2), low, high),
+        ):
+            assert list(m.bounds({1})) == pytest.approx([low[1], high[1]], rel=1e-9, abs=0)
 
 
 def through_csv(p):

@@ -24,6 +24,7 @@ from credal_solvers.arithmetic.rounding import (
     epsilons,
     is_computed,
     nearly_one,
+    small_share,
     tolerance,
     were_printed_as_single,
 )
@@ -145,9 +146,11 @@ class ProbabilityIntervals(Box):
                 if were_printed_as_single([low, high], precision.eps):
                     return ProbabilityIntervals.between(as_single(low), as_single(high), SINGLE)
                 raise _sum_error(side, bounds, first(bad))
+            flat = low.reshape(-1, n), high.reshape(-1, n)
             if precision.eps and np.any(tight := room <= allowed):
-                flat = low.reshape(-1, n), high.reshape(-1, n)
                 _settle(*flat, np.flatnonzero(tight), side, own)
+            if own.computed:
+                _spare_small_bounds(*flat, room.reshape(-1), side, allowed)
         return ProbabilityIntervals(n, low.shape[:-1], (low, high), precision)
 
     def box(self) -> tuple[Array, Array]:
@@ -200,6 +203,25 @@ def _settle(low: Array, high: Array, tight: Array, side: int, precision: Precisi
         own[rows] *= 1 - side * needed / (1 - side * room)
         point = rows[widest[:, 0] == 0]
         low[point] = high[point] = distributions(own[point], "a bound", 1)
+
+
+def _spare_small_bounds(low: Array, high: Array, room: Array, side: int, rounding: float) -> None:
+    """Loosen, in place, the lower (`side` 1) or upper bounds whose rounding cuts a small one short.
+
+    An outcome can reach its other bound only if its width is within the `room` that these leave.
+    """
+    (own, other), small = (low, high)[::side], small_share(rounding)
+    if side > 0 and not (room < small).any():
+        return
+    for part in chunks(len(room), 2 * low.shape[1]):
+        lack = high[part] - low[part] - room[part, None]
+        if not (near := abs(lack) <= rounding).any():
+            continue
+        near &= (other[part] > 0) & (other[part] < small) & (room[part, None] > rounding)
+        needed = (lack + 4 * EPS).max(-1, keepdims=True, where=near, initial=0)
+        rows = np.flatnonzero(needed)
+        if is_computed(own[part][rows], EPS):
+            own[part][rows] *= 1 - side * needed[rows] / total(own[part][rows])[:, None]
 
 
 def _sum_error(side: int, bounds: Array, index: tuple[int, ...]) -> SureLossError:

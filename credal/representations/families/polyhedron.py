@@ -50,6 +50,7 @@ class Previsions(Polyhedron):
     def __init__(
         self, gambles: Matrix, lower: Array, upper: Array, eps: float, sparse: bool = False
     ) -> None:
+        self.given = gambles, lower, upper, eps, sparse  # as the caller gave them, for saving
         if (hopeless := np.flatnonzero((lower == np.inf) | (upper == -np.inf))).size:
             raise _sure_loss(hopeless[:1])
         stated = [

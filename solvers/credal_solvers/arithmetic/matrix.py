@@ -16,6 +16,8 @@ from credal_solvers.arithmetic.tolerances import OVERFLOW, UNDERFLOW
 
 # Terms that cancel to less than this share of their size are added exactly.
 EXACT_SUM_BELOW = 2.0**-10
+# From this many such sums on, it pays to look for those that are alike.
+SHARED_SUMS = 100
 
 
 class Entries(NamedTuple):
@@ -170,22 +172,25 @@ class Matrix:
         return np.array([_clipped(value) for value in self.values], dtype=float)
 
     @cached_property
-    def entries(self) -> Entries:
-        """The entries as floats. Those whose terms nearly cancel are summed exactly first."""
+    def positions(self) -> tuple[Array, Array]:
+        """Flat indices in order that cover all the terms, and which of them each term is at."""
         entry, count = self.row * self.shape[1] + self.column, self.shape[0] * self.shape[1]
         if count <= 2 * len(entry):  # nearly dense, so listing every position beats sorting
-            places = np.arange(count)
-        else:
-            places, entry = np.unique(entry, return_inverse=True)
+            return np.arange(count), entry
+        return np.unique(entry, return_inverse=True)
+
+    @cached_property
+    def entries(self) -> Entries:
+        """The entries as floats. Those whose terms nearly cancel are summed exactly first."""
+        places, entry = self.positions
         rounded = self.rounded_values
         value, size = (np.bincount(entry, part, len(places)) for part in (rounded, _sizes(rounded)))
         unsure = abs(value) < EXACT_SUM_BELOW * size
         if self.values.dtype != object and unsure.any():  # equal floats cancel exactly as typed too
             unsure &= (value != 0) | (np.bincount(entry, minlength=len(places)) > 2)
         if unsure.any():
-            terms, sums = unsure[entry], np.zeros(unsure.sum(), object)
-            np.add.at(sums, unsure.cumsum()[entry[terms]] - 1, fractions(self.values[terms]))
-            value[unsure] = [_clipped(total) for total in sums]
+            terms = unsure[entry]
+            value[unsure] = _exact_sums(unsure.cumsum()[entry[terms]] - 1, self.values[terms])
             size[unsure] = _sizes(value[unsure])
         kept = value != 0
         row, column = np.divmod(places[kept], max(self.shape[1], 1))
@@ -204,6 +209,30 @@ def row_hashes(row: Array, column: Array, values: Array, height: int) -> Array:
     return np.bincount(row, values * np.sin(1.0 + column), height)
 
 
+def _exact_sums(group: Array, values: Array) -> Array:
+    """The sum of each group of terms, added exactly and then rounded.
+
+    A row's entries often have the same few terms, so each distinct partial sum is formed once.
+    """
+    order = np.argsort(group, kind="stable")
+    ends = np.bincount(group).cumsum()
+    starts = np.append(0, ends[:-1])
+    if values.dtype == object or len(starts) < SHARED_SUMS:
+        return np.array([*map(_clipped, np.add.reduceat(fractions(values[order]), starts))])
+    distinct, term = np.unique(values[order], return_inverse=True)
+    exact, found, going = fractions(distinct), np.empty(len(starts)), np.arange(len(starts))
+    sums, state = exact, term[starts]
+    while len(going):
+        starts += 1
+        if (done := starts == ends).any():
+            last, which = np.unique(state[done], return_inverse=True)
+            found[going[done]] = np.array([*map(_clipped, sums[last])])[which]
+            going, starts, ends, state = (array[~done] for array in (going, starts, ends, state))
+        steps, state = np.unique(state * len(exact) + term[starts], return_inverse=True)
+        sums = sums[steps // len(exact)] + exact[steps % len(exact)]
+    return found
+
+
 def _as_numbers(values: Array) -> Array:
     """A copy as floats, or as `Fraction`s if floats might round the values."""
     return fractions(values) if is_written(values) else values.astype(float)
@@ -211,9 +240,9 @@ def _as_numbers(values: Array) -> Array:
 
 def _sizes(rounded: Array) -> Array:
     """The magnitudes. That of a clipped value is inflated, so that its error bound exceeds it."""
-    return abs(rounded) * np.where(
-        (abs(rounded) == UNDERFLOW) | (abs(rounded) == OVERFLOW), 1e17, 1
-    )
+    sizes = abs(rounded)
+    sizes[(sizes == UNDERFLOW) | (sizes == OVERFLOW)] *= 1e17
+    return sizes
 
 
 def _clipped(value: Any) -> float:

@@ -52,6 +52,11 @@ def tolerance(eps: float, terms: int = 1) -> float:
     return eps and max(ROUNDING_EPSILONS * eps, 2 * math.sqrt(terms) * min(eps, SINGLE_EPS))
 
 
+def small_share(rounding: float) -> float:
+    """Below this share of a number, its rounding takes more than a third of another's digits."""
+    return float(rounding ** (1 / 3))
+
+
 def nearly_one(eps: float, terms: int) -> float:
     """How far from one a total probability may be."""
     return eps and max(UNIT_SUM_ATOL, tolerance(eps, terms) / 2)
@@ -205,15 +210,20 @@ def is_computed(values: Array, eps: float) -> bool:
     return not all(map(is_typed, _candidates([values])))
 
 
+def is_long(values: Array) -> Array:
+    """A quick mask of the floats that may be computed. The rest are decimals of six places."""
+    with np.errstate(over="ignore"):
+        return (np.rint(values * 1e6) / 1e6 != values) | (abs(values) > 1e6)
+
+
 def _candidates(arrays: Sequence[Array]) -> Iterable[Any]:
     """The values that may be computed. A sample comes first, so that a scan can end early."""
     yield from _sample(array for array in arrays if array.dtype != object)
     for array in arrays:
         if array.dtype == object:
             yield from set(array.flat)
-        else:  # decimals of six places are typed, and are quick to rule out in bulk
-            with np.errstate(over="ignore"):
-                rest = array[(np.rint(array * 1e6) / 1e6 != array) | (abs(array) > 1e6)]
+        else:
+            rest = array[is_long(array)]
             yield from np.unique(rest[np.isfinite(rest)]).tolist()
 
 

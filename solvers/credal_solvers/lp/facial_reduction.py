@@ -16,9 +16,10 @@ import numpy as np
 from credal_solvers.arithmetic.matrix import Entries, Matrix, row_hashes, row_maxima
 from credal_solvers.arithmetic.rationals import EPS, Array, fractions, nearest
 from credal_solvers.arithmetic.tolerances import OVERFLOW, UNDERFLOW
-from credal_solvers.lp.analytic_centre import centre
+from credal_solvers.lp.analytic_centre import Centre, centre, unit_rows
 from credal_solvers.lp.exact_simplex import independent_rows
-from credal_solvers.lp.program import Program, factorised, operators, power_of_two
+from credal_solvers.lp.normal_equations import NormalEquations
+from credal_solvers.lp.program import Program, power_of_two
 from credal_solvers.lp.solver_choice import SolverChoice
 
 # A float point proves that there is an interior if its slacks exceed their errors by this factor.
@@ -29,8 +30,8 @@ FLOAT_MARGIN = 1e-7
 LEAST_BOUND = 1e-280
 # With this many entries, exact work is first tried on the rows to which floats give multipliers.
 MANY_ENTRIES = 20_000
-# If the search for a centre fails, rows whose multiplier is this share of the largest are suspect.
-SUSPECT_SHARE = 1e-3
+# A cone is large from this size of matrix (rows times columns) and this many rows.
+LARGE_ENTRIES, LARGE_ROWS = 100_000, 50
 
 
 class Empty(Exception):
@@ -73,6 +74,31 @@ class Face:
         """Roughly how large each column gets. In these units, rare outcomes are of size one."""
         return power_of_two(upper_bounds(self.matrix, self.equal, np.ones(len(self.columns))))
 
+    @cached_property
+    def lengths(self) -> Array:
+        """The length of each row, in those units."""
+        return unit_rows(self.matrix.entries, self.scale, len(self.equal))[1]
+
+    @cached_property
+    def least_singular_value(self) -> float:
+        """That of the equalities, scaled to length one. It is zero where floats cannot tell.
+
+        It is an estimate, by inverse iteration.
+        """
+        (row, column, value, _), count = self.matrix.entries, int(self.equal.sum())
+        if not 0 < count <= (width := len(self.columns)):
+            return float(count == 0)
+        used = self.equal[row]
+        unit = (value * self.scale[column] / self.lengths[row])[used]
+        entries = Entries(self.equal.cumsum()[row[used]] - 1, column[used], unit, unit)
+        solve = NormalEquations(entries, (count, width)).factorised(np.ones(width), np.zeros(count))
+        vector = np.sin(1.0 + np.arange(count) ** 2)
+        with np.errstate(all="ignore"):
+            for _ in range(4):
+                vector = solve(vector / np.linalg.norm(vector))
+            growth = np.linalg.norm(vector)
+        return float(growth**-0.5) if growth < 1e12 else 0.0
+
     def keeping(self, rows: Array, columns: Array | None = None) -> "Face":
         """The face with only the rows and columns in these masks."""
         kept = np.ones(len(self.columns), bool) if columns is None else columns
@@ -84,12 +110,16 @@ class Face:
         return replace(self, equal=self.equal | rows, whole=False)
 
 
+Doubt = Callable[[Face, Centre | None], None]
+
+
 def face_of(
     rows: Matrix,
     equal: Array,
     total: Matrix,
     suspect: Callable[[int], None] | None = None,
-    doubt: Callable[[Face], None] | None = None,
+    doubt: Doubt | None = None,
+    start: Array | None = None,
 ) -> Face:
     """Reduce a cone until it has an interior. Raises `Empty` if no column with mass is left.
 
@@ -99,40 +129,44 @@ def face_of(
 
     If a large cone seems to have no interior, `suspect` is first told the row most to blame. A
     caller who knows the structure of the cone may find it empty far sooner, and raise. Likewise
-    `doubt` is given the face before any exact work is done on it.
+    `doubt` is given the face before any exact work is done on it, with the search for its centre if
+    that is what failed. That search begins at `start`, which is a size for each column.
     """
     face = Face(rows, equal, np.arange(rows.shape[0]), np.arange(rows.shape[1]))
+    has_mass = np.bincount(total.column, minlength=rows.shape[1]) > 0
+    doubt = doubt or (lambda face, search: None)
     while True:
         face = _presolved(face)
-        if not np.isin(total.column, face.columns).any():
+        if not has_mass[face.columns].any():
+            doubt(face, Centre())
             raise Empty(emptiness_proof(rows, equal, total))
         if inside := _with_interior_point(face, face.scale):
             return inside
         with np.errstate(all="ignore"):
-            central, blame = centre(face.matrix.entries, face.equal, face.scale)
-        if central is not None and (inside := _with_interior_point(face, central)):
-            return inside
-        if central is not None and doubt:
-            doubt(face)
-        if central is not None and not (needed := _independent(face)).all():
-            face = face.keeping(needed)
-            continue
-        if blame is not None:
-            if suspect:
-                suspect(int(face.rows[np.argmax(blame * np.where(face.equal, 0.1, 1))]))
-            if doubt:
-                doubt(face)
-            if smaller := _reduced_locally(face, blame * (blame > SUSPECT_SHARE * blame.max())):
+            scale = face.scale if start is None else start[face.columns]
+            central, collapse = search = centre(face.matrix.entries, face.equal, scale)
+        if collapse:
+            if suspect and len(face.rows) >= max(LARGE_ROWS, LARGE_ENTRIES / len(face.columns)):
+                suspect(int(face.rows[np.argmax(collapse.strain * np.where(face.equal, 0.1, 1))]))
+            doubt(face, search)
+            if smaller := _reduced_locally(face, collapse.strain):
                 face = smaller
                 continue
+        elif central is not None:
+            if inside := _with_interior_point(face, central):
+                return inside
+            if not face.least_singular_value:
+                doubt(face, search)
+                if not (needed := _independent(face)).all():
+                    face = face.keeping(needed)
+                    continue
         program, cost = _margin_program(face, exact=False)
         choice = SolverChoice(program)
         solution, duals = (v[:, 0] for v in choice.propose(cost[:, None], choice.choose(1)))
         point = _margin_point(face, solution * program.column_scale)
         if solution.any() and (inside := _with_interior_point(face, point)):
             return inside
-        if doubt:
-            doubt(face)
+        doubt(face, None)
         if not solution.any() and (multipliers := emptiness_proof(rows, equal, total)).any():
             raise Empty(multipliers)
         face = _reduced_locally(face, duals[:-1]) or _reduced_exactly(face, program.basis(cost))
@@ -143,14 +177,15 @@ def face_of(
 def upper_bounds(matrix: Matrix, equal: Array, bounds: Array) -> Array:
     """Bound propagation: in no row can a negative term outweigh all the positive ones."""
     row, column, value = _inequalities(matrix.entries, equal)
-    positive, negative = value > 0, value < 0
+    (giving, source, gain), (taking, target, cost) = (
+        (row[at], column[at], abs(value[at])) for at in map(np.flatnonzero, (value > 0, value < 0))
+    )
     for _ in range(100):
         with np.errstate(over="ignore"):
-            terms = value[positive] * bounds[column[positive]]
-            budget = np.bincount(row[positive], terms, 2 * len(equal))
-            implied = np.maximum(budget[row[negative]] / -value[negative], LEAST_BOUND)
+            budget = np.bincount(giving, gain * bounds[source], 2 * len(equal))
+            implied = np.maximum(budget[taking] / cost, LEAST_BOUND)
         before, bounds = bounds, bounds.copy()
-        np.minimum.at(bounds, column[negative], implied)
+        np.minimum.at(bounds, target, implied)
         if (bounds >= before / 2).all():
             break
     return bounds
@@ -172,15 +207,15 @@ def _inequalities(entries: Entries, equal: Array) -> tuple[Array, Array, Array]:
 def _presolved(face: Face) -> Face:
     """Drop the columns and rows that signs alone decide, and merge opposite rows."""
     height, width = face.matrix.shape
-    row, column, value = _inequalities(face.matrix.entries, face.equal)
-    live = np.ones(width, bool)
+    row, column, value, _ = face.matrix.entries
+    live, signs = np.ones(width, bool), value < 0
     while True:
-        has_positive = np.bincount(row, (value > 0) & live[column], 2 * height) > 0
-        forced = column[(value < 0) & ~has_positive[row] & live[column]]
-        if not len(forced):
+        counts = np.bincount(2 * row + signs, live[column], 2 * height)
+        has_positive, has_negative = counts.reshape(height, 2).T > 0
+        binding = has_negative | (has_positive & face.equal)
+        if not (forcing := binding & (has_positive != has_negative)).any():
             break
-        live[forced] = False
-    binding = np.bincount(row, (value < 0) & live[column], 2 * height)[:height] > 0
+        live[column[forcing[row]]] = False
     if not (live.all() and binding.all()):
         face = face.keeping(binding, live)
     return _merged_opposites(face)
@@ -258,38 +293,23 @@ def _with_interior_point(face: Face, point: Array) -> Face | None:
     noise = EPS * np.bincount(row, size * point[column], len(face.equal))
     if not ((point > 0).all() and (face.equal | (slack > CLEARANCE * noise)).all()):
         return None
-    room = _room(face, point, slack)
-    if (face.equal & (room <= CLEARANCE * (abs(slack) + noise))).any():
+    # Nearly dependent equalities have less room, but that takes a factorisation to find.
+    needed, room = CLEARANCE * (abs(slack) + noise), _room(face, point, slack)
+    if (face.equal & (room <= needed)).any():
         return None
-    return replace(face, point=point, room=room)
+    room = room * np.where(face.equal, face.least_singular_value, 1.0)
+    return None if (face.equal & (room <= needed)).any() else replace(face, point=point, room=room)
 
 
 def _room(face: Face, point: Array, slack: Array) -> Array:
-    """An inequality's slack. For an equality, how far a ball around the point reaches across it."""
+    """An inequality's slack. For an equality, how far a ball around the point reaches across it.
+
+    That is for orthogonal equalities, and must be multiplied by their least singular value.
+    """
     if not face.equal.any():
         return slack
-    row, column, value, _ = face.matrix.entries
-    value = value * face.scale[column]
-    largest = row_maxima(row, abs(value), len(slack))
-    norm = largest * np.sqrt(np.bincount(row, (value / largest[row]) ** 2))
-    radius = (slack / norm)[~face.equal].min(initial=(point / face.scale).min())
-    count, used = int(face.equal.sum()), face.equal[row]
-    unit = (value / norm[row])[used]
-    entries = Entries(face.equal.cumsum()[row[used]] - 1, column[used], unit, unit)
-    normals = operators(entries, (count, len(point)))[0]
-    return np.where(face.equal, radius * _least_singular_value(normals) * norm / count**0.5, slack)
-
-
-def _least_singular_value(matrix: Array) -> float:
-    """An estimate by inverse iteration. It is zero where floats cannot tell it from zero."""
-    if not (solve := factorised(matrix @ matrix.T)):
-        return 0.0
-    vector = np.sin(1.0 + np.arange(matrix.shape[0]) ** 2)
-    with np.errstate(all="ignore"):
-        for _ in range(4):
-            vector = solve[0](vector / np.linalg.norm(vector))
-        growth = np.linalg.norm(vector)
-    return float(growth**-0.5) if growth < 1e12 else 0.0
+    radius = (slack / face.lengths)[~face.equal].min(initial=(point / face.scale).min())
+    return np.where(face.equal, radius * face.lengths / face.equal.sum() ** 0.5, slack)
 
 
 def _independent(face: Face) -> Array:
@@ -347,7 +367,8 @@ def _reduced_exactly(face: Face, basis: Array) -> Face:
             return replace(face, point=np.maximum(point, UNDERFLOW), room=np.zeros(len(face.rows)))
         row, column, _, size = face.matrix.entries
         spare = solution[-1] * np.bincount(row, size * face.scale[column], len(face.rows))
-        return replace(face, point=point, room=_room(face, point, spare))
+        room = _room(face, point, spare) * np.where(face.equal, face.least_singular_value, 1)
+        return replace(face, point=point, room=room)
     return _reduced_by(face, optimum.multipliers.fractions()[:-1])
 
 

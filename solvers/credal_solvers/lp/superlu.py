@@ -10,9 +10,12 @@ import numpy as np
 
 # About 50 eps: large enough to survive cancellation, and small enough for refinement to correct.
 RIDGE = 1e-14
+# The minimum degree ordering takes quadratic time on a row with this many times the square root of
+# the order in nonzeros. COLAMD, which otherwise fills more, sets such rows aside.
+DENSE_ROW = 10
 
 
-def regularised_lu(square: Any, semidefinite: bool = False) -> Any:
+def regularised_lu(square: Any, quasidefinite: bool = False) -> Any:
     """The factors of a matrix in which one entry of each row and column has grown by `RIDGE`.
 
     Those entries are the diagonal if it has no zero, so that a positive semidefinite matrix becomes
@@ -21,7 +24,8 @@ def regularised_lu(square: Any, semidefinite: bool = False) -> Any:
 
     Args:
         square: A SciPy sparse array.
-        semidefinite: Whether it is symmetric and positive semidefinite, which spares pivoting.
+        quasidefinite: Whether it is symmetric and positive semidefinite, but for a border whose
+            own block is negative definite. That spares pivoting (Vanderbei 1995).
 
     Returns:
         SciPy's `SuperLU` object, or None if the matrix is not finite or is singular by its pattern.
@@ -39,8 +43,10 @@ def regularised_lu(square: Any, semidefinite: bool = False) -> Any:
     column = np.repeat(columns, np.diff(square.indptr))
     square.data[square.indices == partners[column]] *= 1 + RIDGE
     try:
-        if semidefinite:
-            return splu(square, "MMD_AT_PLUS_A", 0.0, options={"SymmetricMode": True})
-        return splu(square)
+        if not quasidefinite:
+            return splu(square)
+        has_dense_row = np.diff(square.indptr).max() > DENSE_ROW * len(columns) ** 0.5
+        ordering = "COLAMD" if has_dense_row else "MMD_AT_PLUS_A"
+        return splu(square, ordering, 0.0, 1, 1, {"SymmetricMode": True})
     except RuntimeError:  # a pivot underflowed
         return None

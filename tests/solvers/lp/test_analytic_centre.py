@@ -13,7 +13,6 @@ WIDTH = 300
 
 @pytest.fixture(autouse=True)
 def large(monkeypatch):
-    monkeypatch.setattr(analytic_centre, "LEAST_ENTRIES", 0)
     monkeypatch.setattr(facial_reduction, "MANY_ENTRIES", 100)
 
 
@@ -33,10 +32,10 @@ def test_the_centre_is_inside():
 
 def test_a_few_rows_that_force_zeros_are_found():
     rows = chain({252: 1, 250: -1})
-    point, strain = analytic_centre.centre(
+    _, collapse = analytic_centre.centre(
         Matrix.of(rows).entries, np.zeros(WIDTH, bool), np.ones(WIDTH)
     )
-    assert point is None and strain.argmax() >= 250
+    assert collapse.strain.argmax() >= 250 and not collapse.dead[:250].any()
     assert Polytope(Cone.cut(Matrix.of(rows))).support.tolist() == [True] * 250 + [False] * 50
 
 

@@ -13,7 +13,8 @@ those two facts are pinned, and the row itself, which now says nothing more, is 
 3. The rows are put back one at a time. An exact LP over the other rows finds the greatest slack
    that the row can have. If that is within rounding of zero, the LP's multipliers say what to pin.
 
-`presolve` handles the common cases in bulk, and `rows` holds the state.
+`presolve` handles the common cases in bulk, `small_bounds` has the last word on what small rows may
+reach, and `rows` holds the state.
 """
 
 from collections.abc import Callable
@@ -24,8 +25,10 @@ import numpy as np
 
 from credal_solvers.arithmetic.matrix import Matrix
 from credal_solvers.arithmetic.rationals import Array, floats, nearest
+from credal_solvers.lp.analytic_centre import Centre
 from credal_solvers.lp.cone import Cone
 from credal_solvers.lp.facial_reduction import (
+    Doubt,
     Empty,
     Face,
     emptiness_proof,
@@ -35,8 +38,9 @@ from credal_solvers.lp.facial_reduction import (
 )
 from credal_solvers.lp.polytope import Polytope
 from credal_solvers.lp.program import Program
-from credal_solvers.lp.settling.presolve import can_pin_at_once, pin_at_once, presolve
-from credal_solvers.lp.settling.rows import PREFERENCE, WorkingRows, is_nearly_zero
+from credal_solvers.lp.settling.presolve import can_pin_at_once, pin_at_once, pin_collapse, presolve
+from credal_solvers.lp.settling.rows import PREFERENCE, WorkingRows, is_nearly_zero, row_sizes
+from credal_solvers.lp.settling.small_bounds import spare_small_bounds
 
 # A Farkas certificate shows a contradiction of size one. It is in doubt if the rounding of its rows
 # could add up to this much.
@@ -90,10 +94,12 @@ class _Settling:
     def __init__(self, work: WorkingRows, refute: Refuter | None) -> None:
         self._work, self._refute = work, refute
         self._presolved = False
+        self._start: Array | None = None  # where the last search for a centre ended
 
-    def face(self, cone: Cone, doubt: Callable[[Face], None] | None = None) -> Face:
-        suspect = partial(self._refute, cone) if self._refute else None
-        return face_of(cone.rows, cone.equal, cone.total, suspect, doubt)
+    def face(self, cone: Cone, doubt: Doubt | None = None) -> Face:
+        suspect, start = partial(self._refute, cone) if self._refute else None, self._start
+        self._start = None
+        return face_of(cone.rows, cone.equal, cone.total, suspect, doubt, start)
 
     def run(self) -> Polytope:
         """Each row is set aside at most once between one dropped row and the next, so this ends."""
@@ -111,23 +117,29 @@ class _Settling:
             if self._blame_rounding(cone, face):
                 continue
             if not self._work.aside:
-                return self._work.polytope(face)
+                return self._work.polytope(spare_small_bounds(self._work, face))
             if not self._drop_vanished_rows(face):
                 self._put_back(face)
 
-    def _try_in_floats(self, face: Face) -> None:
+    def _try_in_floats(self, face: Face, search: Centre | None) -> None:
         """Settle what floats can show, since exact arithmetic is slow on rounded numbers."""
-        work = self._work
-        if not work.has_computed:
-            return
-        if self._presolve_once():
+        if self._work.has_computed and (self._presolve_once() or self._pin_in_bulk(face, search)):
+            if search and search.point is not None and can_pin_at_once(self._work):
+                self._start = np.ones(len(self._work.dead))
+                self._start[face.columns] = search.point
             raise _Changed
-        if can_pin_at_once(work):
-            proof = np.zeros(len(work.equal))
-            proof[face.rows] = margin(face, exact=False)[2]
-            work.freeze(face)
-            if proof.any() and pin_at_once(work, proof):
-                raise _Changed
+
+    def _pin_in_bulk(self, face: Face, search: Centre | None) -> bool:
+        """Pin what a search for the centre found tight, or without one, the margin program."""
+        work, proof = self._work, np.zeros(len(self._work.equal))
+        if not can_pin_at_once(work) or (search and not search.collapse):
+            return False
+        work.freeze(face)
+        if search and search.collapse:
+            with np.errstate(all="ignore"):
+                return pin_collapse(work, face, search.collapse)
+        proof[face.rows] = margin(face, exact=False)[2]
+        return bool(proof.any()) and pin_at_once(work, proof)
 
     def _presolve_once(self) -> bool:
         """Presolve unless that has been done, and return whether it changed anything."""
@@ -141,8 +153,9 @@ class _Settling:
         """
         assert face.point is not None and face.room is not None
         work = self._work
-        lost = np.isin(np.arange(cone.rows.shape[1]), face.columns, invert=True) & ~work.dead
-        narrow = face.room <= 4 * work.rounding * _row_sizes(face.matrix, face.point)
+        lost = ~work.dead
+        lost[face.columns] = False
+        narrow = face.room <= 4 * work.rounding * row_sizes(face.matrix, face.point)
         thin = narrow.any() and work.has_computed
         if not (thin or (lost.any() and (work.has_tiny or work.has_computed))):
             return False
@@ -156,7 +169,7 @@ class _Settling:
             return False
         # The face's own point may be near the boundary of a thick cone, so find the deepest one.
         depth, point, duals = margin(face)
-        if depth > 4 * work.rounding * abs(duals) @ _row_sizes(face.matrix, point):
+        if depth > 4 * work.rounding * abs(duals) @ row_sizes(face.matrix, point):
             return False
         work.freeze(face)
         proof = np.zeros(len(work.equal))
@@ -186,7 +199,7 @@ class _Settling:
         if not len(rows):
             return False
         rows = rows[np.argsort(-weights[rows], kind="stable")].tolist()
-        row = next((row for row in rows if work.any_computed([row])), rows[0])
+        row = next((row for row in rows if work.computed[row]), rows[0])
         work.set_aside([row], 1 if multipliers[row] > 0 else -1)
         return True
 
@@ -216,14 +229,14 @@ class _Settling:
         point = np.array([nearest(x) for x in optimum.point.fractions()])
         # Each other row passes on its rounding, in proportion to its share in that bound.
         with np.errstate(all="ignore"):
-            shares = np.array([abs(nearest(v)) for v in y]) * _row_sizes(face.matrix, point)
+            shares = np.array([abs(nearest(v)) for v in y]) * row_sizes(face.matrix, point)
         shares *= work.stated[face.rows]
         rounding = work.rounding_of([index, *face.rows[y != 0]]) * (1 + shares.sum())
         if not shares.max(initial=0) <= 2 * PREFERENCE:
             return None  # a small row must not lose its digits to the rounding of far larger ones
         if not -2 * rounding <= slack <= rounding:
             return None
-        if slack >= 0 and not work.any_computed([index, *face.rows[y != 0]]):
+        if slack >= 0 and not work.computed[[index, *face.rows[y != 0]]].any():
             return None  # typed numbers are exact, so even a tiny slack was meant
         size = abs(row).dense(exact=True)[0]
         reduced = slack * size - face.matrix.T.dot(y) + cost
@@ -258,9 +271,3 @@ def _worth_pinning(face: Face, size: Array, duals: Array, rounding: float) -> tu
     small = largest <= 4 * rounding
     pinned = (duals != 0) & ~(small & (largest[small].sum() <= 64 * rounding))
     return pinned[:height], pinned[height:]
-
-
-def _row_sizes(matrix: Matrix, point: Array) -> Array:
-    """The sum of the magnitudes of each row's terms at a point."""
-    terms = abs(matrix.rounded_values) * point[matrix.column]
-    return np.bincount(matrix.row, terms, matrix.shape[0])

@@ -1,12 +1,16 @@
 """Common patterns of rounding, found in bulk. The general method would need an LP for each row."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from credal_solvers.arithmetic.matrix import row_hashes, row_maxima
 from credal_solvers.arithmetic.rationals import Array, nearest
+from credal_solvers.arithmetic.rounding import small_share
 from credal_solvers.arithmetic.tolerances import RTOL
-from credal_solvers.lp.facial_reduction import upper_bounds
-from credal_solvers.lp.settling.rows import PREFERENCE, WorkingRows, count_positive, is_nearly_zero
+from credal_solvers.lp.analytic_centre import Collapse
+from credal_solvers.lp.facial_reduction import Face, upper_bounds
+from credal_solvers.lp.settling.rows import PREFERENCE, WorkingRows, count_signs, is_nearly_zero
 
 # Dependent equalities are sought in matrices of up to this many entries.
 MAX_QR_ENTRIES = 4_000_000
@@ -29,10 +33,11 @@ def presolve(work: WorkingRows) -> bool:
 
 def _set_aside_saturated_rows(work: WorkingRows) -> None:
     """Set aside rows such as `P(A) >= 1 - 1e-16`, which no column meets by more than rounding."""
+    counts = count_signs(work.cone.rows, work.roundings)
     for sign, usable in (1, True), (-1, work.cone.equal):
-        met, excluded = (count_positive(work.cone.rows * s, work.roundings) for s in (sign, -sign))
+        met, excluded = counts[::sign]
         saturated = np.flatnonzero((met == 0) & (work.magnitudes > 0) & usable & work.untried)
-        rows = [row for row in saturated.tolist() if work.has_tiny or work.any_computed([row])]
+        rows = [row for row in saturated.tolist() if work.has_tiny or work.computed[row]]
         # The row that excludes most columns is put back first. The others may then be nearly zero.
         work.set_aside(sorted(rows, key=excluded.__getitem__), sign)
 
@@ -42,16 +47,21 @@ def _join_opposite_rows(work: WorkingRows) -> None:
     free = np.flatnonzero(work.untried & ~work.cone.equal & (work.magnitudes > 0))
     if len(free) < 2 or not work.has_computed:
         return
-    rows = work.cone.rows.take(free)
+    rows, roundings = work.cone.rows, work.roundings / 4
+    hashes = row_hashes(rows.row, rows.column, rows.rounded_values, len(roundings))
+    sizes = np.bincount(rows.row, abs(rows.rounded_values), len(roundings))
     # In this order, rows that are nearly opposite are neighbours.
-    order = np.argsort(abs(row_hashes(rows.row, rows.column, rows.rounded_values, len(free))))
-    first, second = order[:-1], order[1:]
-    sums = rows.take(first) + rows.take(second)
-    close = is_nearly_zero(sums, np.maximum(*work.roundings[free[np.array([first, second])]]) / 4)
+    order = free[np.argsort(abs(hashes[free]))]
+    pairs = np.array([order[:-1], order[1:]])
+    error = (roundings[pairs].max(0) + RTOL) * sizes[pairs].sum(0)
+    # A bound as small as the other's rounding is opposite to it whatever it says.
+    least, most = np.sort(work.magnitudes[pairs], axis=0)
+    pairs = pairs[:, (abs(hashes[pairs].sum(0)) <= error) & (least > 4 * work.rounding * most)]
+    close = is_nearly_zero(rows.take(pairs[0]) + rows.take(pairs[1]), roundings[pairs].max(0))
     kept, dropped, paired = [], [], set[int]()
-    for pair in np.column_stack([free[first], free[second]])[close].tolist():
-        computed = [work.any_computed([row]) for row in pair]
-        if any(computed) and paired.isdisjoint(pair):
+    for pair in pairs.T[close].tolist():
+        computed = work.computed[pair]
+        if computed.any() and paired.isdisjoint(pair):
             at = np.argmax(work.magnitudes[pair] * np.where(computed, PREFERENCE, 1))
             dropped.append(pair[at])
             kept.append(pair[1 - at])
@@ -73,6 +83,32 @@ def can_pin_at_once(work: WorkingRows) -> bool:
     )
 
 
+def pin_collapse(work: WorkingRows, face: Face, collapse: Collapse) -> bool:
+    """Pin all that a search for the centre found at zero, if that is so but for rounding.
+
+    Its multipliers blend many proofs, whose rounding together could hide real room in one of them.
+    So each dependence among the rows must be within rounding by itself. With those made exact, the
+    multipliers must still weigh every row and column that is pinned. Returns whether they were.
+    """
+    y, tight, dead = np.zeros(len(work.equal)), np.zeros_like(work.equal), np.zeros_like(work.dead)
+    y[face.rows], tight[face.rows] = collapse.multipliers, (collapse.strain > 0) & ~face.equal
+    dead[face.columns], equal = collapse.dead, work.equal | tight
+    found = _dependence(work, equal, work.dead | dead)
+    if not found or not found.implied[equal[found.rest]].all():
+        return False
+    rest, rows = y[found.rest] * equal[found.rest], work.cone.rows
+    y[:], y[found.rest], y[found.kept] = 0, rest, -rest @ found.weights
+    terms = y[rows.row] * rows.rounded_values * ~work.dead[rows.column]
+    parts = row_maxima(rows.row, abs(terms), len(y))
+    sums = np.bincount(rows.column, terms, len(dead))
+    least = small_share(work.rounding) * parts.max()
+    if not (least and ((y > 0) & (parts > least))[tight].all() and (sums[dead] < -least).all()):
+        return False
+    work.pin(tight, dead)
+    work.drop(found.rest[found.implied])
+    return True
+
+
 def pin_at_once(work: WorkingRows, multipliers: Array) -> bool:
     """Pin the rows of a combination that is nowhere positive beyond rounding, if this is one.
 
@@ -81,7 +117,8 @@ def pin_at_once(work: WorkingRows, multipliers: Array) -> bool:
     """
     cone = work.relaxation()
     rows, height = work.cone.rows, len(work.equal)
-    y = np.array([nearest(value) for value in (multipliers / abs(multipliers).max()).tolist()])
+    y = multipliers / abs(multipliers).max()
+    y = np.array([*map(nearest, y)]) if y.dtype == object else y
     y[(y < 0) & ~work.equal | work.dropped] = 0
     reach = upper_bounds(cone.rows, cone.equal, np.ones(rows.shape[1])) * ~work.dead
     terms = y[rows.row] * rows.rounded_values
@@ -95,49 +132,75 @@ def pin_at_once(work: WorkingRows, multipliers: Array) -> bool:
         return False  # it is no such combination, or else it shows a real conflict
     coefficients = row_maxima(rows.row, abs(terms) * (reach > 0)[rows.column], height)
     tight = (coefficients > LARGE_SHARE * largest) & ~work.equal
-    before = work.dropped.sum()
     work.pin(tight, dead)
-    _drop_dependent_rows(work)
-    return bool(tight.any() or dead.any() or work.dropped.sum() > before)
+    return _drop_dependent_rows(work) or bool(tight.any() or dead.any())
 
 
-def _drop_dependent_rows(work: WorkingRows) -> None:
-    """Drop the rows that the equalities hold at zero but for rounding.
+def _drop_dependent_rows(work: WorkingRows) -> bool:
+    """Drop the rows that the equalities hold at zero but for rounding. Returns whether any were."""
+    if found := _dependence(work, work.equal, work.dead):
+        work.drop(found.rest[found.implied])
+    return bool(found and found.implied.any())
 
-    QR factorisation with column pivoting (Businger and Golub 1965) chooses independent equalities
-    to keep. Each other row is dropped if its least-squares residual on those is within rounding.
+
+class _Dependence(NamedTuple):
+    """The other rows as combinations of independent equalities.
+
+    Attributes:
+        kept: The indices of those equalities.
+        rest: The indices of the other rows.
+        weights: For each of the rest, the nearest combination.
+        implied: A mask of the rest that may be dropped, being within rounding of that.
     """
-    cone = work.relaxation()
-    chosen = np.flatnonzero(~work.dropped & (work.equal | work.untried))
-    equal = work.equal[chosen]
-    if not work.untried[chosen].any() or len(chosen) * cone.rows.shape[1] > MAX_QR_ENTRIES:
-        return
+
+    kept: Array
+    rest: Array
+    weights: Array
+    implied: Array
+
+
+def _dependence(work: WorkingRows, equal: Array, dead: Array) -> _Dependence | None:
+    """How the rows depend on these equalities, apart from the dead columns. None if not sought.
+
+    QR factorisation with column pivoting (Businger and Golub 1965) chooses the equalities to keep.
+    """
+    chosen = np.flatnonzero(work.present & (equal | work.untried))
+    equal = equal[chosen]
+    if not work.untried[chosen].any() or len(chosen) * len(dead) > MAX_QR_ENTRIES:
+        return None
     if not equal.any() or len(chosen) < 2 or not work.has_computed:
-        return
-    from scipy.linalg import qr
+        return None
+    from scipy.linalg import qr, solve_triangular
 
     # If events may be rare, each column is scaled to its range and held to its own rounding, so
     # that the row of a rare event is not taken for rounding.
-    in_bulk, ones = can_pin_at_once(work), np.ones(cone.rows.shape[1])
-    scale = (ones if in_bulk else upper_bounds(cone.rows, cone.equal, ones)) * ~work.dead
-    rows, sizes = (m.dense() * scale for m in (cone.rows.take(chosen), abs(cone.rows.take(chosen))))
+    in_bulk, scale = can_pin_at_once(work), 1.0 * ~dead
+    if not in_bulk:
+        cone = work.relaxation()
+        scale *= upper_bounds(cone.rows, cone.equal, np.ones(len(dead)))
+    part = work.cone.rows.take(chosen)
+    sizes = np.zeros(part.shape)
+    np.add.at(sizes.reshape(-1), part.row * len(dead) + part.column, abs(part.rounded_values))
+    rows, sizes = part.dense() * scale, sizes * scale
     unit = sizes.max(axis=1, keepdims=True).clip(1e-300)
     rows, sizes = rows / unit, sizes / unit
     # Pivoting takes large rows first, so scaling up structural and typed ones keeps them.
-    typed = [not work.any_computed([row]) for row in chosen.tolist()]
-    priority = np.where(work.untried[chosen], np.where(typed, PREFERENCE, 1), PREFERENCE**2)
-    triangle, order = qr(rows[equal].T * priority[equal], mode="r", pivoting=True)
+    priority = np.where(work.computed[chosen], 1, PREFERENCE)
+    priority[~work.untried[chosen]] = PREFERENCE**2
+    weighted = (rows[equal] * priority[equal, None]).T
+    basis, triangle, order = qr(weighted, True, mode="economic", pivoting=True, check_finite=False)
     order = np.flatnonzero(equal)[order]
-    pivots = abs(triangle.diagonal()) / priority[order[: len(triangle.diagonal())]]
-    kept = order[: np.argmin(np.append(pivots, 0) > work.eps**0.5)]
-    rest = np.setdiff1d(np.arange(len(chosen)), kept)
-    weights = np.linalg.lstsq(rows[kept].T, rows[rest].T)[0].T
+    pivots = abs(triangle.diagonal()) / priority[order[: len(triangle)]]
+    rank = np.argmin(np.append(pivots, 0) > work.eps**0.5)
+    kept, rest = order[:rank], np.delete(np.arange(len(chosen)), order[:rank])
+    basis, triangle = basis[:, :rank], triangle[:rank, :rank] / priority[kept]
+    weights = solve_triangular(triangle, (rows[rest] @ basis).T, check_finite=False).T
     residual = rows[rest] - weights @ rows[kept]
-    residual -= np.linalg.lstsq(rows[kept].T, residual.T)[0].T @ rows[kept]  # iterative refinement
+    residual -= residual @ basis @ basis.T  # which takes out the error of the weights
     own = work.roundings[chosen]
     coarsest = np.maximum(own[rest], (own[kept] * (abs(weights) > RTOL)).max(axis=1, initial=0))
     rounding = coarsest[:, None] * (sizes[rest] + abs(weights) @ sizes[kept])
     if in_bulk:
         rounding = rounding.max(axis=1, keepdims=True)
-    dependent = chosen[rest[(abs(residual) <= rounding).all(axis=1)]]
-    work.drop(dependent[work.untried[dependent]])
+    implied = (abs(residual) <= rounding).all(axis=1) & work.untried[chosen[rest]]
+    return _Dependence(chosen[kept], chosen[rest], weights * unit[rest] / unit[kept].T, implied)

@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from credal_solvers.arithmetic.matrix import Matrix, row_maxima
-from credal_solvers.arithmetic.rationals import EPS, Array
-from credal_solvers.arithmetic.rounding import epsilons, is_computed, tolerance
+from credal_solvers.arithmetic.rationals import EPS, Array, fractions
+from credal_solvers.arithmetic.rounding import epsilons, is_computed, is_long, is_typed, tolerance
 from credal_solvers.lp.cone import Cone
 from credal_solvers.lp.facial_reduction import Face
 from credal_solvers.lp.polytope import Polytope
@@ -20,7 +20,7 @@ class WorkingRows:
     """A cone's rows, with the changes made so far.
 
     Attributes:
-        cone: The cone as it was stated.
+        cone: The cone as it was stated, until the last step loosens it.
         eps: The machine epsilon of its numbers.
         equal: A mask of the equalities, and of the inequalities that are pinned at zero.
         dead: A mask of the columns that are pinned at zero.
@@ -47,13 +47,19 @@ class WorkingRows:
         """Whether anything is pinned or dropped."""
         return bool(self.dropped.any() or self.dead.any() or (self.equal != self.cone.equal).any())
 
+    @property
+    def present(self) -> Array:
+        """A mask of the rows that are neither dropped nor set aside."""
+        present = ~self.dropped
+        present[[row for row, _ in self.aside]] = False
+        return present
+
     def relaxation(self) -> Cone:
-        """The cone with its pins, and with zeros for the rows that are dropped or set aside."""
-        absent = self.dropped.copy()
-        absent[[row for row, _ in self.aside]] = True
+        """The cone with its pins, and with zeros for the rows that are not present."""
         if not (self.aside or self.changed):
             return self.cone
-        cone = replace(self.cone, rows=_cleared(self.cone.rows, absent), equal=self.equal.copy())
+        rows = _cleared(self.cone.rows, ~self.present)
+        cone = replace(self.cone, rows=rows, equal=self.equal.copy())
         return cone.tied(-Matrix.of(self.dead[None]), equal=False)
 
     def polytope(self, face: Face) -> Polytope:
@@ -93,8 +99,15 @@ class WorkingRows:
         if len(rows):
             self.dropped[rows] = self._forgave = True
             self.aside = [pair for pair in self.aside if not self.dropped[pair[0]]]
-            self.untried = self.stated & ~self.dropped
-            self.untried[[row for row, _ in self.aside]] = False
+            self.untried = self.stated & self.present
+
+    def loosen(self, rows: Array) -> None:
+        """Give these inequalities their rounding to spare, by shrinking their negative terms."""
+        matrix, values = self.cone.rows, self.cone.rows.values.copy()
+        shrunk = np.isin(matrix.row, rows) & (matrix.rounded_values < 0)
+        less = matrix.rounded_values[shrunk] * (1 - 2 * self.roundings[matrix.row[shrunk]])
+        values[shrunk] = fractions(less) if values.dtype == object else less
+        self.cone = replace(self.cone, rows=replace(matrix, values=values))
 
     def set_aside(self, rows: list[int], sign: int) -> None:
         """Leave these rows out of the relaxation, until they are put back in reverse order."""
@@ -116,9 +129,22 @@ class WorkingRows:
         """The rounding to allow in a combination of rows, which is that of the coarsest."""
         return float(self.roundings[rows].max(initial=0))
 
-    def any_computed(self, rows: Array | list[int]) -> bool:
-        """Whether any of these rows was stated with a computed number."""
-        return any(is_computed(self._terms[row], self._epsilons[row]) for row in rows)
+    @cached_property
+    def computed(self) -> Array:
+        """A mask of the rows that were stated with a computed number."""
+        rows, terms = self.cone.rows, self.cone.rows.rounded_values
+        is_narrow = self._epsilons > EPS
+        suspect = np.where(is_narrow[rows.row], (terms != 0) & (abs(terms) != 1), is_long(terms))
+        left = np.flatnonzero(suspect)
+        found = is_narrow & (np.bincount(rows.row[left], minlength=len(is_narrow)) > 0)
+        last = np.full(len(found), -1)
+        last[rows.row[left]] = left
+        for terms in last[last >= 0], left:  # one term usually decides a row
+            terms = terms[~found[rows.row[terms]]]
+            distinct, which = np.unique(rows.values[terms], return_inverse=True)
+            typed = np.array([*map(is_typed, distinct.tolist())], bool)
+            found[rows.row[terms[~typed[which]]]] = True
+        return found
 
     @cached_property
     def has_computed(self) -> bool:
@@ -141,25 +167,25 @@ class WorkingRows:
         above, below = (row_maxima(rows.row, s * rows.rounded_values, height) for s in (1, -1))
         return np.minimum(above, below) * self.stated
 
-    @cached_property
-    def _terms(self) -> list[Array]:
-        """The terms of each row, as stated."""
-        rows = self.cone.rows
-        ends = np.bincount(rows.row, minlength=rows.shape[0]).cumsum()
-        return np.split(rows.values[np.argsort(rows.row, kind="stable")], ends[:-1])
 
-
-def count_positive(matrix: Matrix, rounding: Array) -> Array:
-    """How many entries of each row are positive by more than the rounding of their terms."""
-    places, entry = np.unique(matrix.row * matrix.shape[1] + matrix.column, return_inverse=True)
-    terms = matrix.rounded_values
-    positive = np.bincount(entry, terms) > np.bincount(entry, abs(terms) * rounding[matrix.row])
-    return np.bincount(places[positive] // matrix.shape[1], minlength=matrix.shape[0])
+def count_signs(matrix: Matrix, rounding: Array) -> tuple[Array, Array]:
+    """How many entries of each row are positive, and negative, by more than their rounding."""
+    (places, entry), terms = matrix.positions, matrix.rounded_values
+    row, (height, _) = places // max(matrix.shape[1], 1), matrix.shape
+    sums, sizes = (np.bincount(entry, part, len(places)) for part in (terms, abs(terms)))
+    sizes = sizes * rounding[row]
+    return np.bincount(row, sums > sizes, height), np.bincount(row, -sums > sizes, height)
 
 
 def is_nearly_zero(matrix: Matrix, rounding: Array) -> Array:
     """A mask of the rows in which every entry cancels to within rounding."""
-    return count_positive(matrix, rounding) + count_positive(-matrix, rounding) == 0
+    return np.add(*count_signs(matrix, rounding)) == 0
+
+
+def row_sizes(matrix: Matrix, point: Array) -> Array:
+    """The sum of the magnitudes of each row's terms at a point."""
+    terms = abs(matrix.rounded_values) * point[matrix.column]
+    return np.bincount(matrix.row, terms, matrix.shape[0])
 
 
 def _cleared(matrix: Matrix, rows: Array) -> Matrix:

@@ -1,0 +1,76 @@
+"""One bound on a new set with computed numbers, construction included, against `linprog`."""
+
+import numpy as np
+from scipy import sparse
+from scipy.optimize import linprog
+from scipy.stats import norm
+
+from benchmarks.harness import agree, duration, report, seconds
+from credal import CredalSet
+
+
+def stated_models(rng):
+    """Gambles, their lower bounds, and whether those are equalities."""
+    margins = np.vstack([np.kron(np.eye(40), np.ones(40)), np.kron(np.ones(40), np.eye(40))])
+    yield "a 40 x 40 table's marginals", margins, rng.dirichlet(np.ones(40), 2).ravel(), True
+    events = 1.0 * (rng.random((100, 200)) < 0.5)
+    a = events @ rng.dirichlet(np.ones(200))
+    yield "100 pairs of a and 1 - a", np.vstack([events, 1 - events]), np.append(a, 1 - a), False
+    yield "100 equalities", events, a, True
+    bins = (counts := rng.random(300)) / counts.sum()
+    yield "a histogram of 300 bins", np.eye(300, 301), bins, False
+    yield "the same with a tenth left over", np.eye(300, 301), 0.9 * bins, False
+    yield "a cdf at 300 points", np.tri(300), bins.cumsum(), True
+    events = 1.0 * (rng.random((180, 60)) < 0.5)
+    yield "180 bounds that leave one point", events, events @ rng.dirichlet(np.ones(60)), False
+
+
+def against_linprog(name, ours, theirs):
+    agree(ours(), theirs())
+    own, peer = seconds(ours), seconds(theirs)
+    report(name, own / peer, at_most=2, note=f"credal {duration(own)}, linprog {duration(peer)}")
+
+
+def statements(name, gambles, lower, equal, f):
+    one = np.ones((1, len(f)))
+    rows = {"A_ub": -gambles, "b_ub": -lower, "A_eq": one, "b_eq": [1]}
+    if equal:
+        rows = {"A_eq": np.vstack([gambles, one]), "b_eq": np.append(lower, 1)}
+    against_linprog(
+        name,
+        lambda: CredalSet.from_previsions(gambles, lower, lower if equal else None).lower(f),
+        lambda: linprog(f, **rows).fun,
+    )
+
+
+def quartiles_in_a_band(n=6000):
+    """The peer's variables are multiples of the density, or its tolerance would lose the tails."""
+    x, levels = np.linspace(-5, 5, n), np.array([0.25, 0.5, 0.75])
+    density, below, f = norm.pdf(x) / norm.pdf(x).sum(), x <= [[-0.6], [0], [0.7]], x + np.sin(x)
+    cost, identity, one = n * f * density, sparse.eye_array(n), np.ones((n, 1))
+    sums, totals = n * np.vstack([below * density, density]), n * np.append(levels, 1)
+    ratios = sparse.block_array([[-identity, one], [identity, -2 * one]]), np.zeros(2 * n)
+    against_linprog(
+        f"quartiles within a density band on {n:,} points",
+        lambda: (
+            CredalSet.from_previsions(below, levels, levels)
+            & CredalSet.from_intervals(density / 2, 2 * density)
+        ).lower(f),
+        lambda: linprog(cost, A_eq=sums, b_eq=totals, bounds=(0.5, 2)).fun / n,
+    )
+    against_linprog(
+        "the same within a density ratio class",
+        lambda: (
+            CredalSet.from_previsions(below, levels, levels)
+            & CredalSet.from_density_ratio(density, 2 * density)
+        ).lower(f),
+        lambda: linprog(np.append(cost, 0), *ratios, np.c_[sums, np.zeros(4)], totals).fun / n,
+    )
+
+
+def run():
+    rng = np.random.default_rng(0)
+    print(" time over linprog")
+    for name, gambles, lower, equal in stated_models(rng):
+        statements(name, gambles, lower, equal, rng.normal(size=gambles.shape[1]))
+    quartiles_in_a_band()

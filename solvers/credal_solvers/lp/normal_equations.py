@@ -1,0 +1,143 @@
+"""The normal equations `(A W A' + D) y = r` of a matrix `A`, for diagonal `W` and `D`.
+
+Dependent rows make them singular, so their diagonal is raised a little. A solution is then huge or
+NaN, and nothing raises.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from credal_solvers.arithmetic.matrix import Entries
+from credal_solvers.arithmetic.rationals import Array
+from credal_solvers.lp.superlu import RIDGE, regularised_lu
+
+Solver = Callable[[Array], Array]
+
+# A matrix is held dense if its equations take at most this many products to form that way, or if
+# this share of its entries is nonzero.
+DENSE_PRODUCTS, DENSE_DENSITY = 15_000_000, 0.1
+# A column is long if it has this many times the square root of the number of rows. At most the
+# second number of them are kept out of the product, which they would fill.
+LONG_COLUMN, MOST_LONG_COLUMNS = 4, 50
+# Sparse equations are cheap if forming them takes at most this many products for each nonzero.
+CHEAP_PRODUCTS = 400
+# Sparse equations with at least this share of nonzeros are factorised as dense ones.
+CHOLESKY_DENSITY = 0.25
+
+
+class NormalEquations:
+    """The equations of one matrix, to be factorised for several `W` and `D`.
+
+    Attributes:
+        matrix: `A`, as a NumPy array or a SciPy sparse array.
+        transposed: Its transpose.
+        cheap: Whether a factorisation costs little beside the simplex method on `A`.
+    """
+
+    def __init__(self, entries: Entries, shape: tuple[int, int]) -> None:
+        (row, column, value, _), (height, width) = entries, shape
+        size, self.cheap = height * width, True
+        self.matrix: Any
+        if size * min(shape) <= DENSE_PRODUCTS or len(row) >= DENSE_DENSITY * size:
+            self.matrix = np.zeros(shape)
+            self.matrix[row, column] = value
+            self.transposed = self.matrix.T
+            return
+        from scipy.sparse import csr_array
+
+        self.matrix = csr_array((value, column, np.searchsorted(row, np.arange(height + 1))), shape)
+        self.transposed = self.matrix.T.tocsr()
+        counts = np.diff(self.transposed.indptr)
+        long = counts > LONG_COLUMN * height**0.5
+        long &= long.sum() <= MOST_LONG_COLUMNS
+        self.cheap = (counts[~long] ** 2.0).sum() <= CHEAP_PRODUCTS * len(row)
+        self._sparse = _Bordered(self.matrix, long)
+
+    def factorised(self, weights: Array, diagonal: Array) -> Solver:
+        """A function that gives `y` for each `r`."""
+        if not isinstance(self.matrix, np.ndarray):
+            return self._sparse.factorised(weights, diagonal)
+        if np.count_nonzero(diagonal) > 1.5 * len(weights):
+            return _by_columns(self.matrix, weights, diagonal)
+        scaled = self.matrix * np.sqrt(weights)
+        return _dense(scaled @ scaled.T, diagonal)
+
+
+def _dense(square: Array, diagonal: Array) -> Solver:
+    """The solver for a matrix plus a diagonal, in NumPy, since SciPy is slow to import."""
+    own = square.reshape(-1)[:: len(square) + 1]
+    own += RIDGE * own + diagonal
+
+    def solve(right: Array) -> Array:
+        try:
+            return np.linalg.solve(square, right)
+        except np.linalg.LinAlgError:
+            return _unsolved(right)
+
+    return solve
+
+
+def _by_columns(matrix: Array, weights: Array, diagonal: Array) -> Solver:
+    """For a tall matrix: eliminate the rows that have a diagonal, and solve for `W A' y`."""
+    loose, width = diagonal > 0, len(weights)
+    root = np.sqrt(diagonal[loose])
+    scaled, exact = matrix[loose] / root[:, None], matrix[~loose]
+    square = np.zeros((width + len(exact),) * 2)
+    square[:width, :width], square[width:, :width] = scaled.T @ scaled, exact
+    square[:width, width:] = -exact.T
+    joint = _dense(square, np.append(1 / weights, RIDGE * exact**2 @ weights))
+
+    def solve(right: Array) -> Array:
+        y, own = np.empty(len(right)), right[loose] / root
+        found = joint(np.append(own @ scaled, right[~loose]))
+        y[loose], y[~loose] = (own - scaled @ found[:width]) / root, found[width:]
+        return y
+
+    return solve
+
+
+class _Bordered:
+    """Sparse equations, in which each long column `u` is a border with the unknown `w u' y`."""
+
+    def __init__(self, matrix: Any, long: Array) -> None:
+        from scipy.sparse import csr_array
+
+        count, (height, width), terms = int(long.sum()), matrix.shape, matrix.tocoo()
+        apart, order = long[terms.col], height + count
+        self._long, self._height = long, height
+        short = csr_array((terms.data * ~apart, (terms.row, terms.col)), (order, width))
+        short.eliminate_zeros()
+        self._short, self._transposed = short, short.T.tocsr()
+        row, column = terms.row[apart], height - 1 + long.cumsum()[terms.col[apart]]
+        places = np.r_[row, column, :order], np.r_[column, row, :order]
+        values = np.r_[terms.data[apart], terms.data[apart], np.ones(order)]
+        self._rest = csr_array((values, places), (order, order))
+        self._diagonal = np.flatnonzero(self._rest.indices == self._rest.tocoo().row)
+        self._weighted = short.copy()
+
+    def factorised(self, weights: Array, diagonal: Array) -> Solver:
+        self._weighted.data = self._short.data * weights[self._short.indices]
+        self._rest.data[self._diagonal] = np.append(diagonal, -1 / weights[self._long])
+        square, padding = self._weighted @ self._transposed + self._rest, np.zeros(self._long.sum())
+        if not len(padding) and square.nnz >= CHOLESKY_DENSITY * self._height**2:
+            return _cholesky(square.toarray().T)
+        if not (factors := regularised_lu(square.T, quasidefinite=True)):
+            return _unsolved
+        return lambda right: factors.solve(np.append(right, padding))[: self._height]
+
+
+def _cholesky(square: Array) -> Solver:
+    from scipy.linalg import cho_factor, cho_solve
+
+    np.fill_diagonal(square, (1 + RIDGE) * square.diagonal())
+    try:
+        factor = cho_factor(square, overwrite_a=True, check_finite=False)
+    except np.linalg.LinAlgError:
+        return _unsolved
+    return lambda right: cho_solve(factor, right, check_finite=False)
+
+
+def _unsolved(right: Array) -> Array:
+    return np.full(len(right), np.nan)

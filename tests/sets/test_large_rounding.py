@@ -1,0 +1,77 @@
+"""Rounding in models that are large enough to be settled in bulk, or solved as sparse ones."""
+
+import numpy as np
+import pytest
+from scipy import sparse
+from scipy.optimize import linprog
+
+from credal import CredalSet, SureLossError
+from credal_solvers.lp.program import Program
+from tests.support import seeds
+
+FORMS = [np.asarray, sparse.csr_array]
+
+
+@pytest.fixture
+def floats_only(monkeypatch):
+    monkeypatch.setattr(Program, "exactly", lambda *_: pytest.fail("an LP was solved exactly"))
+
+
+def weights(rng, n):
+    return (w := 1 + rng.random(n)) / w.sum()
+
+
+def complementary(rng, count=30, n=60):
+    events, p = 1.0 * (rng.random((count, n)) < 0.5), weights(rng, n)
+    return np.vstack([events, 1 - events]), np.append(events @ p, 1 - events @ p)
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("seed", seeds(3))
+def test_a_histogram_and_its_cdf_are_one_point(form, seed, floats_only):
+    p = weights(rng := np.random.default_rng(seed), 120)
+    f, bins, chain = rng.normal(size=121), np.eye(120, 121), np.tri(120, 121)
+    for rows, *bounds in (bins, p, None), (bins, p, p), (chain, p.cumsum(), p.cumsum()):
+        m = CredalSet.from_previsions(form(rows), *bounds)
+        assert list(m.bounds(f)) == pytest.approx([f[:-1] @ p] * 2, rel=1e-9)
+        assert m.upper({120}) == 0 and np.append(p, 0) in m
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("seed", seeds(3))
+def test_complementary_bounds_are_equalities(form, seed, floats_only):
+    rows, lower = complementary(rng := np.random.default_rng(seed))
+    f, equalities = rng.normal(size=60), np.vstack([rows[:30], np.ones(60)])
+    expected = linprog(f, A_eq=equalities, b_eq=[*lower[:30], 1]).fun
+    assert CredalSet.from_previsions(form(rows), lower).lower(f) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("dtype, miss", [(float, 1e-13), (np.float32, 2e-5)])
+def test_the_rounding_of_many_pairs_hides_no_real_room_or_conflict_in_one(form, dtype, miss):
+    rows, lower = complementary(np.random.default_rng(0), 12, 30)
+    step, rows = miss * np.eye(24)[12], rows.astype(dtype)
+    m = CredalSet.from_previsions(form(rows), (lower - step).astype(dtype))
+    assert m.upper(rows[0] - lower[0]) == pytest.approx(miss, rel=0.05)
+    with pytest.raises(SureLossError):
+        CredalSet.from_previsions(form(rows), (lower + step).astype(dtype))
+
+
+@pytest.mark.parametrize("spare", [1e-13, 1e-9])
+def test_a_histogram_keeps_what_it_really_leaves_over(spare):
+    p = weights(np.random.default_rng(0), 120) * (1 - spare)
+    m = CredalSet.from_previsions(np.eye(120, 121), p)
+    assert m.upper({120}) == pytest.approx(spare, rel=0.01)
+
+
+@pytest.mark.parametrize("seed", seeds(2))
+def test_quantiles_within_a_band_are_a_knapsack_in_each_cell(seed, floats_only):
+    p, cells = weights(rng := np.random.default_rng(seed), 600), np.arange(600) // 200
+    rows, f = 1.0 * (cells <= [[0], [1]]), rng.normal(size=600)
+    m = CredalSet.from_previsions(rows, rows @ p, rows @ p) & CredalSet.from_intervals(p / 2, 2 * p)
+    expected = 0
+    for own, payoffs in zip(np.split(p, 3), np.split(f, 3), strict=True):
+        order = payoffs.argsort()
+        extra = np.diff(np.minimum(1.5 * own[order].cumsum(), own.sum() / 2), prepend=0)
+        expected += (own[order] / 2 + extra) @ payoffs[order]
+    assert m.lower(f) == pytest.approx(expected, rel=1e-9)

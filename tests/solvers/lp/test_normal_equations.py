@@ -1,0 +1,45 @@
+"""Each way of solving the normal equations agrees with the dense formula."""
+
+import numpy as np
+import pytest
+
+from credal_solvers.arithmetic.matrix import Matrix
+from credal_solvers.lp.normal_equations import NormalEquations
+from tests.support import seeds
+
+# Rows, columns, the share of nonzeros, and how many rows and columns are full.
+SHAPES = {
+    "wide": (20, 50, 1, 0),
+    "tall": (90, 12, 1, 0),
+    "sparse": (300, 400, 0.003, 0),
+    "filled": (300, 400, 0.05, 0),
+    "bordered": (300, 400, 0.003, 2),
+}
+
+
+def matrix_of(rng, height, width, density, full):
+    kept = (rng.random((height, width)) < density) | np.eye(height, width, dtype=bool)
+    kept[:full] = kept[:, width - full :] = True
+    return rng.uniform(1, 2, kept.shape) * rng.choice([-1, 1], kept.shape) * kept
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("seed", seeds(2))
+def test_the_solution_is_that_of_the_dense_system(shape, seed):
+    matrix = matrix_of(rng := np.random.default_rng(seed), *SHAPES[shape])
+    (height, width), normal = matrix.shape, NormalEquations(Matrix.of(matrix).entries, matrix.shape)
+    for _ in range(2):
+        weights, y = rng.uniform(0.1, 10, width), rng.normal(size=height)
+        diagonal = rng.uniform(0.1, 10, height) * (np.arange(height) >= 5)
+        right = matrix @ (weights * (y @ matrix)) + diagonal * y
+        np.testing.assert_allclose(normal.factorised(weights, diagonal)(right), y, atol=1e-8)
+
+
+@pytest.mark.parametrize("shape", ["wide", "sparse", "filled", "bordered"])
+@pytest.mark.parametrize("seed", seeds(3))
+def test_dependent_rows_give_no_ordinary_solution(shape, seed):
+    matrix = matrix_of(np.random.default_rng(seed), *SHAPES[shape])
+    matrix[-1] = matrix[0] - matrix[7] / 3
+    (height, width), normal = matrix.shape, NormalEquations(Matrix.of(matrix).entries, matrix.shape)
+    y = normal.factorised(np.ones(width), np.zeros(height))(np.eye(height)[-1])
+    assert not abs(y).max() < 1e9
