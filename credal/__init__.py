@@ -14,6 +14,7 @@ if TYPE_CHECKING:
         UnresolvedError,
     )
     from credal.interval import Enclosure, Interval
+    from credal.loading import load
     from credal.networks import CredalNetwork
     from credal.sets.base import CredalSet
     from credal.sets.partitions import check_joint_coherence, limit_posterior, marginal_extension
@@ -39,6 +40,7 @@ __all__ = [
     "check_joint_coherence",
     "decide",
     "limit_posterior",
+    "load",
     "marginal_extension",
 ]
 
@@ -53,6 +55,7 @@ _NAMES = {
         "UnresolvedError",
     ],
     "interval": ["Enclosure", "Interval"],
+    "loading": ["load"],
     "networks": ["CredalNetwork"],
     "sets": ["CredalSet"],
     "sets.partitions": ["check_joint_coherence", "limit_posterior", "marginal_extension"],

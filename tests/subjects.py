@@ -5,7 +5,7 @@ from itertools import permutations
 import numpy as np
 import pytest
 
-from credal import CredalSet
+from credal import CredalSet, Interval
 from tests.representations import examples
 from tests.support import seeds
 
@@ -33,6 +33,15 @@ def intersection(rng, n, exact):
     return ball & CredalSet.pari_mutuel(p, 0.5, exact=exact)
 
 
+def vaguely_updated(rng, n, exact):
+    high = rng.integers(1, 4, n)
+    return (
+        examples.precise(rng, n)
+        .build(exact)
+        .update(Interval(high * (rng.random(n) < 0.7), high + 1))
+    )
+
+
 def marginal(rng, n, exact):
     return examples.vertices(rng, n + 2).build(exact).marginal(lambda label: label % n)
 
@@ -41,7 +50,7 @@ BUILDERS = dict(
     [
         *map(plain, examples.KINDS),
         *map(updated, [examples.previsions, examples.intervals, examples.vertices]),
-        *((build.__name__, build) for build in (union, intersection, marginal)),
+        *((build.__name__, build) for build in (union, intersection, marginal, vaguely_updated)),
     ]
 )
 every_kind = pytest.mark.parametrize("kind", BUILDERS)

@@ -4,6 +4,7 @@
 from credal.assessments.repair import Change, Repair
 
 # isort: split
+from credal.assessments import saving  # noqa: F401 (it registers its parts)
 from credal.assessments.checking.verdicts import DutchBook, Stake, Tightening, Verdict
 from credal.assessments.container import Assessments
 from credal.assessments.independence import AssessedNetwork, Group

@@ -26,6 +26,7 @@ from credal.assessments.topics import Topics
 from credal.interval import Interval
 from credal.sets.base import CredalSet
 from credal.sets.bounds import SEARCH_SECONDS
+from credal.sets.saving import document
 from credal.spaces.space import Space
 from credal_solvers.runtime.parallel import Workers, thread_count
 
@@ -48,7 +49,7 @@ class Assessments:
     _sheet: Sheet | None = None
     _reading: Reading | None = None
     # If they are a part of other assessments, all the experts of those.
-    _panel: tuple[str, ...] = ()
+    panel: tuple[str, ...] = ()
 
     def __init__(
         self,
@@ -290,7 +291,7 @@ class Assessments:
             (P(b) >= 0.5,)
         """
         own = self.take(self._topics.bearing_on(question))
-        vars(own).update(_panel=self._panel or self.experts)
+        vars(own).update(panel=self.panel or self.experts)
         return own
 
     def answered(self, question: Any) -> tuple[str, ...]:
@@ -517,6 +518,20 @@ class Assessments:
         """
         writer.write(self.space, self._statements, path, self._sheet)
 
+    def save(self, path: str | PathLike[str]) -> None:
+        """As JSON for `credal.load`, with exact numbers. Unlike `write`, it keeps no sheet layout.
+
+        Args:
+            path: The file. A failure leaves any old one whole.
+
+        Examples:
+            >>> import credal
+            >>> Assessments(["a", "b"], [credal.P({"a"}) >= 0.7]).save("said.json")
+            >>> credal.load("said.json").statements
+            (P(a) >= 0.7,)
+        """
+        document.write(self, path)
+
     @staticmethod
     def _of(sheet: Sheet, exact: bool) -> "Assessments":
         beliefs = Assessments(sheet.space, sheet.statements, exact=exact)
@@ -540,7 +555,7 @@ class Assessments:
         heard = None if answered is None else self.answered(answered)
         key = (pool, heard, checker.exact) if isinstance(pool, str) else None
         if key is None or key not in self._pools:
-            panel = self._panel or self.experts
+            panel = self.panel or self.experts
             self._pools[key] = pool_of(checker, pool, panel, heard, self._steps.values())
         return self._pools[key]
 

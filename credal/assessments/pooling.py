@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,6 +28,13 @@ from credal_solvers.lp.polytope import Polytope
 from credal_solvers.runtime.parallel import Workers
 
 
+class PoolSource(NamedTuple):
+    """What a pooled set was built from."""
+
+    checker: Checker
+    pool: Pool
+
+
 def pooled(checker: Checker, pool: Pool, steps: Mapping[str, Steps]) -> CredalSet:
     """See `Assessments.credal_set`."""
     statements = checker.statements
@@ -41,7 +48,9 @@ def pooled(checker: Checker, pool: Pool, steps: Mapping[str, Steps]) -> CredalSe
     rest = (s for at, s in enumerate(statements) if at not in stepped)
     bounds = np.array([bound for s in rest for *_, bound in s.sides()], object)
     precision = Precision(checker.eps, is_computed(bounds, checker.eps))
-    return PooledSet(PooledModel(programs, precision, boxes))
+    model = PooledModel(programs, precision, boxes)
+    model.source = PoolSource(checker, pool)
+    return PooledSet(model)
 
 
 class PooledModel(LargeModel):

@@ -14,6 +14,7 @@ from credal.assessments.agreement import maximal_groups
 from credal.assessments.checking.checker import Checker
 from credal.assessments.statements import Statement
 from credal.assessments.steps import Steps
+from credal.representations.base import Representation
 from credal.sets.base import CredalSet
 from credal.spaces.space import Space
 from credal_solvers.arithmetic.matrix import Matrix
@@ -32,10 +33,18 @@ class Pool:
         groups: The experts of each. Statements without an expert hold in every group.
         weights: Positive whole numbers in proportion to the groups' weights, the cone of all the
             weights that are allowed, or None if any are.
+        chosen: For a cone, the arguments of `within` that gave it.
     """
 
     groups: Sequence[tuple[str, ...]]
     weights: Array | Cone | None = None
+    chosen: tuple[Representation, Array] | None = None
+
+    @staticmethod
+    def within(groups: Sequence[tuple[str, ...]], weights: Representation, used: Array) -> "Pool":
+        """With any weights in a set, of whose outcomes those marked `used` are the groups."""
+        cone = weights.polytope.cone.mapped(Matrix.identity(weights.n).take(used))
+        return Pool(groups, cone, (weights, used))
 
     def indices(self, statements: Sequence[Statement]) -> list[list[int]]:
         """The statements of each group."""
@@ -102,7 +111,6 @@ def _weighted(pool: Any, panel: Sequence[str], heard: Collection[str]) -> Pool:
         raise TypeError(f"pool must be a name, a mapping of weights or a CredalSet, not {pool!r}")
     if not panel:
         raise ValueError("pool gives weights, but no statement has an expert")
-    weights: Array | Cone
     if isinstance(pool, CredalSet):
         names = pool.space.labels
         if set(names) != set(panel):
@@ -110,7 +118,6 @@ def _weighted(pool: Any, panel: Sequence[str], heard: Collection[str]) -> Pool:
                 raise ValueError(f"pool must be over the experts {list(panel)}, not {pool.space}")
             names = panel
         used = pool.representation.support & [name in heard for name in names]
-        weights = pool.representation.polytope.cone.mapped(Matrix.identity(len(names)).take(used))
     else:
         names, given = panel, Space(panel).gamble(pool, exact=True, name="pool")
         if given.ndim > 1 or (given < 0).any() or not given.any():
@@ -119,4 +126,6 @@ def _weighted(pool: Any, panel: Sequence[str], heard: Collection[str]) -> Pool:
         unit = math.lcm(*(weight.denominator for weight in given))
         weights = np.array([int(weight * unit) for weight in given[used]], object)
     groups = [(names[at],) for at in np.flatnonzero(used).tolist()]
+    if groups and isinstance(pool, CredalSet):
+        return Pool.within(groups, pool.representation, used)
     return Pool(groups, weights) if groups else Pool([()])

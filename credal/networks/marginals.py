@@ -59,7 +59,7 @@ class NetworkMarginal(Representation):
 
     def __init__(self, model: Model, space: Space) -> None:
         super().__init__(limited_outcomes(space, MAX_WORLDS).size, (), Precision(computed=True))
-        self._model, self._space = model, space
+        self._model, self._space = self.source = model, space
 
     def minimise(
         self, gambles: Array, members: bool = False, rtol: float = RTOL, workers: Workers = None

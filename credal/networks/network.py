@@ -40,6 +40,8 @@ class CredalNetwork(NetworkSet):
         Interval(0.5, 0.9230769231)
     """
 
+    _model: NetworkModel
+
     def __init__(
         self,
         space: Space,
@@ -90,7 +92,7 @@ class CredalNetwork(NetworkSet):
             >>> net.bounds(net.space["x0"] == 0)
             Interval(0.4, 0.5)
         """
-        return _network(files.read(path, upper))
+        return network_of(files.read(path, upper))
 
     def write(self, path: str | PathLike[str], upper: str | PathLike[str] | None = None) -> None:
         """As a `.uai` file of vertices, or as BIF. A failure changes no file.
@@ -134,7 +136,7 @@ class CredalNetwork(NetworkSet):
             >>> net.bounds({"heads"})
             Interval(0.5, 0.75)
         """
-        return _network(building.from_data(frame, parents, s))
+        return network_of(building.from_data(frame, parents, s))
 
     def contaminated(self, epsilon: float) -> "CredalNetwork":
         """Each local set `K` becomes `(1 - epsilon) K + epsilon Q`, for the vacuous set `Q`.
@@ -153,10 +155,10 @@ class CredalNetwork(NetworkSet):
         """
         if self.space.continuous:
             raise ValueError("only a network of finite variables can be contaminated")
-        return _network(building.contaminated(self._graph, epsilon), self.space)
+        return network_of(building.contaminated(self._graph, epsilon), self.space)
 
 
-def _network(graph: Graph, space: Space | None = None) -> CredalNetwork:
+def network_of(graph: Graph, space: Space | None = None) -> CredalNetwork:
     """From a graph that has been checked already."""
     network = CredalNetwork.__new__(CredalNetwork)
     NetworkSet.__init__(network, NetworkModel(space or graph.space, OneGraph(graph)))

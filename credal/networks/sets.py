@@ -7,28 +7,26 @@ from typing import Any
 
 import numpy as np
 
-from credal.errors import TooLargeError
 from credal.interval import Enclosure, Interval
 from credal.networks.marginals import as_typed
 from credal.networks.model import NetworkModel
 from credal.networks.worlds import cells
+from credal.sets.bounded_likelihood import BoundedLikelihood
+from credal.sets.bounds import SEARCH_SECONDS
 from credal.sets.labelled import INEXACT
 from credal.sets.unlisted import UnlistedCredalSet
 from credal.sets.unlisted_model import UnlistedModel
-from credal.spaces.expressions import Event, Expression, Sum
+from credal.spaces.expressions import Event, Expression
+from credal.spaces.expressions.values import possible_values
 from credal.spaces.inputs import levels
-from credal.spaces.outcomes import Outcomes
 from credal.spaces.space import Space
 from credal_solvers.runtime.parallel import Workers
-
-# The most values of a sum whose quantiles are asked for.
-MAX_LEVELS = 10**6
 
 
 class NetworkSet(UnlistedCredalSet):
     """The strong extension of a network, given any evidence, on some or all of its variables."""
 
-    _model: NetworkModel
+    _model: NetworkModel | BoundedLikelihood
 
     def _is_exact(self, exact: bool | None) -> bool:
         if exact:
@@ -38,7 +36,8 @@ class NetworkSet(UnlistedCredalSet):
     def _derived(
         self, model: UnlistedModel, space: Space, updated: Any = None
     ) -> UnlistedCredalSet:
-        kind = NetworkSet if isinstance(model, NetworkModel) else UnlistedCredalSet
+        prior = model.prior if isinstance(model, BoundedLikelihood) else model
+        kind = NetworkSet if isinstance(prior, NetworkModel) else UnlistedCredalSet
         return kind(model, space, updated)
 
     def _as_expressions(self, f: Any) -> Any:
@@ -51,6 +50,10 @@ class NetworkSet(UnlistedCredalSet):
         for at in np.ndindex(written.shape):
             written[at] = self.space.expression(gambles[at])
         return written.tolist()
+
+    def _likelihood_end(self, end: Any) -> Expression | None:
+        found = super()._likelihood_end(end)
+        return self._expression(self._as_expressions(end)) if found is None else found
 
     def _bounds(
         self, f: Any, signs: tuple[int, ...], exact: bool | None, workers: Workers, seconds: float
@@ -100,7 +103,10 @@ class NetworkSet(UnlistedCredalSet):
         self._is_exact(exact)
         if (gamble := self._expression(f)) is None:
             return super().argmin(f, workers=workers)
-        return self._model.attaining(gamble, self.space, workers, whole=True)[1]
+        model: Any = self._model
+        if isinstance(model, BoundedLikelihood):
+            model = model.least_favourable(gamble, False, SEARCH_SECONDS)
+        return model.attaining(gamble, self.space, workers, whole=True)[1]
 
     def quantile(
         self, f: Any, level: Any, *, exact: bool | None = None, workers: Workers = None
@@ -122,7 +128,7 @@ class NetworkSet(UnlistedCredalSet):
     ) -> Interval:
         """By bisection on the events `f <= x`, so that a sum may have any number of variables."""
         self._is_exact(exact)
-        values = _values(self.space.expression(f))
+        values = possible_values(self.space.expression(f))
         cdf = cache(lambda sign, x: self._chance(f <= x, sign, workers))
 
         def quantile(sign: int, level: Fraction) -> float:
@@ -147,25 +153,3 @@ class NetworkSet(UnlistedCredalSet):
 
 def _is_finite(f: Any) -> bool:
     return isinstance(f, Expression) and not any(term.continuous for term in f.terms)
-
-
-def _values(f: Expression) -> list[Fraction]:
-    """Numbers in ascending order, among which are all the values that a gamble takes."""
-    parts: dict[frozenset[str], list[Any]] = {}
-    for term in f.terms:
-        parts.setdefault(frozenset(term.variables), []).append(term)
-    sums = {Fraction(0)}
-    for terms in parts.values():
-        part = Sum(tuple(terms))
-        if len(terms) == 1 and all(isinstance(factor, Event) for factor in terms[0].factors):
-            own = {Fraction(0), terms[0].coefficient}
-        else:
-            sizes = {name: variable.values for name, variable in part.variables.items()}
-            own = set(part.payoffs(Outcomes.possible(sizes, ())).levels)
-        if len(sums) * len(own) > MAX_LEVELS:
-            raise TooLargeError(
-                f"a quantile needs a gamble with at most {MAX_LEVELS:,} values: "
-                "round its coefficients to a coarser unit"
-            )
-        sums = {a + b for a in sums for b in own}
-    return sorted(sums)

@@ -6,6 +6,7 @@ from credal.errors import ImpossibleEvidenceError
 from credal.representations.base import Representation
 from credal.representations.derived.combined import hull_where
 from credal.representations.derived.posterior import posterior_of
+from credal.representations.derived.refinement import Refinement
 from credal.representations.families.vertices import Vacuous
 from credal.representations.likelihood import Likelihood
 from credal_solvers.arithmetic.rationals import Array
@@ -41,6 +42,16 @@ def extension_with(
     shape = np.broadcast_shapes(null.shape, rule.shape)
     masks = (np.broadcast_to(mask, shape) for mask in (null, evidence.support.any(-1)))
     return _hull_with_posterior(prior, evidence, rule, *masks)
+
+
+def split(prior: Representation) -> Refinement:
+    """A prior with two copies of each outcome, between which its mass is shared in any way.
+
+    Give the first copies the least likelihoods, and the second the greatest. Then an outcome's
+    likelihood is any number between those, and the marginal of an ordinary posterior is the
+    posterior for all of them.
+    """
+    return Refinement(prior, np.tile(np.arange(prior.n), 2))
 
 
 def _hull_with_posterior(

@@ -20,6 +20,8 @@ from credal_solvers.runtime.parallel import chunks
 INEQUALITY_PAYOFFS = 2**20
 # How many gambles of each kind are tried before an enumeration.
 TRIALS = 16
+# How many are tried before two sets are compared in full.
+FEW_TRIALS = 4
 
 
 def members(sets: Representation, points: Array, eps: float) -> Array:
@@ -68,6 +70,15 @@ def separating_gamble(inner: Representation, outer: Representation) -> Array | N
             gamble = separating_direction(outer.polytope.cone, point / point.sum())
             return floats(gamble) if eps else gamble
     return None
+
+
+def plainly_differ(one: Representation, other: Representation) -> bool:
+    """Whether a trial gamble's bounds differ by far more than rounding, for some set of a batch."""
+    margin = 1e-6 + 4 * nearness(max(one.precision, other.precision).eps, one.n)
+    for f in _trial_gambles(one.n)[-FEW_TRIALS:]:
+        if (abs(one.minimise(f)[0] - other.minimise(f)[0]) > margin * abs(f).max()).any():
+            return True
+    return False
 
 
 def _split(inner: Representation, outer: Representation) -> list[Pair]:

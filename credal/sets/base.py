@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from credal.interval import Interval
-from credal.queries.conditioning import extension_with, natural_extension, regular_extension
+from credal.queries.conditioning import extension_with, natural_extension, regular_extension, split
 from credal.queries.evidence import Evidence
 from credal.representations.base import Representation
 from credal.representations.derived.combined import Intersection, Mixture, hull
 from credal.representations.derived.marginal import Marginal
+from credal.representations.derived.refinement import Refinement
 from credal.representations.families.belief import Belief
 from credal.representations.families.cumulative import PBox, PossibilityMeasure
 from credal.representations.families.density_ratio import DensityRatio
@@ -28,6 +29,7 @@ from credal.representations.likelihood import Likelihood
 from credal.sets import cdd_files
 from credal.sets.bounds import Bounded
 from credal.sets.labelled import aligned, in_order, matched, read_likelihood
+from credal.sets.presentation import Presented
 from credal.sets.summaries import Summarised
 from credal.spaces import inputs
 from credal.spaces.alignment import BatchLabels
@@ -43,13 +45,13 @@ if TYPE_CHECKING:
 RULES = ("regular", "natural")
 
 
-class CredalSet(Bounded, Summarised):
+class CredalSet(Bounded, Summarised, Presented):
     """A closed, convex, nonempty set of distributions on a finite space, or a batch of such sets.
 
     Build one with a constructor such as `from_previsions`. Outcomes lie on the last axis of every
     gamble, and leading axes broadcast against the `shape` of the batch, which is indexed as an
-    array is. `a & b` is the intersection, `a | b` the convex hull of the union, and `a <= b`
-    inclusion.
+    array is. `a & b` is the intersection, `a | b` the convex hull of the union, `a <= b`
+    inclusion, and `a == b` equality of their members.
 
     A bound has nine correct digits unless its terms cancel to within rounding. With `exact=True`,
     given to the constructor or to a query, answers are `Fraction`s.
@@ -73,7 +75,7 @@ class CredalSet(Bounded, Summarised):
         evidence: Evidence | None = None,
     ) -> None:
         super().__init__(labels, representation)
-        self._evidence = evidence
+        self.evidence = evidence  # for contributors, as `representation` is
 
     @staticmethod
     def from_previsions(
@@ -566,7 +568,7 @@ class CredalSet(Bounded, Summarised):
             self.representation.take(index),
             BatchLabels(self.index).kept(self.shape, index),
         )
-        evidence = self._evidence and self._evidence.at(self.shape, index)
+        evidence = self.evidence and self.evidence.at(self.shape, index)
         return wrapped(Labels(self.space, rows), part, evidence)
 
     def __len__(self) -> int:
@@ -616,7 +618,8 @@ class CredalSet(Bounded, Summarised):
         """The posterior set `{w p / sum(w p)}` over the members `p`, for a likelihood `w`.
 
         Args:
-            likelihood: Each outcome's likelihood, on any scale, or a batch of them.
+            likelihood: Each outcome's likelihood, on any scale, or a batch of them. An
+                `Interval` of two stands for every likelihood between them, outcome by outcome.
             rule: As for `condition`, but `"natural"` is vacuous on all outcomes.
             log_likelihood: In place of `likelihood`. Later answers are then floats, even if the
                 prior is exact.
@@ -632,6 +635,9 @@ class CredalSet(Bounded, Summarised):
             >>> prior = CredalSet.from_intervals({"ill": 0.1, "well": 0.5}, 1)
             >>> prior.update({"ill": 0.9, "well": 0.1}).bounds({"ill"})
             Interval(0.5, 0.9)
+            >>> test = Interval({"ill": 0.6, "well": 0.1}, {"ill": 0.9, "well": 0.2})
+            >>> prior.update(test).bounds({"ill"})
+            Interval(0.25, 0.9)
         """
         rows = BatchLabels(self.index)
         evidence = read_likelihood(self.space, rows, likelihood, log_likelihood, self.exact)
@@ -642,10 +648,12 @@ class CredalSet(Bounded, Summarised):
     ) -> "CredalSet":
         """The posterior under a caller's `rule`.
 
-        `outcomes` is a mask of those that the rule may give mass to if the evidence is null.
+        `outcomes` is a mask of those that the rule may give mass to if the evidence is null. A
+        likelihood within bounds is on twice the outcomes, as `split` explains.
         """
         self._check_broadcast(evidence.support, "the evidence")
-        prior = self.representation
+        n, bounded = len(self.space), evidence.support.shape[-1] > len(self.space)
+        prior = split(self.representation) if bounded else self.representation
         evidence = evidence.within(prior.support)
         if isinstance(rule, CredalSet):
             other = aligned(rule, self.space, rows, "rule")
@@ -654,13 +662,15 @@ class CredalSet(Bounded, Summarised):
                     "rule must be a set that lies on the event, "
                     "but it can give mass to other outcomes"
                 )
-            posterior = extension_with(prior, evidence, other)
+            posterior = extension_with(prior, evidence, split(other) if bounded else other)
         elif not isinstance(rule, str) or rule not in RULES:
             raise ValueError(f'rule must be "regular", "natural" or a CredalSet, not {rule!r}')
         elif rule == "natural":
-            posterior = natural_extension(prior, evidence, outcomes)
+            posterior = natural_extension(prior, evidence, np.tile(outcomes, 1 + bounded))
         else:
             posterior = regular_extension(prior, evidence)
+        if isinstance(prior, Refinement) and bounded:
+            posterior = Marginal(posterior, n, prior.index)
         return wrapped(Labels(self.space, rows.labels), posterior, Evidence(prior, evidence))
 
     @cached_property
@@ -669,9 +679,9 @@ class CredalSet(Bounded, Summarised):
 
         The rule mattered only if the lower end is `-inf`.
         """
-        if self._evidence is None:
+        if self.evidence is None:
             raise AttributeError("only the result of condition or update has log_evidence")
-        return self._evidence.logs()
+        return self._with_rows(self.evidence.logs())
 
     def marginal(self, *onto: Any) -> "CredalSet":
         """The distributions of some variables, or of any function of the outcome.

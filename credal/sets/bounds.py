@@ -3,12 +3,14 @@
 from typing import Any
 
 from credal.interval import Enclosure, Interval
-from credal.queries import enumeration, inclusion
+from credal.queries import enumeration, inclusion, moebius
+from credal.representations.batches import to_scalar
 from credal.sets import cdd_files
 from credal.sets.certificate import Certificate
+from credal.sets.equality import are_equal
 from credal.sets.labelled import Labelled, matched
 from credal.spaces.inputs import coarseness
-from credal_solvers.arithmetic.rationals import Array
+from credal_solvers.arithmetic.rationals import Array, floats
 from credal_solvers.lp.program import operators
 from credal_solvers.runtime.parallel import Workers
 
@@ -192,8 +194,9 @@ class Bounded(Labelled):
         gamble = self._gambles(f, exact)
         if gamble.ndim > 1:
             raise ValueError(f"a certificate is for one gamble, but f has shape {gamble.shape}")
-        exact, polytope = gamble.dtype == object, self.representation.polytope
-        proof, cone = polytope.prove(gamble, exact), polytope.cone
+        exact = gamble.dtype == object
+        proof = self.representation.polytope.prove(gamble, exact)
+        cone = proof.cone
         rows, image = (
             matrix.dense(exact) if exact else operators(matrix.entries, matrix.shape)[0]
             for matrix in (cone.rows, cone.image)
@@ -234,6 +237,41 @@ class Bounded(Labelled):
         if not isinstance(other, Labelled):
             return NotImplemented
         return inclusion.separating_gamble(*matched([self, other], "the other set")[1]) is None
+
+    def __eq__(self, other: object) -> bool:
+        """Whether they have the same members. Batches must have one shape, and agree set by set."""
+        if not isinstance(other, Labelled):
+            return NotImplemented
+        return self is other or are_equal(self, other)
+
+    __hash__ = object.__hash__  # a dict must not solve LPs, so keys go by identity
+
+    def moebius(self, *, exact: bool | None = None) -> dict[frozenset[Any], Any]:
+        """The Moebius inverse, `m(A) = sum((-1) ** len(A - B) * L(B) for B <= A)`.
+
+        `L` is the lower probability. For `from_lower_probability` it has the values as given.
+
+        Args:
+            exact: As for `lower`.
+
+        Returns:
+            The nonzero masses by event, which are arrays for a batch. If none is negative, `L` is
+                the lower probability of `from_masses(m)`.
+
+        Raises:
+            TooLargeError: If it needs a bound on each of too many events.
+
+        Examples:
+            >>> from credal import CredalSet
+            >>> CredalSet.from_possibility([1, 0.25]).moebius()
+            {frozenset({0}): 0.75, frozenset({0, 1}): 0.25}
+        """
+        exact, found = self._is_exact(exact), moebius.masses(self.representation)
+        labels = self.space.labels
+        return {
+            frozenset(labels[at] for at in event): to_scalar(mass if exact else floats(mass))
+            for event, mass in found.items()
+        }
 
     def vertices(self, *, exact: bool | None = None, seconds: float = enumeration.SECONDS) -> Array:
         """The extreme points of one set. They are found exactly, which needs the extra `cdd`.

@@ -1,7 +1,5 @@
 """Sets that are given by lower probabilities on events."""
 
-from typing import Any
-
 from credal.representations.families.lower_probability import EventBounds
 from credal.sets.base import CredalSet
 
@@ -9,8 +7,8 @@ from credal.sets.base import CredalSet
 class LowerProbability(CredalSet):
     """`{p : P(A) >= lower[A] for each listed event A}`.
 
-    Its two methods are about the lower probability `L` as it was given, in which an event that
-    was not listed has its natural extension.
+    `is_two_monotone` and `moebius` are about the lower probability `L` as it was given, in which an
+    event that was not listed has its natural extension.
 
     Examples:
         >>> from credal import CredalSet
@@ -34,21 +32,3 @@ class LowerProbability(CredalSet):
             True
         """
         return self.representation.is_two_monotone()
-
-    def moebius(self) -> dict[frozenset[Any], Any]:
-        """The Moebius inverse, `m(A) = sum((-1) ** len(A - B) * L(B) for B <= A)`.
-
-        Returns:
-            The nonzero masses by event. If none is negative, `L` is `from_masses(m)`.
-
-        Examples:
-            >>> from credal import CredalSet
-            >>> said = {frozenset({0}): 0.25, frozenset({1}): 0.5}
-            >>> CredalSet.from_lower_probability(said).moebius()
-            {frozenset({0}): 0.25, frozenset({1}): 0.5, frozenset({0, 1}): 0.25}
-        """
-        labels, masses = list(self.space), {}
-        for mask, mass in self.representation.moebius().items():
-            event = frozenset(label for i, label in enumerate(labels) if mask >> i & 1)
-            masses[event] = mass if self.exact else float(mass)
-        return masses

@@ -1,22 +1,26 @@
 """A representation with its labels, and the reading of a caller's arguments against those."""
 
 from collections.abc import Sequence
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
+from credal.common.checks import refuse
 from credal.interval import Interval
 from credal.representations.base import Representation
 from credal.representations.derived.marginal import Marginal
 from credal.representations.likelihood import Likelihood
 from credal.spaces.alignment import BatchLabels, is_labelled
-from credal.spaces.inputs import Labels
+from credal.spaces.inputs import Labels, coarseness
 from credal.spaces.space import Space
 from credal_solvers.arithmetic.rationals import Array, is_written
+from credal_solvers.arithmetic.rounding import tolerance
 
 INEXACT = (
     "exact answers are not available under independence, where bounds are found in floats, "
-    "or after a log-likelihood (give the likelihood)"
+    "for a Kullback-Leibler ball, whose bounds are irrational, or after a log-likelihood "
+    "(give the likelihood)"
 )
 
 
@@ -110,20 +114,21 @@ class Labelled:
 def read_likelihood(
     space: Space, rows: BatchLabels, likelihood: Any, log_likelihood: Any, exact: bool
 ) -> Likelihood:
-    """A caller's likelihood or log-likelihood, of which exactly one is given."""
+    """A caller's likelihood or log-likelihood, of which exactly one is given.
+
+    An `Interval` gives one on twice the outcomes: its lower end, and then its upper.
+    """
     if (likelihood is None) == (log_likelihood is None):
         raise TypeError("give either likelihood or log_likelihood")
     if log_likelihood is None:
-        likelihood = rows.table(likelihood, "likelihood", space)
-        factor = space.gamble(likelihood, exact or is_written(likelihood), "likelihood").copy()
+        factor = _ends(space, rows, likelihood, "likelihood", exact)
         if (factor < 0).any():
-            index = np.argwhere(factor < 0)[0].tolist()
+            index = np.argwhere(factor[..., : len(space)] < 0)[0].tolist()
             raise ValueError(
                 f"likelihood is negative at index {index}; for logarithms, use log_likelihood="
             )
         return Likelihood((factor,))
-    log_likelihood = rows.table(log_likelihood, "log_likelihood", space)
-    log = space.gamble(log_likelihood, name="log_likelihood", infinite=True)
+    log = _ends(space, rows, log_likelihood, "log_likelihood", None)
     if (log == np.inf).any():
         raise ValueError(
             f"log_likelihood is +inf at index {np.argwhere(log == np.inf)[0].tolist()}"
@@ -132,9 +137,40 @@ def read_likelihood(
     return Likelihood((possible.astype(float),), np.where(possible, log, 0))
 
 
+def _ends(space: Space, rows: BatchLabels, value: Any, name: str, exact: bool | None) -> Array:
+    """A copy of a likelihood, or an interval's ends side by side. `exact` is None for logs."""
+    bounded = isinstance(value, Interval)
+    ends = [rows.table(end, name, space) for end in (value if bounded else [value])]
+    written = exact is not None and (exact or is_written(ends))
+    arrays = [
+        space.gamble(
+            [end] * len(space) if bounded and isinstance(end, Real | str) else end,
+            written,
+            name,
+            infinite=exact is None,
+        )
+        for end in ends
+    ]
+    if not bounded:
+        return arrays[0].copy()
+    try:
+        low, high = map(np.array, np.broadcast_arrays(*arrays))
+    except ValueError:
+        shapes = " and ".join(str(array.shape) for array in arrays)
+        raise ValueError(
+            f"the ends of {name} have shapes {shapes}, which do not broadcast"
+        ) from None
+    if (crossed := low > high).any():
+        rounding = 0 if exact else tolerance(coarseness(*value))
+        least, most = low[crossed], high[crossed]
+        crossed[crossed] = (least - most > rounding * abs(least)) | (abs(least) == np.inf)
+        refuse(crossed, f"the lower end of {name} is above its upper end", low)
+    return np.concatenate([np.minimum(low, high), high], -1)
+
+
 def matched(sets: Sequence[Labelled], name: str) -> tuple[Labels, list[Representation]]:
     """Common labels for several sets, and their representations in the order of those."""
-    space = next((one.space for one in sets if not _is_unlabelled(one.space)), sets[0].space)
+    space = next((one.space for one in sets if not is_unlabelled(one.space)), sets[0].space)
     rows = BatchLabels()
     representations = [aligned(one, space, rows, name) for one in sets]
     return Labels(space, rows.labels), representations
@@ -151,7 +187,7 @@ def aligned(one: Labelled, space: Space, rows: BatchLabels, name: str) -> Repres
             return representation
         if (places := space.places_of(one.space)) is not None:
             return Marginal(representation, len(space), places)
-        if _is_unlabelled(space) or _is_unlabelled(one.space):
+        if is_unlabelled(space) or is_unlabelled(one.space):
             return representation
     raise ValueError(f"{name} is on {one.space!r}, but must be on {space!r}")
 
@@ -162,5 +198,6 @@ def in_order(one: Labelled, rows: BatchLabels, name: str) -> Representation:
     return one.representation if isinstance(order, slice) else one.representation.take((..., order))
 
 
-def _is_unlabelled(space: Space) -> bool:
+def is_unlabelled(space: Space) -> bool:
+    """Whether its outcomes are only numbered."""
     return len(space.variables) == 1 and space.labels == range(len(space))

@@ -35,12 +35,13 @@ class LargeModel:
 
     kind = "polytope"
     lists_small_spaces = True
+    source: Any = None  # what the programs were built from, for saving; None if they are vacuous
 
     def __init__(
         self, programs: Programs[Any], precision: Precision, weight: Expression | None = None
     ) -> None:
         self.space, self.precision = programs.space, precision
-        self._programs, self._weight = programs, weight
+        self._programs, self.weight = programs, weight
 
     @staticmethod
     def vacuous(space: Space, precision: Precision, event: Event | None = None) -> "LargeModel":
@@ -53,26 +54,28 @@ class LargeModel:
         def answer(part: Part[Any], cliques: bool, some: Array, deadline: Deadline) -> Ends:
             return self._on(part, cliques).bounds(some, signs, exact, workers, deadline.left)
 
-        return by_parts(self._programs, gambles, self._weight, answer, len(signs), exact, seconds)
+        return by_parts(self._programs, gambles, self.weight, answer, len(signs), exact, seconds)
 
     def argmin(self, gamble: Expression, exact: bool, seconds: float) -> Factored:
         return self._for(gamble, self._programs.whole).argmin(gamble, exact, seconds)
 
     def weighted(self, weight: Expression) -> "LargeModel":
-        if isinstance(self._weight, Event) and isinstance(weight, Event):
-            weight = self._weight & weight
-        elif self._weight is not None:
-            weight = self._weight * weight
-        return LargeModel(self._programs, self.precision, weight)
+        if isinstance(self.weight, Event) and isinstance(weight, Event):
+            weight = self.weight & weight
+        elif self.weight is not None:
+            weight = self.weight * weight
+        model = LargeModel(self._programs, self.precision, weight)
+        model.source = self.source
+        return model
 
     def marginal(self, space: Space) -> Representation:
         """By cliques if they fit at all, since only they give the set's constraints."""
-        names = [*space.variables, *getattr(self._weight, "variables", ())]
+        names = [*space.variables, *getattr(self.weight, "variables", ())]
         part = self._programs.whole if space is self.space else self._programs.around(names)
         try:
             return self._on(part, True).marginal(space)
         except TooLargeError:
-            if part.suits_cliques((junction_tree.mentioning(space), self._weight)):
+            if part.suits_cliques((junction_tree.mentioning(space), self.weight)):
                 raise
         return self._on(part, False).marginal(space)
 
@@ -80,21 +83,21 @@ class LargeModel:
         return self._for(event).is_null(event, sign)
 
     def thresholds(self, name: str) -> list[Any]:
-        return self._around(self.space[name]).thresholds(name, self._weight)
+        return self._around(self.space[name]).thresholds(name, self.weight)
 
     def _around(self, gamble: Expression) -> Part[Any]:
-        return self._programs.around(variables_of(gamble, self._weight))
+        return self._programs.around(variables_of(gamble, self.weight))
 
     def _for(
         self, gamble: Expression, part: Part[Any] | None = None
     ) -> JunctionTreeModel | ColumnModel:
         part = part or self._around(gamble)
-        return self._on(part, part.suits_cliques((gamble, self._weight)))
+        return self._on(part, part.suits_cliques((gamble, self.weight)))
 
     def _on(self, part: Part[Any], cliques: bool) -> JunctionTreeModel | ColumnModel:
         if cliques:
-            return JunctionTreeModel(part.cliques, self.precision, self._weight)
-        return ColumnModel(part.generated, self.precision, self._weight)
+            return JunctionTreeModel(part.cliques, self.precision, self.weight)
+        return ColumnModel(part.generated, self.precision, self.weight)
 
 
 def by_parts(

@@ -10,7 +10,7 @@ from credal.queries.inclusion import separating_gamble
 from credal.representations.base import Representation
 from credal.sets.base import CredalSet
 from credal.sets.labelled import aligned, read_likelihood
-from credal.spaces.alignment import BatchLabels
+from credal.spaces.alignment import BatchLabels, refuse_interval
 from credal_solvers.arithmetic.rationals import Array, numbers
 
 
@@ -127,6 +127,7 @@ def limit_posterior(prior: CredalSet, evidence: Any, directions: Any) -> CredalS
         >>> prior.condition({1, 2}, rule=limit).bounds({1})
         Interval(0.25, 0.5)
     """
+    refuse_interval(evidence, "evidence")
     likelihood = read_likelihood(prior.space, BatchLabels(), evidence, None, prior.exact)
     steps = prior.space.gamble(directions, prior.exact, "directions")
     steps = np.atleast_2d(steps * likelihood.support)

@@ -15,14 +15,16 @@ from credal.junction_tree.cache import as_expressions, is_small
 from credal.queries.conditioning import impossible_evidence
 from credal.representations.base import Representation
 from credal.sets.base import RULES, CredalSet
+from credal.sets.bounded_likelihood import check_likelihood, support, updated_model
 from credal.sets.bounds import SEARCH_SECONDS
 from credal.sets.continuous_quantiles import continuous_quantiles
 from credal.sets.large_model import Ends, LargeModel, is_possible, subspace
+from credal.sets.presentation import variables_page
 from credal.sets.summaries import read_tails
 from credal.sets.unlisted_cvar import upper_cvar
-from credal.sets.unlisted_model import UnlistedModel
+from credal.sets.unlisted_model import UnlistedModel, listed
 from credal.spaces.alignment import BatchLabels
-from credal.spaces.expressions import Event, Expression, Variable
+from credal.spaces.expressions import ALWAYS, Event, Expression, Variable
 from credal.spaces.inputs import Labels, levels
 from credal.spaces.space import Space
 from credal_solvers.arithmetic.rationals import Array, numbers
@@ -41,21 +43,32 @@ class UnlistedCredalSet(CredalSet):
     Args:
         model: What answers the questions.
         space: That of the variables that are kept. By default the model's own.
-        updated: The model before it was last conditioned or updated, and that evidence.
+        updated: The model before it was last conditioned or updated, and the least and the greatest
+            likelihood of that evidence.
     """
 
     def __init__(
         self,
         model: UnlistedModel,
         space: Space | None = None,
-        updated: tuple[UnlistedModel, Expression] | None = None,
+        updated: tuple[UnlistedModel, Expression, Expression] | None = None,
     ) -> None:
         super().__init__(Labels(model.space if space is None else space), None)
-        self._model, self._updated = model, updated
+        self._model, self.updated = model, updated
 
     def __repr__(self) -> str:
         where = f"{len(self.space):,} outcomes" if self.space.listable else repr(self.space)
         return f"<CredalSet: {self._model.kind} on {where}{', exact' * self.exact}>"
+
+    def _repr_html_(self) -> str:
+        if self._prefers_listing:
+            return super()._repr_html_()
+        return variables_page(self, self.space)
+
+    @property
+    def model(self) -> UnlistedModel:
+        """What answers the questions. It is for contributors, as `representation` is."""
+        return self._model
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -70,7 +83,7 @@ class UnlistedCredalSet(CredalSet):
 
     @cached_property
     def representation(self) -> Representation:  # type: ignore[override]
-        return self._model.marginal(self.space)
+        return listed(self._model, self.space)
 
     @property
     def _prefers_listing(self) -> bool:
@@ -119,36 +132,44 @@ class UnlistedCredalSet(CredalSet):
         if (single := self._expression(event)) is None or rule not in RULES:
             return super().condition(event, rule)
         given = single.event()
-        return self._posterior(given, rule, given)
+        return self._posterior(given, given, rule, given)
 
     def update(
         self, likelihood: Any = None, rule: Any = "regular", *, log_likelihood: Any = None
     ) -> CredalSet:
-        single = self._expression(likelihood)
-        if single is None or log_likelihood is not None or rule not in RULES:
-            return super().update(likelihood, rule, log_likelihood=log_likelihood)
-        if _is_continuous(single):
-            raise ValueError("likelihood may use a continuous variable only through its thresholds")
-        if UnlistedCredalSet(self._vacuous(None), self.space).lower(single) < 0:
-            raise ValueError(f"likelihood must be nonnegative: {single}")
-        return self._posterior(single, rule, None)
+        if log_likelihood is None and likelihood is not None and rule in RULES:
+            if isinstance(likelihood, Interval):
+                low, high = map(self._likelihood_end, likelihood)
+            else:
+                low = high = self._expression(likelihood)
+            if low is not None and high is not None:
+                check_likelihood(self._model, low, high)
+                return self._posterior(low, high, rule, None)
+        return super().update(likelihood, rule, log_likelihood=log_likelihood)
 
-    def _posterior(self, evidence: Expression, rule: str, event: Event | None) -> CredalSet:
+    def _likelihood_end(self, end: Any) -> Expression | None:
+        """One end of an interval likelihood, or None if it is for the representation."""
+        return self._expression(ALWAYS * end if isinstance(end, Real | str) else end)
+
+    def _posterior(
+        self, low: Expression, high: Expression, rule: str, event: Event | None
+    ) -> CredalSet:
         """The regular or the natural extension (Walley 1991, appendix J).
 
-        Both are Bayes' rule on each member unless the evidence has lower probability zero. Then
-        the natural extension is vacuous on `event`, or on the whole space if that is None.
+        Both are Bayes' rule on each member, and each likelihood from `low` to `high`, unless the
+        evidence has lower probability zero. Then the natural extension is vacuous on `event`, or
+        on the whole space if that is None.
         """
-        prior = self._model
-        if not prior.is_null(_support(evidence), 1 if rule == "natural" else -1):
-            posterior = prior.weighted(evidence)
+        prior, (least, sign) = self._model, (low, 1) if rule == "natural" else (high, -1)
+        if not prior.is_null(support(least), sign):
+            posterior = updated_model(prior, low, high)
         elif event is not None and not is_possible(prior.space, event):
             raise ValueError(f"event is empty: it holds at no outcome: {event}")
         elif rule == "natural":
-            posterior = self._vacuous(event)
+            posterior = LargeModel.vacuous(prior.space, prior.precision, event)
         else:
             raise impossible_evidence([])
-        return self._derived(posterior, self.space, (prior, evidence))
+        return self._derived(posterior, self.space, (prior, low, high))
 
     def _derived(
         self, model: UnlistedModel, space: Space, updated: Any = None
@@ -156,18 +177,15 @@ class UnlistedCredalSet(CredalSet):
         """A posterior or a marginal, which a subclass may give further methods."""
         return UnlistedCredalSet(model, space, updated)
 
-    def _vacuous(self, event: Event | None) -> UnlistedModel:
-        return LargeModel.vacuous(self._model.space, self._model.precision, event)
-
     @cached_property
     def log_evidence(self) -> Interval:
-        if self._updated is None:
+        if self.updated is None:
             return super().log_evidence
-        model, evidence = self._updated
+        model, low, high = self.updated
         prior = UnlistedCredalSet(model, self.space)
         ends = (
-            -math.inf if model.is_null(_support(evidence), sign) else _log(bound(evidence))
-            for sign, bound in ((1, prior.lower), (-1, prior.upper))
+            -math.inf if model.is_null(support(evidence), sign) else _log(bound(evidence))
+            for sign, bound, evidence in ((1, prior.lower, low), (-1, prior.upper, high))
         )
         return Interval(*ends)
 
@@ -228,12 +246,21 @@ class UnlistedCredalSet(CredalSet):
         level = levels(level)
         return self._continuous_quantiles(f, (1 - level) / 2, (1 + level) / 2, exact)
 
-    def _continuous_quantiles(
-        self, f: Expression, low: Any, high: Any, exact: bool | None
-    ) -> Interval:
-        """The least quantile at the level `low`, and the greatest at `high`.
+    def thresholds(self, f: Expression) -> list[Any]:
+        """The ends of a continuous gamble, and the values at which the bounds on its cdf may jump.
 
-        One that a bound on a mean puts between two thresholds is a float, even if `exact`.
+        Args:
+            f: One continuous variable, which may be shifted and scaled.
+
+        Returns:
+            The values in ascending order, as `Fraction`s or infinities.
+
+        Examples:
+            >>> from credal import Assessments, P, Range, Space
+            >>> space = Space.product(x=Range(0, 10))
+            >>> m = Assessments(space, [P(space["x"] <= 4) >= 0.5]).credal_set()
+            >>> print(*m.thresholds(2 * space["x"]))
+            0 8 20
         """
         if len(f.variables) > 1 or any(
             len(term.factors) != len(term.continuous) for term in f.terms
@@ -241,8 +268,16 @@ class UnlistedCredalSet(CredalSet):
             raise ValueError(f"f may shift and scale one continuous variable, but it is {f}")
         (name,) = self.space.expression(f).variables
         slope, shift = (sum(c for c, own in f.terms if len(own) == degree) for degree in (1, 0))
-        thresholds = sorted({slope * at + shift for at in self._model.thresholds(name)})
-        exact = self._is_exact(exact)
+        return sorted({slope * at + shift for at in self._model.thresholds(name)})
+
+    def _continuous_quantiles(
+        self, f: Expression, low: Any, high: Any, exact: bool | None
+    ) -> Interval:
+        """The least quantile at the level `low`, and the greatest at `high`.
+
+        One that a bound on a mean puts between two thresholds is a float, even if `exact`.
+        """
+        thresholds, exact = self.thresholds(f), self._is_exact(exact)
         return Interval(
             continuous_quantiles(lambda x: self._chance(f <= x, -1), thresholds, low, exact),
             continuous_quantiles(lambda x: self._chance(f <= x, 1), thresholds, high, exact),
@@ -296,10 +331,6 @@ def _log(mean: Any) -> float:
     if isinstance(mean, float) and mean < UNDERFLOW:
         raise TooLargeError(f"log_evidence needs evidence with a probability above {UNDERFLOW:g}")
     return math.log(mean)
-
-
-def _support(evidence: Expression) -> Event:
-    return evidence if isinstance(evidence, Event) else evidence > 0
 
 
 def _is_continuous(f: Any) -> bool:

@@ -55,3 +55,10 @@ class UnlistedModel(Protocol):
     def thresholds(self, name: str) -> list[Any]:
         """A continuous variable's ends, and the values at which the model cuts its range."""
         return [point.at for point in self.space.variables[name].points((), True)]
+
+
+def listed(model: UnlistedModel, space: Space) -> Representation:
+    """A model's marginal, which knows where it came from, so that it can be saved."""
+    found = model.marginal(space)
+    found.source = model, space
+    return found

@@ -320,7 +320,8 @@ class Space:
 
         Args:
             f: An array-like, a mapping or pandas object by label, an event, an expression, or a
-                list of these.
+                list of these. On a product without rules, an array whose last axis is not as long
+                as the space may end in an axis for each variable.
             exact: Whether to give the numbers as typed, in `Fraction`s, rather than as floats.
             name: What an error message calls the argument.
             infinite: Whether infinities are allowed.
@@ -345,13 +346,23 @@ class Space:
         if isinstance(f, list | tuple) and holds_labelled(f):
             return stacked([self.gamble(part, exact, name, infinite) for part in f], name)
         array = numbers(positional(self, f, name), name, exact, infinite)
-        if array.shape[-1:] != (self._size,):
-            hint = "; an event is a set, such as {label}" if array.ndim == 0 else ""
-            raise ValueError(
-                f"{name} has shape {array.shape}, but its last axis must have one entry for "
-                f"each of the {self._size} outcomes{hint}"
-            )
-        return array
+        if array.shape[-1:] == (self._size,):
+            return array
+        table = tuple(map(len, self.variables.values()))
+        if array.ndim == 0 or len(table) == 1:
+            hint = "; an event is a set, such as {label}" * (array.ndim == 0)
+        elif self.constraints:  # a row of the table could be as long as the list of outcomes
+            hint = "; on a space with rules, give a table by label"
+        elif array.shape[-len(table) :] != table:
+            hint = f", or its last axes the shape {table}"
+        elif hasattr(f, "dims"):  # xarray's axes have names, and may be in another order
+            hint = "; to match a table by label, give .to_series()"
+        else:
+            return array.reshape(*array.shape[: -len(table)], self._size)
+        raise ValueError(
+            f"{name} has shape {array.shape}, but its last axis must have one entry for "
+            f"each of the {self._size} outcomes{hint}"
+        )
 
     def mask(self, event: Any, name: str = "event") -> Array:
         """An event in any form, or a batch of them, as an array over the outcomes.

@@ -1,12 +1,17 @@
 """What every kind of set promises, against its definition and against the LP of its own cone."""
 
+import importlib
 import pickle
+import pkgutil
 from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 
 import numpy as np
 import pytest
 
+import credal
+from credal.representations.base import Representation
+from credal.sets.saving.document import writer_for
 from credal_solvers.arithmetic.matrix import Matrix
 from credal_solvers.geometry.membership import is_member
 from credal_solvers.lp.polytope import Polytope
@@ -20,6 +25,7 @@ from tests.representations.examples import (
     exactly,
     rounded,
 )
+from tests.representations.test_traits import BUILDERS, descendants
 from tests.support import seeds, use_small_chunks
 
 every_kind = pytest.mark.parametrize("kind", KINDS)
@@ -271,3 +277,59 @@ def test_the_answer_does_not_depend_on_workers(kind, monkeypatch):
         for workers in 2, pool:
             np.testing.assert_array_equal(m.lower(f, workers=workers), m.lower(f, workers=1))
             np.testing.assert_array_equal(m.upper(workers=workers), m.upper(workers=1))
+
+
+def test_every_representation_can_be_saved():
+    for module in pkgutil.walk_packages(credal.__path__, "credal."):
+        if module.name.split(".")[1] not in ("__main__", "ml", "plot"):
+            importlib.import_module(module.name)
+    for kind in descendants(Representation):
+        if "traits" in vars(kind) and kind.__module__.startswith("credal."):
+            writer_for(kind)  # which raises if the format has no part for it
+
+
+def assert_survives_saving(m, path):
+    m.save(path)
+    loaded, gambles = credal.load(path), queries(np.random.default_rng(0), len(m.space), 4)
+    gambles = gambles.reshape(4, *[1] * len(m.shape), -1)
+    assert (type(loaded), loaded.space, loaded.shape) == (type(m), m.space, m.shape)
+    assert loaded.representation.precision == m.representation.precision
+    assert loaded.representation.rational == m.representation.rational
+    assert (loaded.representation.support == m.representation.support).all()
+    if m.representation.rational:
+        assert loaded.bounds(gambles, exact=True) == m.bounds(gambles, exact=True)
+    np.testing.assert_allclose(loaded.bounds(exact=False), m.bounds(exact=False), 2e-9)
+    if hasattr(m, "log_evidence"):
+        np.testing.assert_allclose(loaded.log_evidence, m.log_evidence, 1e-9, 1e-9)
+    return loaded
+
+
+@pytest.mark.parametrize("kind", BUILDERS)
+@pytest.mark.parametrize("exact", [False, True])
+def test_a_set_and_its_posteriors_survive_saving(kind, exact, tmp_path):
+    for seed in seeds(2):
+        rng, path = np.random.default_rng(seed), tmp_path / "set.json"
+        m = BUILDERS[kind](rng, n := 3 + seed % 2, exact)
+        if isinstance(m, tuple):  # the marginal of a large model, whose every bound is a search
+            (m[0] | m[0]).save(path)
+            assert credal.load(path).lower({0}, exact=True) == m[1].lower({0}, exact=True)
+            continue
+        assert repr(assert_survives_saving(m, path)) == repr(m)
+        likelihood = rng.choice([0, 0.1, 0.7], n)
+        likelihood[m.upper().argmax()] = 0.3
+        assert_survives_saving(m.update(likelihood).update(likelihood + 1), path)
+        assert_survives_saving(m.update(log_likelihood=likelihood), path)
+
+
+@pytest.mark.parametrize("kind", [*BATCHED, "kullback_leibler"])
+@pytest.mark.parametrize("exact", [False, True])
+def test_a_batch_survives_saving(kind, exact, tmp_path):
+    rng, path = np.random.default_rng(5), tmp_path / "sets.json"
+    if kind == "kullback_leibler":
+        m = credal.CredalSet.kullback_leibler(rng.dirichlet([1] * 3, (2, 2)), [0.1, 0.3])
+    else:
+        m = batch(kind, rng, 3, (2, 2))[1].build(exact)
+    seen = m.upper() == m.upper().max(-1, keepdims=True)
+    for each in m, m[1], m[0, 1], m[:0], m.condition(seen | [True, False, False], "natural"):
+        assert_survives_saving(each, path)
+    assert_survives_saving(m.update(credal.Interval(seen * 0.5, [1, 2, 3])), path)

@@ -19,6 +19,7 @@ from credal.queries.inclusion import separating_gamble
 from credal.queries.ties import resolution
 from credal.representations.base import Representation, Traits
 from credal.representations.derived.posterior import Posterior
+from credal.representations.derived.refinement import Refinement
 from credal.representations.families.density_ratio import DensityRatio
 from credal.representations.families.kullback_leibler import KullbackLeibler
 from credal.representations.families.polyhedron import Polyhedron
@@ -64,6 +65,11 @@ def ordered_mixture(rng, n, exact):
     return CredalSet.mixture(parts, [0.25, 0.75])
 
 
+def refined(rng, n, exact):
+    coarse = examples.intervals(rng, n - 1).build(exact).representation
+    return wrapped(Labels(credal.Space(n)), Refinement(coarse, np.arange(n) % (n - 1)))
+
+
 def assessed(rng, n, exact):
     return Assessments(n, [P({0}) >= 0.25], exact=exact).credal_set()
 
@@ -87,6 +93,7 @@ BUILDERS = subjects.BUILDERS | {
         merged_intervals,
         hull_of_points,
         underflowing,
+        refined,
         assessed,
         projected,
     )

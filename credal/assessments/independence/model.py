@@ -90,7 +90,7 @@ class Independence:
     """
 
     def __init__(self, space: Space, statements: Sequence[Statement], local_set: LocalSet) -> None:
-        self._space, self._statements, self._local_set = space, statements, local_set
+        self._space, self.statements, self._local_set = space, statements, local_set
         self._gates, rules = gates_of(space)
         self._families = families(space, statements, self._gates, rules)
         self._uses: list[Expression] = [*space.constraints]
@@ -198,7 +198,7 @@ class Independence:
 
         def local(indices: Sequence[int]) -> CredalSet:
             # A child's statements are about the row that they are given.
-            own = [finite.statement(self._statements[at], not family.parents) for at in indices]
+            own = [finite.statement(self.statements[at], not family.parents) for at in indices]
             if binary and (ends := _interval(own)):
                 return _interval_set(*ends)
             space = Space.product({n: finite.space[n].values for n in names} or {"outcome": 1})
@@ -208,7 +208,7 @@ class Independence:
                 )
             except SureLossError as error:
                 conflict = [indices[at] for at in error.conflict]
-                lines = "\n".join(conflict_lines(self._statements, conflict))
+                lines = "\n".join(conflict_lines(self.statements, conflict))
                 raise SureLossError(lines, conflict) from None
             except TooLargeError as error:
                 raise self._too_large(family, str(error)) from None
@@ -221,18 +221,18 @@ class Independence:
         def tying(names: Sequence[str]) -> bool:
             return len(names) > 1 or names[0] in self._gates
 
-        ties = [at for at in family.statements.get(0, ()) if tying(mentioned(self._statements[at]))]
+        ties = [at for at in family.statements.get(0, ()) if tying(mentioned(self.statements[at]))]
         return Group(
             tuple(name for name in family.variables if name not in self._gates),
             tuple(name for name in family.variables if name in self._gates),
             tuple(ties),
-            tuple(row for at in ties if (row := self._statements[at].row) is not None),
+            tuple(row for at in ties if (row := self.statements[at].row) is not None),
             tuple(rule for rule in family.rules if tying(list(rule.variables))),
         )
 
     def _too_large(self, family: Family, cause: str) -> TooLargeError:
         group = self._group(family)
-        ties = [name_of(self._statements, at) for at in group.statements]
+        ties = [name_of(self.statements, at) for at in group.statements]
         ties += [f"always {rule}" for rule in group.rules]
         tied = f", tied by {', '.join(ties[:20])}{', ...' * (len(ties) > 20)}," if ties else ""
         return TooLargeError(f"the group {listing(group.variables)}{tied} is too large: {cause}")

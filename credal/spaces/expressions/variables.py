@@ -259,6 +259,16 @@ class Member(Event):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
+class Bare(Member):
+    """An event that was typed as one name, and is shown so."""
+
+    name: str
+
+    def __str__(self) -> str:
+        return word(self.name)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Threshold(Event):
     """A continuous variable compared with a number."""
 

@@ -1,0 +1,31 @@
+"""Reading back what `save` wrote."""
+
+from os import PathLike
+from typing import Any
+
+from credal.assessments import Assessments  # whose import also registers every part's reader
+from credal.sets import CredalSet
+from credal.sets.saving import document
+
+
+def load(path: str | PathLike[str]) -> Any:
+    """The set, network or assessments in a file that `save` wrote, in this or an earlier release.
+
+    The file holds only numbers and labels. Reading it runs no code from it.
+
+    Args:
+        path: The JSON file.
+
+    Returns:
+        An object of the kind that was saved, which gives the same answers.
+
+    Raises:
+        ValueError: If the file is damaged, or has a newer format version.
+
+    Examples:
+        >>> import credal
+        >>> credal.CredalSet.contamination({"win": 0.5, "lose": 0.5}, 0.2).save("match.json")
+        >>> credal.load("match.json").bounds({"win"})
+        Interval(0.4, 0.6)
+    """
+    return document.read(path, CredalSet, Assessments)

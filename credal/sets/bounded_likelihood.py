@@ -1,0 +1,198 @@
+"""The posterior of a large model or a network, for a likelihood that is known within bounds.
+
+For the lower expectation of `f`, the worst likelihood is the greatest one where `f` is below that
+bound, and the least elsewhere. So the bound is an ordinary posterior's, for one of the cuts between
+the values of `f`. Dinkelbach's iteration finds the cut, and an event has only one.
+"""
+
+import math
+from bisect import bisect_right
+from collections.abc import Sequence
+from fractions import Fraction
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from credal.errors import UnresolvedError
+from credal.interval import Interval
+from credal.junction_tree.factored import Factored
+from credal.queries.conditioning import regular_extension, split
+from credal.representations.base import Representation
+from credal.representations.derived.marginal import Marginal
+from credal.representations.likelihood import Likelihood
+from credal.sets.bounds import SEARCH_SECONDS
+from credal.sets.large_model import Ends, LargeModel, subspace
+from credal.sets.unlisted_model import UnlistedModel, listed
+from credal.spaces.expressions import ALWAYS, Event, Expression
+from credal.spaces.expressions.values import possible_values
+from credal.spaces.space import Space
+from credal_solvers.arithmetic.rationals import Array, fraction, nearest
+from credal_solvers.arithmetic.rounding import tolerance
+from credal_solvers.arithmetic.tolerances import RTOL
+from credal_solvers.runtime.deadline import Deadline
+from credal_solvers.runtime.parallel import Workers
+
+
+def support(likelihood: Expression) -> Event:
+    """Where a likelihood is positive."""
+    return likelihood if isinstance(likelihood, Event) else likelihood > 0
+
+
+def check_likelihood(model: UnlistedModel, low: Expression, high: Expression) -> None:
+    """Refuse bounds that are negative or cross. A precise likelihood is both of them."""
+    if any(term.continuous for term in (*low.terms, *high.terms)):
+        raise ValueError("likelihood may use a continuous variable only through its thresholds")
+    anything = LargeModel.vacuous(model.space, model.precision)
+
+    def may_be_negative(f: Expression) -> bool:
+        if all(c >= 0 and all(isinstance(own, Event) for own in parts) for c, parts in f.terms):
+            return False
+        return bool(anything.bounds(_single(f), [1], False, 1, SEARCH_SECONDS)[0][1] < 0)
+
+    if may_be_negative(low):
+        raise ValueError(f"likelihood must be nonnegative: {low}")
+    rounding = fraction(tolerance(model.precision.eps))
+    if low is not high and may_be_negative(high * (1 + rounding) - low):
+        raise ValueError(f"the lower end of likelihood, {low}, is somewhere above its upper end")
+
+
+def updated_model(prior: UnlistedModel, low: Expression, high: Expression) -> UnlistedModel:
+    """The regular extension, for evidence of positive upper probability."""
+    if low is high:
+        return prior.weighted(low)
+    if isinstance(prior, BoundedLikelihood):
+        return BoundedLikelihood(prior.prior, prior.low * low, prior.high * high)
+    return BoundedLikelihood(prior, low, high)
+
+
+class Found(NamedTuple):
+    """The ends around a lower expectation, and the ordinary posterior that attains `inner`."""
+
+    inner: Any
+    outer: Any
+    model: UnlistedModel
+
+
+class BoundedLikelihood:
+    """The posteriors of a model's members, for every likelihood from `low` to `high`.
+
+    It is an `UnlistedModel`, and its methods are documented in `credal.sets.unlisted_model`.
+    """
+
+    lists_small_spaces = False
+
+    def __init__(self, prior: UnlistedModel, low: Expression, high: Expression) -> None:
+        self.prior, self.low, self.high = prior, low, high
+        self.space, self.precision, self.kind = prior.space, prior.precision, prior.kind
+
+    def bounds(
+        self, gambles: Array, signs: Sequence[int], exact: bool, workers: Workers, seconds: float
+    ) -> Ends:
+        ends = np.empty((len(signs), 2, gambles.size), object if exact else float)
+        deadline, jobs = Deadline(seconds), list(np.ndindex(len(signs), gambles.size))
+        for done, (side, at) in enumerate(jobs):
+            sign, share = signs[side], deadline.share(1 / (len(jobs) - done))
+            inner, outer, _ = self._search(gambles.item(at), sign, exact, workers, share)
+            ends[side, :, at] = sign * inner + 0, sign * outer + 0
+        return [(end[0].reshape(gambles.shape), end[1].reshape(gambles.shape)) for end in ends]
+
+    def _search(
+        self, f: Expression, sign: int, exact: bool, workers: Workers, deadline: Deadline
+    ) -> Found:
+        """The lower expectation of `sign * f`.
+
+        The cut after `values[k]` is the worst for any bound from there to `values[k + 1]`. So if
+        its posterior has no mean below such a bound, then no posterior has.
+        """
+        if any(term.continuous for term in f.terms):
+            raise ValueError(
+                "after a likelihood within bounds, a continuous variable has bounds on its "
+                f"probabilities and quantiles, but not on a mean such as that of {f}"
+            )
+        values = sorted(sign * value for value in possible_values(f))
+        last = len(values) - 1
+        marks = values if exact else list(map(nearest, values))
+        best, outer, tried, k = Found(math.inf, marks[0], self.prior), marks[0], set(), 0
+        while k not in tried and 0 <= k <= last:
+            tried.add(k)
+            ceiling = marks[min(k + 1, last)]
+            if (
+                model := self._favouring(ALWAYS if k == last else _at_most(f, sign, values[k]))
+            ) is None:
+                outer, k = max(outer, ceiling), k + 1  # no posterior has mass up to this cut
+                continue
+            seconds = deadline.left / (1 if last <= 1 else 2)
+            (ends,) = model.bounds(_single(f), [sign], exact, workers, seconds)
+            inner, proved = (sign * end.item() for end in ends)
+            if proved >= marks[k]:
+                outer = max(outer, min(proved, ceiling))
+            if inner < best.inner:
+                best = Found(inner, outer, model)
+            if best.inner <= outer or not deadline.left or best.inner == math.inf:
+                break
+            following = max(bisect_right(marks, best.inner, hi=last) - 1, 0)
+            # Rounding may leave a bound that ties with a value just below its cut.
+            k = following - (following == k and proved < marks[k])
+        if best.inner == math.inf:  # out of time, with no value known to be attained
+            return Found(math.nan, outer, best.model)
+        return Found(best.inner, min(outer, best.inner), best.model)
+
+    def _favouring(self, event: Event) -> UnlistedModel | None:
+        """The posterior that is the most in favour of an event, or None if it does not exist."""
+        weight = self.high if event is ALWAYS else self.high * event + self.low * ~event
+        if self._may_vanish and self.prior.is_null(support(weight), -1):
+            return None
+        return self.prior.weighted(weight)
+
+    @cached_property
+    def _may_vanish(self) -> bool:
+        """Whether the least likelihood makes the evidence impossible."""
+        return not self.low.terms or self.prior.is_null(support(self.low), -1)
+
+    def least_favourable(self, gamble: Expression, exact: bool, seconds: float) -> UnlistedModel:
+        """The ordinary posterior that has the same lower expectation of a gamble."""
+        inner, outer, model = self._search(gamble, 1, exact, None, Deadline(seconds))
+        if not inner - outer <= (0 if exact else RTOL * abs(inner)):
+            words = f"after {seconds:g} seconds no member is known to attain the bound"
+            raise UnresolvedError(words, Interval(outer, inner))
+        return model
+
+    def argmin(self, gamble: Expression, exact: bool, seconds: float) -> Factored:
+        return self.least_favourable(gamble, exact, seconds).argmin(gamble, exact, seconds)
+
+    def weighted(self, weight: Expression) -> "BoundedLikelihood":
+        return BoundedLikelihood(self.prior.weighted(weight), self.low, self.high)
+
+    def marginal(self, space: Space) -> Representation:
+        """The prior is listed on these variables and the likelihood's, and updated there."""
+        names = list({**space.variables, **self.low.variables, **self.high.variables})
+        wider = space if len(names) == len(space.variables) else subspace(self.space, names)
+        prior = split(listed(self.prior, wider))
+        ends = np.append(*(wider.gamble(end, exact=True) for end in (self.low, self.high)))
+        posterior = regular_extension(prior, Likelihood([ends]).within(prior.support))
+        return Marginal(posterior, len(space), wider.outcomes.groups(space.variables)[prior.index])
+
+    def is_null(self, event: Event, sign: int) -> bool:
+        if sign < 0:
+            return self.prior.weighted(self.high).is_null(event, sign)
+        model = self._favouring(~event)
+        return model is not None and model.is_null(event, sign)
+
+    def thresholds(self, name: str) -> list[Any]:
+        return self.prior.weighted(self.low + self.high).thresholds(name)
+
+
+def _at_most(f: Expression, sign: int, value: Fraction) -> Event:
+    """The event `sign * f <= value`, for a value below the greatest, as plainly as possible."""
+    if len(f.terms) == 1:
+        ((scale, factors),) = f.terms
+        if len(factors) == 1 and isinstance(event := factors[0], Event):
+            return ~event if sign * scale > 0 else event
+    return sign * f <= value
+
+
+def _single(f: Expression) -> Array:
+    array = np.empty((), object)
+    array[()] = f
+    return array

@@ -1,0 +1,65 @@
+"""Whether two sets have the same members."""
+
+import math
+
+import numpy as np
+
+from credal.errors import TooLargeError
+from credal.queries.inclusion import plainly_differ, separating_gamble
+from credal.representations.base import Representation
+from credal.sets.labelled import Labelled, is_unlabelled, matched
+from credal.sets.saving.document import lines
+from credal.spaces.alignment import matching
+
+# The most sets of a batch that are compared one by one.
+MAX_COMPARED = 10_000
+
+
+def are_equal(one: Labelled, other: Labelled) -> bool:
+    """Equal definitions settle it, even for models too large to list. Otherwise inclusions do."""
+    if one.shape != other.shape:
+        return False
+    # A large model or a network lists its representation only on first use, which may be slow.
+    is_listed = all("representation" in vars(each) for each in (one, other))
+    if not is_listed and _same_definition(one, other):
+        return True
+    if not (_same_outcomes(one, other) and _same_rows(one, other)):
+        return False
+    left, right = matched([one, other], "the other set")[1]
+    if plainly_differ(left, right):
+        return False
+    if _same_definition(left, right):
+        return True
+    if math.prod(one.shape) > MAX_COMPARED:
+        raise TooLargeError(
+            f"batches that are defined differently are compared up to {MAX_COMPARED:,} sets"
+        )
+    pairs = (
+        (left.take(at), right.take(at)) if at else (left, right) for at in np.ndindex(one.shape)
+    )
+    return all(_within(a, b) and _within(b, a) for a, b in pairs)
+
+
+def _same_definition(one: object, other: object) -> bool:
+    try:
+        return lines(one) == lines(other)
+    except TypeError:  # a label that cannot be saved only costs this shortcut
+        return False
+
+
+def _within(inner: Representation, outer: Representation) -> bool:
+    return separating_gamble(inner, outer) is None
+
+
+def _same_outcomes(one: Labelled, other: Labelled) -> bool:
+    """In any order. Outcomes that are only numbered match any others by position."""
+    ours, theirs = one.space, other.space
+    if ours == theirs:
+        return True
+    if len(ours) != len(theirs):
+        return False
+    return is_unlabelled(ours) or is_unlabelled(theirs) or ours.places_of(theirs) is not None
+
+
+def _same_rows(one: Labelled, other: Labelled) -> bool:
+    return one.index is None or other.index is None or matching(one.index, other.index) is not None

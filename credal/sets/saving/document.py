@@ -1,0 +1,172 @@
+"""A saved file: a list of parts, each of which may refer to earlier ones. The last is the whole.
+
+A list, unlike nested objects, holds a shared part once, and a long chain of sets without recursion.
+"""
+
+import json
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any, NoReturn, TypeVar
+
+from credal.common.files import replacing
+from credal.common.sizes import check_count
+from credal.errors import CredalError
+
+FORMAT, VERSION = "credal", 1
+MAX_BYTES = 2**31
+# What building a set from a damaged part can raise.
+DAMAGE = CredalError, ValueError, TypeError, LookupError, ArithmeticError, RecursionError
+
+T = TypeVar("T")
+Fields = dict[str, Any]
+# It takes an object, or the fields of a further part, and gives what stands for it in a field.
+Refer = Callable[[Any], Any]
+Writer = Callable[[Any, Refer], Fields]
+Reader = Callable[[Fields, "Earlier"], Any]
+
+WRITERS: dict[type, Writer] = {}
+READERS: dict[str, Reader] = {}
+_INHERITED: set[type] = set()
+
+
+def writes(*kinds: type, subclasses: bool = False) -> Callable[[Writer], Writer]:
+    """Register a writer. A subclass may mean another set, so it is covered only on request."""
+
+    def register(writer: Writer) -> Writer:
+        WRITERS.update(dict.fromkeys(kinds, writer))
+        _INHERITED.update(kinds if subclasses else ())
+        return writer
+
+    return register
+
+
+def reads(*kinds: str) -> Callable[[Reader], Reader]:
+    """Register the reader of some kinds of part."""
+
+    def register(reader: Reader) -> Reader:
+        READERS.update(dict.fromkeys(kinds, reader))
+        return reader
+
+    return register
+
+
+def writer_for(kind: type) -> Writer:
+    """The writer for a class."""
+    for parent in kind.__mro__:
+        if parent in WRITERS and (parent is kind or parent in _INHERITED):
+            return WRITERS[parent]
+    raise TypeError(f"the file format has no part for a {kind.__name__}")
+
+
+def described(item: Any, refer: Refer) -> Fields:
+    """The fields of an object's part."""
+    return item if isinstance(item, dict) else writer_for(type(item))(item, refer)
+
+
+@dataclass
+class _Reference:
+    target: Any
+
+
+def lines(whole: Any) -> list[str]:
+    """Each distinct part as a line of JSON, after those that it refers to."""
+    found: dict[str, int] = {}
+    positions: dict[int, int] = {}
+    seen: dict[int, tuple[Any, Fields]] = {}  # which keeps each object, and so its id, alive
+    encoder = json.JSONEncoder(
+        ensure_ascii=False,
+        allow_nan=False,
+        check_circular=False,
+        default=lambda reference: positions[id(reference.target)],
+    )
+    waiting, named = [whole], list[Any]()
+
+    def refer(target: Any) -> _Reference:
+        named.append(target)
+        return _Reference(target)
+
+    while waiting:
+        if id(item := waiting[-1]) not in seen:
+            seen[id(item)] = item, described(item, refer)
+            waiting += named[::-1]
+            named.clear()
+        elif id(waiting.pop()) not in positions:
+            line = encoder.encode(seen[id(item)][1])
+            positions[id(item)] = found.setdefault(line, len(found))
+            seen[id(item)] = item, {}
+    return list(found)
+
+
+def write(whole: Any, path: str | PathLike[str]) -> None:
+    """Save an object. A failure leaves any old file as it was."""
+    parts = ",\n".join(lines(whole))
+    text = f'{{"format": "{FORMAT}", "version": {VERSION}, "parts": [\n{parts}\n]}}\n'
+    content = text.encode(errors="backslashreplace")  # which is JSON's escape for a lone surrogate
+    check_count(len(content), "bytes", "the file", MAX_BYTES)
+    with replacing(Path(path)) as draft:
+        draft.write_bytes(content)
+
+
+class Earlier(list[Any]):
+    """What the parts so far have been read as."""
+
+    def get(self, position: Any, kind: type[T]) -> T:
+        """The part that a field refers to."""
+        if type(position) is not int or not 0 <= position < len(self):
+            raise ValueError(f"it refers to {position!r:.40}, which is no earlier part")
+        if not isinstance(self[position], kind):
+            raise ValueError(f"it refers to part {position}, which is of the wrong kind")
+        return self[position]
+
+
+def typed(value: Any, name: str, *kinds: type) -> Any:
+    """A field's value, after checking its type."""
+    if type(value) not in kinds:
+        raise ValueError(f"{name} cannot be {json.dumps(value):.40}")
+    return value
+
+
+def read(path: str | PathLike[str], *kinds: type) -> Any:
+    """The object in a file, which must be of one of some classes."""
+    earlier = Earlier()
+    for at, fields in enumerate(_parts(Path(path))):
+        try:
+            kind = typed(fields, "a part", dict)["kind"]
+            if kind not in READERS:
+                raise ValueError(f"its kind {kind!r:.40} is unknown")
+            earlier.append(READERS[kind](fields, earlier))
+        except DAMAGE as error:
+            cause = f"it lacks {error}" if type(error) is KeyError else error
+            raise ValueError(f"{path} is damaged at part {at}: {cause}") from error
+    if not earlier or not isinstance(earlier[-1], kinds):
+        raise ValueError(f"{path} is damaged: its last part is missing")
+    return earlier[-1]
+
+
+def _parts(path: Path) -> Iterator[Any]:
+    check_count(path.stat().st_size, "bytes", str(path), MAX_BYTES)
+    try:
+        document = json.loads(path.read_bytes(), parse_constant=_no_constant)
+    except (ValueError, RecursionError) as error:
+        raise ValueError(
+            f"{path} is damaged, or is not the JSON that save writes: {error}"
+        ) from None
+    if not isinstance(document, dict) or document.get("format") != FORMAT:
+        raise ValueError(f'{path} was not written by save: it lacks "format": "{FORMAT}"')
+    version, parts = document.get("version"), document.get("parts")
+    if type(version) is int and version > VERSION:
+        raise ValueError(
+            f"{path} has format version {version}, and this release of credal reads up to "
+            f"version {VERSION}: upgrade credal to open it"
+        )
+    if type(version) is not int or version < 1 or not isinstance(parts, list):
+        raise ValueError(f"{path} is damaged: it needs a version number and a list of parts")
+    parts.reverse()
+    while parts:  # so that each part's lists are freed once they are arrays
+        yield parts.pop()
+
+
+def _no_constant(text: str) -> NoReturn:
+    raise ValueError(f"{text} is not a JSON number")

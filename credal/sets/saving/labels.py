@@ -1,0 +1,157 @@
+"""Labels in a saved file: of outcomes, and of the rows of a batch."""
+
+import datetime as dt
+import math
+import sys
+import zoneinfo
+from collections.abc import Callable, Sequence
+from decimal import Decimal
+from fractions import Fraction
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from credal.common.sizes import check_outcomes
+from credal.sets.saving.document import Fields, typed
+from credal.sets.saving.numbers import read_fraction, write_number
+
+
+def write_label(label: Any) -> Any:
+    """Text, numbers, booleans and None as themselves, a tuple as a list, and the rest tagged."""
+    if isinstance(label, np.number | np.bool_ | np.str_) and not isinstance(label, np.timedelta64):
+        label = label.item()
+    if isinstance(label, float) and not math.isfinite(label):
+        return {"float": str(label)}
+    if isinstance(label, str | int | float | None):
+        return label
+    if isinstance(label, tuple):
+        return list(map(write_label, label))
+    if isinstance(label, frozenset):
+        return {"set": sorted(map(write_label, label), key=repr)}
+    if (pd := sys.modules.get("pandas")) and (found := _write_pandas(pd, label)):
+        return found
+    for kind, write in _PLAIN.items():
+        if isinstance(label, kind):
+            return write(label)
+    raise TypeError(
+        f"the label {label!r} cannot be saved, since it is a {type(label).__name__}: "
+        "use text, numbers, dates or tuples of these"
+    )
+
+
+def _write_pandas(pd: Any, label: Any) -> Fields | None:
+    if label is pd.NA or label is pd.NaT:
+        return {"float": "nan"}
+    if isinstance(label, pd.Timestamp):
+        return {"timestamp": _write_moment(label)}
+    if isinstance(label, pd.Timedelta):
+        return {"nanoseconds": label.value}
+    if isinstance(label, pd.Period):
+        return {"period": [label.ordinal, label.freqstr]}
+    if isinstance(label, pd.Interval):
+        return {"bin": [write_label(label.left), write_label(label.right), label.closed]}
+    return None
+
+
+def _write_moment(moment: dt.datetime) -> list[Any]:
+    return [moment.isoformat(), getattr(moment.tzinfo, "key", None)]
+
+
+_PLAIN: dict[type, Callable[[Any], Fields]] = {
+    Fraction: lambda label: {"fraction": write_number(label)},
+    Decimal: lambda label: {"decimal": str(label)},
+    bytes: lambda label: {"bytes": label.hex()},
+    dt.datetime: lambda label: {"datetime": _write_moment(label)},
+    dt.date: lambda label: {"date": label.isoformat()},
+    dt.time: lambda label: {"time": label.isoformat()},
+    dt.timedelta: lambda label: {"microseconds": label // dt.timedelta(microseconds=1)},
+    np.datetime64: lambda label: {"datetime64": str(label)},
+}
+
+
+def _pandas() -> Any:
+    import pandas as pd
+
+    return pd
+
+
+_zones = cache(zoneinfo.available_timezones)
+
+
+def _read_moment(parse: Callable[[str], Any], text: str, zone: str | None) -> Any:
+    """Where the zone is not known, the offset in the text still gives the same instant."""
+    moment = parse(typed(text, "a time", str))
+    return moment.astimezone(zoneinfo.ZoneInfo(zone)) if zone and zone in _zones() else moment
+
+
+_TAGGED: dict[str, Callable[[Any], Any]] = {
+    "float": float,
+    "fraction": lambda text: read_fraction(text, "a label"),
+    "decimal": Decimal,
+    "bytes": bytes.fromhex,
+    "set": lambda labels: frozenset(map(read_label, labels)),
+    "datetime": lambda pair: _read_moment(dt.datetime.fromisoformat, *pair),
+    "date": dt.date.fromisoformat,
+    "time": dt.time.fromisoformat,
+    "microseconds": lambda count: dt.timedelta(microseconds=count),
+    "datetime64": np.datetime64,
+    "timestamp": lambda pair: _read_moment(_pandas().Timestamp, *pair),
+    "nanoseconds": lambda count: _pandas().Timedelta(count),
+    "period": lambda pair: _pandas().Period(ordinal=pair[0], freq=pair[1]),
+    "bin": lambda ends: _pandas().Interval(*map(read_label, ends)),
+}
+
+
+def read_label(value: Any) -> Any:
+    if isinstance(value, list):
+        return tuple(map(read_label, value))
+    if not isinstance(value, dict):
+        return value
+    if len(value) != 1 or not value.keys() <= _TAGGED.keys():
+        raise ValueError(f"{value!r:.60} is not a label")
+    ((tag, content),) = value.items()
+    return _TAGGED[tag](content)
+
+
+def write_labels(labels: Sequence[Any]) -> Any:
+    if isinstance(labels, range):
+        return {"range": [labels.start, labels.stop, labels.step]}
+    return list(labels if set(map(type, labels)) <= {str, int} else map(write_label, labels))
+
+
+def read_labels(value: Any) -> Sequence[Any]:
+    if type(typed(value, "the labels", list, dict)) is dict:
+        start, stop, step = value["range"]
+        check_outcomes(range(start, stop, step), "a range of labels")
+        return range(start, stop, step)
+    return list(map(read_label, value)) if {list, dict} & set(map(type, value)) else value
+
+
+def write_index(index: Any) -> list[Fields] | None:
+    """A pandas index, as a name and a label for each row at each of its levels."""
+    if index is None:
+        return None
+    levels = map(index.get_level_values, range(index.nlevels))
+    return [
+        {
+            "name": write_label(level.name),
+            "labels": write_labels(
+                range(level.start, level.stop, level.step)
+                if isinstance(level, _pandas().RangeIndex)
+                else level.tolist()
+            ),
+        }
+        for level in levels
+    ]
+
+
+def read_index(value: Any) -> Any:
+    if value is None:
+        return None
+    pd = _pandas()
+    levels = [
+        pd.Index(read_labels(level["labels"]), name=read_label(level["name"]), tupleize_cols=False)
+        for level in typed(value, "rows", list)
+    ]
+    return levels[0] if len(levels) == 1 else pd.MultiIndex.from_arrays(levels)

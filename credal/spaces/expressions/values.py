@@ -1,0 +1,33 @@
+"""The values that a gamble on finite variables can take, without listing joint outcomes."""
+
+from fractions import Fraction
+from typing import Any
+
+from credal.errors import TooLargeError
+from credal.spaces.expressions.algebra import Event, Expression, Sum
+from credal.spaces.outcomes import Outcomes
+
+# The most values of a sum that are listed.
+MAX_LEVELS = 10**6
+
+
+def possible_values(f: Expression) -> list[Fraction]:
+    """Numbers in ascending order, among which are all the values that a gamble takes."""
+    parts: dict[frozenset[str], list[Any]] = {}
+    for term in f.terms:
+        parts.setdefault(frozenset(term.variables), []).append(term)
+    sums = {Fraction(0)}
+    for terms in parts.values():
+        part = Sum(tuple(terms))
+        if len(terms) == 1 and all(isinstance(factor, Event) for factor in terms[0].factors):
+            own = {Fraction(0), terms[0].coefficient}
+        else:
+            sizes = {name: variable.values for name, variable in part.variables.items()}
+            own = set(part.payoffs(Outcomes.possible(sizes, ())).levels)
+        if len(sums) * len(own) > MAX_LEVELS:
+            raise TooLargeError(
+                f"this needs a gamble with at most {MAX_LEVELS:,} values: "
+                "round its coefficients to a coarser unit"
+            )
+        sums = {a + b for a in sums for b in own}
+    return sorted(sums)
