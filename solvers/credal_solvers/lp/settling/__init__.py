@@ -155,6 +155,8 @@ class _Settling:
         work = self._work
         lost = ~work.dead
         lost[face.columns] = False
+        if lost.any():
+            lost &= ~work.ruled_out
         narrow = face.room <= 4 * work.rounding * row_sizes(face.matrix, face.point)
         thin = narrow.any() and work.has_computed
         if not (thin or (lost.any() and (work.has_tiny or work.has_computed))):

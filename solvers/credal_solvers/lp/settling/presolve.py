@@ -23,21 +23,24 @@ LARGE_SHARE = 0.01
 
 
 def presolve(work: WorkingRows) -> bool:
-    """Handle every pattern, and return whether any row was dropped or set aside."""
-    before = work.dropped.sum() + len(work.aside)
-    _set_aside_saturated_rows(work)
+    """Handle every pattern, and return whether anything was pinned, dropped or set aside."""
+    before = work.present.sum() - work.dead.sum() - work.equal.sum()
+    _settle_saturated_rows(work)
     _join_opposite_rows(work)
     _drop_dependent_rows(work)
-    return bool(work.dropped.sum() + len(work.aside) > before)
+    return bool(work.present.sum() - work.dead.sum() - work.equal.sum() < before)
 
 
-def _set_aside_saturated_rows(work: WorkingRows) -> None:
-    """Set aside rows such as `P(A) >= 1 - 1e-16`, which no column meets by more than rounding."""
+def _settle_saturated_rows(work: WorkingRows) -> None:
+    """Pin or set aside rows such as `P(A) >= 1 - 1e-16`, which no column meets beyond rounding."""
     counts = count_signs(work.cone.rows, work.roundings)
     for sign, usable in (1, True), (-1, work.cone.equal):
         met, excluded = counts[::sign]
         saturated = np.flatnonzero((met == 0) & (work.magnitudes > 0) & usable & work.untried)
         rows = [row for row in saturated.tolist() if work.has_tiny or work.computed[row]]
+        multipliers = sign * np.bincount(rows, minlength=len(met)).astype(float)
+        if rows and can_pin_at_once(work) and pin_at_once(work, multipliers):
+            rows = [row for row in rows if not work.dropped[row]]
         # The row that excludes most columns is put back first. The others may then be nearly zero.
         work.set_aside(sorted(rows, key=excluded.__getitem__), sign)
 

@@ -161,6 +161,14 @@ class WorkingRows:
         return bool(terms[terms > 0].min(initial=np.inf) < 4 * self.rounding * terms.max(initial=0))
 
     @cached_property
+    def ruled_out(self) -> Array:
+        """A mask of the columns that one typed row holds at zero, as `P(A) = 1` does."""
+        (row, column, value, _), height = self.cone.rows.entries, len(self.stated)
+        rises, falls = (np.bincount(row, signs, height) > 0 for signs in (value > 0, value < 0))
+        forcing = (~rises | (self.cone.equal & ~falls)) & ~self.computed & (not self.has_tiny)
+        return np.bincount(column, forcing[row], len(self.dead)) > 0
+
+    @cached_property
     def magnitudes(self) -> Array:
         """How large each stated row's terms are where it is tight: `b`, for `P(A) >= b`."""
         rows, height = self.cone.rows, len(self.stated)
