@@ -3,12 +3,13 @@
 from credal.errors import UnresolvedError
 from credal.idm import datasets
 from credal.idm.beta_priors import BetaPriors
-from credal.idm.model import IDM
+from credal.idm.model import IDM, Posterior
 from credal.idm.results import Bounds, CellBounds, PointTest, Sweep
 from credal.idm.statistics import (
     Hypothesis,
     LinearStatistic,
     LogOdds,
+    common_log_odds_ratio,
     log_independence,
     log_odds,
     log_odds_ratio,
@@ -27,8 +28,10 @@ __all__ = [
     "LinearStatistic",
     "LogOdds",
     "PointTest",
+    "Posterior",
     "Sweep",
     "UnresolvedError",
+    "common_log_odds_ratio",
     "datasets",
     "log_independence",
     "log_odds",

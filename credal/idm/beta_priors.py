@@ -8,10 +8,17 @@ from itertools import product
 from typing import Any
 
 import numpy as np
-from scipy.special import betainc, expit, logit
+from scipy.special import expit, logit
 
-from credal.errors import SureLossError
-from credal.idm.beta import beta_logit, beta_quantile
+from credal.errors import SureLossError, UnresolvedError
+from credal.idm.beta_edge import (
+    Edge,
+    Summary,
+    mean_summary,
+    mean_through,
+    quantile_summary,
+    tail_summary,
+)
 from credal.idm.reading import read_array, read_levels, read_number
 from credal.interval import Interval
 from credal_solvers.arithmetic.rationals import Array
@@ -19,17 +26,14 @@ from credal_solvers.arithmetic.roots import root
 
 # The log of the least and the greatest `a + b` that is searched. Beyond, a prior is a point mass.
 MIN_LOG_STRENGTH, MAX_LOG_STRENGTH = math.log(1e-12), math.log(1e11)
-SCAN_POINTS = 33
-
-Summary = Callable[[Array, Array], Array]
 
 
 @dataclass(frozen=True, eq=False, init=False)
 class BetaPriors:
     """Every Beta prior for a chance whose quantiles lie within bounds, and their posteriors.
 
-    At a fixed strength `a + b`, prior and posterior both rise with the prior mean. So a bound is a
-    search over the strength alone, along the edge of the set.
+    Each bound is proved by branch and bound along the edge of the set. One that cannot be proved
+    raises `UnresolvedError`, which encloses it.
 
     Args:
         quantiles: For each level, `(low, high)` or one value. For example
@@ -131,7 +135,7 @@ class BetaPriors:
             >>> print(f"{priors.update(3, 10).bounds():.3f}")
             [0.325, 0.347]
         """
-        return self._range(lambda a, b: a / (a + b))
+        return self._range(lambda _: mean_summary())
 
     def argmin(self) -> tuple[float, float]:
         """The prior that makes the posterior mean least.
@@ -145,7 +149,7 @@ class BetaPriors:
             >>> [round(shape, 2) for shape in priors.update(3, 10).argmin()]
             [0.7, 0.7]
         """
-        return self._extreme(lambda a, b: a / (a + b), -1)[1:]
+        return self._extreme(mean_summary(), -1)[1]
 
     def argmax(self) -> tuple[float, float]:
         """The prior that makes the posterior mean greatest.
@@ -159,7 +163,7 @@ class BetaPriors:
             >>> [round(shape, 2) for shape in priors.update(3, 10).argmax()]
             [1.53, 1.53]
         """
-        return self._extreme(lambda a, b: a / (a + b), 1)[1:]
+        return self._extreme(mean_summary(), 1)[1]
 
     def quantile(self, level: float) -> Interval:
         """The range of a posterior quantile.
@@ -177,7 +181,7 @@ class BetaPriors:
             [0.200, 0.300]
         """
         at = logit(read_levels(read_number(level, "level")))
-        return self._range(lambda a, b: expit(beta_quantile(a, b, at)))
+        return self._range(lambda side: quantile_summary(side * at))
 
     def credible_interval(self, level: float = 0.95) -> Interval:
         """From the lower `(1 - level) / 2` quantile to the upper `(1 + level) / 2` quantile.
@@ -194,8 +198,8 @@ class BetaPriors:
             >>> print(f"{priors.update(3, 10).credible_interval():.3f}")
             [0.100, 0.617]
         """
-        tail = float(1 - read_levels(read_number(level, "level"))) / 2
-        return Interval(self.quantile(tail).lower, self.quantile(1 - tail).upper)
+        at = logit((1 - read_levels(read_number(level, "level"))) / 2)
+        return self._range(lambda _: quantile_summary(-at))
 
     def cdf(self, x: float) -> Interval:
         """The range of the posterior probability that the chance is at most `x`.
@@ -213,63 +217,46 @@ class BetaPriors:
             [0.875, 0.897]
         """
         y = logit(np.clip(read_number(x, "x", infinite=True), 0, 1))
-        upper, lower = self._range(lambda a, b: -expit(beta_logit(a, b, y)), located=False)
-        return Interval(0.0 - lower, 0.0 - upper)
+        if math.isinf(y):
+            return Interval(float(y > 0), float(y > 0))
+        # Being below x is being above its mirror image, so the two sides swap.
+        ends = (self._extreme(tail_summary(side * y), side, -side)[0] for side in (1, -1))
+        return Interval(*ends)
 
-    def _range(self, summary: Summary, located: bool = True) -> Interval:
-        """The range of a summary of the posterior that rises with the prior mean.
+    def _range(self, summary: Callable[[int], Summary]) -> Interval:
+        """The range of a chance, whose summary is given for the mirror image (-1) and as it is."""
+        return Interval(*(self._extreme(summary(side), side)[0] for side in (-1, 1)))
 
-        `located` says that the summary of a point mass is its position, as for a mean or quantile.
+    def _extreme(
+        self, summary: Summary, side: int, sign: int | None = None
+    ) -> tuple[float, tuple[float, float]]:
+        """The bound at which the mean is low (`side` -1) or high (1), and the prior's shapes.
+
+        The bound's logit is the greatest summary times `sign`, which is by default `side`.
         """
-        lower, upper = (self._extreme(summary, side)[0] for side in (-1, 1))
-        low, high = self._quantiles[:, 1].max(), self._quantiles[:, 2].min()
-        if located and low <= high:  # priors may be as concentrated as we like, anywhere between
-            lower, upper = min(lower, float(low)), max(upper, float(high))
-        return Interval(lower, upper)
-
-    def _extreme(self, summary: Summary, side: int) -> tuple[float, float, float]:
-        """The least (-1) or greatest (1) summary of the posterior, and the prior's `a` and `b`."""
-        levels, bounds = self._quantiles[:, 0], self._quantiles[:, 2 if side > 0 else 1]
-
-        def edge(strength: Array) -> Array:
-            means = _mean_logit(strength[..., None], levels, bounds)
-            a, b = _shapes(strength, side * (side * means).min(-1))
-            value = summary(a + self.successes, b + (self.trials - self.successes))
-            return np.array([side * value, a, b])
-
-        grid = np.linspace(*self._strengths, 4 * SCAN_POINTS)
-        scores = np.pad(edge(grid)[0], 1, constant_values=-np.inf)
-        peaks = np.flatnonzero((scores[1:-1] >= scores[:-2]) & (scores[1:-1] >= scores[2:]))
-        best = grid[peaks[np.argsort(-scores[1:-1][peaks])[:3]]]
-        step = grid[1] - grid[0]
-        while step > 1e-10:  # zoom in on each peak, which may be a corner
-            grid = np.clip(best[:, None] + np.linspace(-step, step, SCAN_POINTS), *self._strengths)
-            best, step = (
-                grid[np.arange(len(best)), edge(grid)[0].argmax(1)],
-                2 * step / (SCAN_POINTS - 1),
+        levels, low, high = logit(self._quantiles.T)
+        bounds = high if side > 0 else -low
+        seen = np.array([self.successes, self.trials - self.successes])[::side]
+        stated = bounds < np.inf
+        edge = Edge(
+            side * levels[stated], bounds[stated], self._strengths, seen, low.max() <= high.min()
+        )
+        *ends, prior = edge.greatest(summary)
+        found, proven = expit((sign or side) * np.array(ends)).tolist()
+        if found != proven:
+            enclosure = Interval(*sorted([found, proven]))
+            raise UnresolvedError(
+                f"a bound lies in {enclosure:.10g}, but the search hit its cap", enclosure
             )
-        score, a, b = max(edge(best).T.tolist())
-        return side * score, a, b
-
-
-def _shapes(strength: Any, mean_logit: Any) -> tuple[Array, Array]:
-    return np.exp(strength) * expit(mean_logit), np.exp(strength) * expit(-mean_logit)
-
-
-def _mean_logit(strength: Any, level: Any, quantile: Any) -> Array:
-    """The logit of the mean of the Beta that has this log strength and quantile, by bisection."""
-    mean, step = np.zeros(np.broadcast(strength, level).shape), 64.0
-    for _ in range(58):
-        below = betainc(*_shapes(strength, mean), quantile)
-        mean, step = mean + np.where(below > level, step, -step), step / 2
-    return mean
+        a, b = prior[::side].tolist()
+        return found, (a, b)
 
 
 def _strength_through(p: float, x: float, q: float, y: float) -> float:
     """The log strength of the Beta whose `p` quantile is `x` and whose `q` quantile is `y`."""
 
     def excess(strength: float) -> float:
-        first, second = _mean_logit(strength, np.array([p, q]), np.array([x, y]))
+        first, second = mean_through(strength, logit([p, q]), logit([x, y]))
         return (second - first) * (1 if p < q else -1)
 
     return root(excess, 0.0, 1.0, 1e-13, (MIN_LOG_STRENGTH, MAX_LOG_STRENGTH))

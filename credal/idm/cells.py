@@ -1,7 +1,6 @@
-"""A table's cells and groups: statistics are applied to them, and bounds get their labels back."""
+"""A table's cells and groups, to which statistics are applied."""
 
-import math
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping
 from collections.abc import Set as AbstractSet
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,19 +8,23 @@ from typing import Any
 
 import numpy as np
 
-from credal.errors import CredalError, TooLargeError, UnresolvedError
-from credal.idm.comparisons import refuse_ambiguity
-from credal.idm.quantities import (
-    DirichletGroup,
-    Extremum,
-    LogOddsOnTable,
-    MeanOnTable,
-    StatisticOnTable,
+from credal.idm.comparisons import refuse_ambiguity, refuse_products
+from credal.idm.completions import WithGaps
+from credal.idm.gaps import MISSING, Gaps
+from credal.idm.linear import MeanOnTable, least_means
+from credal.idm.logarithmic import LogOddsOfOnePrior, LogOddsOnTable
+from credal.idm.quantities import DirichletGroup, Quantity, StatisticOnTable
+from credal.idm.reading import (
+    check_answers,
+    is_indicator,
+    read_axes,
+    read_event,
+    read_gambles,
+    read_strengths,
+    table_shape,
 )
-from credal.idm.reading import MAX_ANSWERS, is_indicator, read_event, read_gambles, table_shape
-from credal.idm.results import Bounds
-from credal.idm.statistics import Hypothesis, LinearStatistic, LogOdds, Summand
-from credal.interval import Interval
+from credal.idm.statistics import Hypothesis, LinearStatistic, LogOdds, Statistic, Summand
+from credal.spaces.alignment import is_pandas
 from credal.spaces.expressions import Event, Expression
 from credal.spaces.space import Space
 from credal_solvers.arithmetic.rationals import Array
@@ -30,28 +33,95 @@ from credal_solvers.special.digamma_sums import Terms
 
 @dataclass(frozen=True, eq=False)
 class CountTable:
-    """Flat `counts` over a space, each cell's `group`, and each group's `s`."""
+    """Flat `counts` over a space, each cell's `group`, and each group's `s`.
+
+    Attributes:
+        by: The axes whose levels make the groups.
+        gaps: The records with missing values, which `counts` leaves out.
+        alpha: The one prior, if one has been chosen.
+    """
 
     space: Space
     counts: Array
     group: Array
     s: Array
+    by: tuple[str, ...]
+    gaps: Gaps | None
+    alpha: Array | None
+
+    @staticmethod
+    def of(
+        space: Space,
+        counts: Array,
+        s: Any,
+        by: Any,
+        gaps: Gaps | None = None,
+        alpha: Array | None = None,
+    ) -> "CountTable":
+        """With `s` and `by` as a caller gave them."""
+        counts.flags.writeable = False
+        names, size, group = read_axes(space, by, "by"), 1, np.zeros(len(counts), np.intp)
+        if names:
+            levels, group = space.coarsen(*names)
+            size = len(levels)
+            if isinstance(s, Mapping) or is_pandas(s) or np.ndim(s) == len(names) > 1:
+                s = read_gambles(s, levels, "s")
+        for name, codes in zip(space.variables, gaps.codes, strict=True) if gaps else ():
+            if name in names and (codes == MISSING).any():
+                raise ValueError(
+                    f"by names {name!r}, which has missing values, so some records have no group: "
+                    "leave out by=, and compare the groups with given="
+                )
+        if (s := read_strengths(s)).shape not in ((), (size,)):
+            each = f", or one for each of the {size} groups" if names else ""
+            raise ValueError(f"s must be one number{each}; to try several, use sweep()")
+        return CountTable(space, counts, group, np.full(size, s), tuple(names), gaps, alpha)
+
+    @cached_property
+    def shapes(self) -> Array:
+        """What every posterior's shapes include: the counts, and a chosen prior."""
+        return self.counts if self.alpha is None else self.counts + self.s[self.group] * self.alpha
+
+    @property
+    def free(self) -> Array:
+        """Each group's prior mass that may go to any cell."""
+        return self.s * (self.alpha is None)
 
     @cached_property
     def groups(self) -> list[DirichletGroup]:
         order = self.group.argsort(kind="stable")
-        members = np.split(order, np.bincount(self.group).cumsum()[:-1])
-        return [DirichletGroup(*pair) for pair in zip(members, self.s.tolist(), strict=True)]
+        cells = np.split(order, np.bincount(self.group).cumsum()[:-1])
+        return [DirichletGroup(*pair) for pair in zip(cells, self.free.tolist(), strict=True)]
 
     @cached_property
     def uniform(self) -> Array:
-        """The `alpha` that is uniform within each group."""
-        return 1 / np.bincount(self.group)[self.group]
+        """The `alpha` that is reported where any would do."""
+        return 1 / np.bincount(self.group)[self.group] if self.alpha is None else self.alpha
 
     @cached_property
-    def sizes(self) -> Array:
-        """Each group's count."""
-        return np.bincount(self.group, self.counts)
+    def totals(self) -> Array:
+        """The sum of each group's posterior shapes."""
+        totals = np.bincount(self.group, self.counts) + self.s
+        if self.gaps:
+            totals += np.bincount(self.group[self.gaps.cell], self.gaps.counts, len(totals))
+        return totals
+
+    def cell_bounds(self) -> tuple[Array, Array]:
+        """The bounds on each cell's expected probability, as tables."""
+        s, total = self.free[self.group], self.totals[self.group]
+        lower = self.shapes + s * (np.bincount(self.group) == 1)[self.group]
+        upper = self.shapes + s + (self.gaps.possible() if self.gaps else 0)
+        return self.table(lower / total), self.table(upper / total)
+
+    def least_means(self, payoffs: Array) -> Array:
+        """The lower expectations of a batch of gambles."""
+        if not self.gaps:
+            return least_means(payoffs, self.shapes, self.groups)
+        # The complete records and the prior have their share of each group's total.
+        share = (np.bincount(self.group, self.counts) + self.s) / self.totals
+        weights = self.gaps.counts / self.totals[self.group[self.gaps.cell]]
+        rest = self.gaps.reduce(np.minimum, payoffs) @ weights
+        return least_means(payoffs * share[self.group], self.shapes, self.groups) + rest
 
     def table(self, flat: Array) -> Array:
         return flat.reshape(*flat.shape[:-1], *table_shape(self.space))
@@ -86,36 +156,71 @@ class CountTable:
         return payoffs
 
     def quantities(self, f: Any) -> Array:
-        """A statistic, or a batch of gambles, as an array of `StatisticOnTable` objects."""
+        """A statistic, a list of statistics or a batch of gambles, as an array of `Quantity`."""
+        if is_list(f):
+            return np.array([self.quantity(part) for part in members(f)], dtype=object)
         if isinstance(f, LogOdds):
-            return np.array(self._log_odds_on_table(f), dtype=object)
-        payoffs = self.gambles(f)
-        _check_answers(payoffs.size // len(self.counts))
+            return np.array(self._with_gaps(self._log_odds_on_table(f)), dtype=object)
+        payoffs, condition = self._conditional(f) if is_conditional(f) else (self.gambles(f), None)
+        check_answers(payoffs.size // len(self.counts))
         batch = np.empty(payoffs.shape[:-1], dtype=object)
         for index in np.ndindex(batch.shape):
-            batch[index] = self._mean_on_table(payoffs[index])
+            batch[index] = self._with_gaps(self._mean_on_table(payoffs[index], condition))
         return batch
 
-    def quantity(self, f: Any) -> StatisticOnTable:
+    def quantity(self, f: Any) -> Quantity:
         if (batch := self.quantities(f)).ndim:
             raise ValueError(f"f must be a single statistic, not a batch of shape {batch.shape}")
         return batch.item()
 
-    def _mean_on_table(self, payoffs: Array) -> MeanOnTable:
-        involved = np.unique(self.group[payoffs != 0]).tolist() or [0]
-        return MeanOnTable([self.groups[at] for at in involved], self.uniform, payoffs, self.counts)
+    def _with_gaps(self, statistic: StatisticOnTable) -> Quantity:
+        return WithGaps(statistic, self.gaps) if self.gaps else statistic
+
+    def _conditional(self, f: LinearStatistic) -> tuple[Array, Array]:
+        """The payoffs, and each cell's condition, of a sum that has conditional means."""
+        payoffs, condition = np.zeros(len(self.counts)), np.full(len(self.counts), -1)
+        for term in f.terms:
+            if term.given is None:
+                own = self._summand(term)
+                involved = self.group[own.reshape(-1, len(condition)).any(0)]
+                masks = [self.group == at for at in np.unique(involved)]
+            else:
+                refuse_products(term.given, self.space)
+                masks = [read_event(term.given, self.space, "given")]
+                if not masks[0].any():
+                    raise ValueError("given is an empty event: it holds no cell")
+                own = (read_event if term.is_event else read_gambles)(term.gamble, self.space, "f")
+                own = own * masks[0]
+            payoffs = payoffs + term.weight * own
+            for mask in masks:
+                cells, known = self.group == self._group_of(mask[None])[0], condition[mask].max()
+                if known < 0:
+                    condition[mask] = condition[cells].max() + 1
+                elif not np.array_equal(mask, cells & (condition == known)):
+                    raise ValueError(
+                        "means can be added only if their conditions are equal or disjoint. For a "
+                        "ratio of probabilities with any conditions, use log_odds"
+                    )
+        return payoffs, condition
+
+    def _mean_on_table(self, payoffs: Array, condition: Array | None) -> MeanOnTable:
+        used = payoffs != 0 if condition is None else condition >= 0
+        groups = [self.groups[at] for at in np.unique(self.group[used]).tolist() or [0]]
+        condition = np.zeros(len(payoffs), np.intp) if condition is None else condition
+        return MeanOnTable(groups, self.uniform, self.shapes, payoffs, condition)
 
     def _log_odds_on_table(self, statistic: LogOdds) -> LogOddsOnTable:
         weights, masks = statistic.events(self.space)
         owner, groups, terms = self._group_of(masks), [], []
         for at in sorted(set(owner.tolist())):
             group, own = self.groups[at], weights[owner == at]
-            members = np.ones((len(own) + 1, len(group.cells)), bool)
-            members[:-1] = masks[owner == at][:, group.cells]
+            events = np.ones((len(own) + 1, len(group.cells)), bool)
+            events[:-1] = masks[owner == at][:, group.cells]
             total = own.sum() if abs(own.sum()) > 1e-14 * abs(own).sum() else 0
-            terms.append(Terms.of(np.append(own, -total), members, self.counts[group.cells]))
+            terms.append(Terms.of(np.append(own, -total), events, self.shapes[group.cells]))
             groups.append(group)
-        return LogOddsOnTable(groups, self.uniform, terms)
+        kind = LogOddsOnTable if self.alpha is None else LogOddsOfOnePrior
+        return kind(groups, self.uniform, self.shapes, terms)
 
     def _group_of(self, masks: Array) -> Array:
         """The one group that each event lies in."""
@@ -123,51 +228,23 @@ class CountTable:
         if len(self.s) > 1 and (masks & (self.group != owner[:, None])).any():
             raise ValueError(
                 "an event spans several groups, but with by= each probability is within one "
-                "group: intersect the event with a group"
+                "group: intersect the event with a group, or use given="
             )
         return owner
 
-    def bounds(self, ends: Callable[..., tuple[Extremum, Extremum]], *batches: Array) -> Bounds:
-        """The lower and upper `ends` for each combination of the broadcast arguments."""
-        arguments = np.broadcast(*batches)
-        _check_answers(arguments.size)
-        try:
-            pairs = [ends(*each) for each in arguments]
-        except ArithmeticError as error:  # an integral failed its own check
-            raise CredalError(f"no trustworthy answer: {error}") from error
-        lower = [require_certified(pair[0], "lower") for pair in pairs]
-        upper = [require_certified(pair[1], "upper") for pair in pairs]
 
-        def shaped(values: Sequence[Any], *shape: int) -> Any:
-            array = np.reshape(values, arguments.shape + shape) + 0.0  # no negative zeros
-            return array if array.ndim else float(array)
-
-        gaps = [abs(end.value - end.proven) for end in lower + upper if end.value != end.proven]
-        empty = sorted({cell for end in lower + upper for cell in end.empty})
-        return Bounds(
-            shaped([end.value for end in lower]),
-            shaped([end.value for end in upper]),
-            shaped([end.prior for end in lower], *table_shape(self.space)),
-            shaped([end.prior for end in upper], *table_shape(self.space)),
-            None if any(map(math.isnan, gaps)) else float(max(gaps, default=0)),
-            shaped([max(low.error, high.error) for low, high in pairs]),
-            tuple(self.space.labels[cell] for cell in empty),
-        )
+def members(f: Any) -> list[Any]:
+    """The parts of a list, or the values of a mapping."""
+    return list(f.values() if isinstance(f, Mapping) else f)
 
 
-def _check_answers(count: int) -> None:
-    if count > MAX_ANSWERS:
-        raise TooLargeError(f"the batch has {count:,} questions, and the limit is {MAX_ANSWERS:,}")
+def is_list(f: Any) -> bool:
+    """Whether it is several statistics, to be answered one by one: a list, or a dict by name."""
+    if isinstance(f, Mapping):
+        kinds = Statistic | Hypothesis | Expression | AbstractSet
+        return any(isinstance(part, kinds) for part in f.values())
+    return isinstance(f, list | tuple) and any(isinstance(x, Statistic | Hypothesis) for x in f)
 
 
-def require_certified(end: Extremum, name: str) -> Extremum:
-    """The bound, or `UnresolvedError` if it is only enclosed."""
-    if end.settled:
-        return end
-    enclosure = Interval(*sorted([float(end.value), float(end.proven)]))
-    raise UnresolvedError(
-        f"the {name} bound lies in {enclosure:.10g}, but could not be pinned down: either an event "
-        "without observations holds another on the other side of the ratio, or the search hit its "
-        "cap",
-        enclosure,
-    )
+def is_conditional(f: Any) -> bool:
+    return isinstance(f, LinearStatistic) and any(term.given is not None for term in f.terms)

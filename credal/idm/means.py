@@ -24,10 +24,10 @@ from credal_solvers.special import convolution
 Part = tuple[Array, Array]
 
 
-def gamble_law(payoffs: Array, shapes: Array, group: Array) -> Law | None:
-    """The law of the sum over groups of their mean payoffs, if it can be had exactly."""
+def gamble_law(payoffs: Array, shapes: Array, conditions: Sequence[Array]) -> Law | None:
+    """The law of the sum of disjoint sets of atoms' mean payoffs, if it can be had exactly."""
     constant, parts = 0.0, []
-    for at in (np.flatnonzero((group == g) & (shapes > 0)) for g in np.unique(group)):
+    for at in (atoms[shapes[atoms] > 0] for atoms in conditions):
         if len(at) > 1:
             parts.append((payoffs[at], shapes[at]))
         else:

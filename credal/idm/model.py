@@ -1,40 +1,38 @@
 """The imprecise Dirichlet model."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import partial
-from numbers import Integral
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy.special import logit
+from scipy.special import gammaln, xlogy
 
-from credal.idm.cells import CountTable, require_certified
+from credal.errors import CredalError
+from credal.idm.cells import CountTable, is_conditional
+from credal.idm.gaps import Gaps, read_records
 from credal.idm.independence import independence_bounds
-from credal.idm.quantities import Extremum, StatisticOnTable, least_means
+from credal.idm.predictive import next_observation
+from credal.idm.quantities import Effort
+from credal.idm.queries import Queries
 from credal.idm.reading import (
-    by_rows,
     is_indicator,
-    read_array,
+    read_axis,
     read_counts,
+    read_distributions,
     read_levels,
     read_number,
     read_strengths,
 )
-from credal.idm.results import Bounds, CellBounds, PointTest, Sweep, sweep_of
-from credal.idm.simulation import Simulation
-from credal.idm.statistics import Hypothesis, LogOdds, as_hypothesis
+from credal.idm.results import CellBounds, Sweep, sweep_of
+from credal.idm.statistics import LogOdds, as_hypothesis
 from credal.interval import Interval
 from credal.sets.base import CredalSet
-from credal.spaces.alignment import is_pandas
-from credal.spaces.space import Space
 from credal_solvers.arithmetic.rationals import Array
 
 STRENGTHS = (0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50, 100)
 
 
 @dataclass(frozen=True, eq=False, init=False)
-class IDM:
+class IDM(Queries):
     """The posteriors Dirichlet(`counts + s * alpha`), for every `alpha` in the open simplex.
 
     A bound is the infimum or supremum over these. This is the imprecise Dirichlet model of
@@ -48,8 +46,9 @@ class IDM:
         counts: An array of any shape, a mapping, or a pandas `Series` or crosstab. Counts may be
             fractional.
         s: The prior's strength, as a number of observations. With `by`, it may differ by group.
-        by: An axis, by position or name. Each of its levels then has a separate model, a
-            probability is one within its group, and a gamble's means are added over the groups.
+        by: An axis, by position or name, or a list of axes. Each combination of their levels then
+            has a separate model, a probability is one within its group, and a gamble's means are
+            added over the groups.
         space: Labels: a `Space`, a sequence, or a mapping from each axis's name to its labels.
 
     Examples:
@@ -59,33 +58,51 @@ class IDM:
         Interval(0.25, 0.4166666667)
     """
 
-    by: str | None
-    _cells: CountTable
-
-    def __init__(self, counts: Any, s: Any = 2, by: int | str | None = None, space: Any = None):
+    def __init__(self, counts: Any, s: Any = 2, by: Any = None, space: Any = None):
         flat, space = read_counts(counts, space)
-        flat.flags.writeable = False
-        levels, group = [None], np.zeros(len(flat), np.intp)
-        if by is not None:
-            by = _axis(space, by, "by")
-            present, group = np.unique(space.outcomes.codes(by), return_inverse=True)
-            levels = [space[by].values[code] for code in present]
-            if isinstance(s, Mapping) or is_pandas(s):
-                s = Space(levels).gamble(s, name="s")
-        if (s := read_strengths(s)).shape not in ((), (len(levels),)):
-            each = "" if by is None else f", or one for each of the {len(levels)} groups"
-            raise ValueError(f"s must be one number{each}; to try several, use sweep()")
-        self.__dict__.update(by=by, _cells=CountTable(space, flat, group, np.full(len(levels), s)))
+        self.__dict__.update(_cells=CountTable.of(space, flat, s, by))
+
+    @staticmethod
+    def from_data(frame: Any, s: Any = 2, by: Any = None, space: Any = None) -> "IDM":
+        """The model of raw records, whose missing values may be any of their column's values.
+
+        Bounds are taken over every way to fill the gaps, so they hold however the values went
+        missing. A question that cannot be answered in that way raises `CredalError`.
+
+        Args:
+            frame: A pandas data frame with one record a row, a `Series`, or a mapping from names to
+                columns. A value is missing if pandas says so. A column's values are its categories,
+                or False and True, or else those that it holds, sorted.
+            s: The prior's strength, as for `IDM`.
+            by: Columns without missing values, whose levels have separate models.
+            space: A mapping from some columns to all of their possible values, or a `Space`.
+
+        Returns:
+            A model with an axis for each column.
+
+        Examples:
+            >>> from credal.idm import IDM
+            >>> votes = IDM.from_data({"vote": ["yes"] * 5 + ["no"] * 2 + [None]})
+            >>> votes.bounds({"yes"})
+            Interval(0.5, 0.8)
+        """
+        space, counts, gaps = read_records(frame, space)
+        return model_of(CountTable.of(space, counts, s, by, gaps))
 
     @property
     def counts(self) -> Array:
-        """The table, read-only."""
+        """The table, read-only. It leaves out the records that have missing values."""
         return self._cells.table(self._cells.counts)
 
     @property
-    def space(self) -> Space:
-        """The cells' labels. The axes of a plain matrix are called "row" and "column"."""
-        return self._cells.space
+    def gaps(self) -> Gaps | None:
+        """The distinct records that have missing values, with their counts, if there are any."""
+        return self._cells.gaps
+
+    @property
+    def incomplete(self) -> int:
+        """The number of records that have missing values."""
+        return int(self.gaps.counts.sum()) if self.gaps else 0
 
     @property
     def s(self) -> Any:
@@ -93,19 +110,28 @@ class IDM:
         strengths = self._cells.s.tolist()
         return tuple(strengths) if len(set(strengths)) > 1 else strengths[0]
 
+    @property
+    def by(self) -> str | tuple[str, ...] | None:
+        """The name of the axis whose levels have separate models, or a tuple of several."""
+        names = self._cells.by
+        return names[0] if len(names) == 1 else names or None
+
     def __reduce__(self) -> tuple[Any, ...]:
-        return IDM, (self.counts, self.s, self.by, self.space)
+        return model_of, (self._cells,)
 
     def __repr__(self) -> str:
         shape, by = " x ".join(map(str, self.counts.shape)), f", by={self.by!r}" * bool(self.by)
         s = "s by group" if isinstance(self.s, tuple) else f"s={self.s:g}"
-        return f"<IDM of {self.counts.sum():g} observations in {shape} cells, {s}{by}>"
+        seen = f"{self.counts.sum() + self.incomplete:g} observations"
+        seen += f" ({self.incomplete} incomplete)" * bool(self.incomplete)
+        return f"<{type(self).__name__} of {seen} in {shape} cells, {s}{by}>"
 
     def update(self, counts: Any) -> "IDM":
         """The model after further observations.
 
         Args:
-            counts: A table like the first. A labelled one may leave out its empty cells.
+            counts: A table like the first. A labelled one may leave out its empty cells. For raw
+                records, pass `IDM.from_data(frame, space=model.space)`, whose data are added.
 
         Returns:
             A new model, with the counts added.
@@ -116,8 +142,14 @@ class IDM:
             >>> model.update({"heads": 2}).counts
             array([5., 7.])
         """
-        more = read_counts(counts, self.space)[0]
-        return IDM(self._cells.counts + more, self.s, self.by, self.space)
+        cells, gaps = self._cells, None
+        if isinstance(counts, IDM):
+            if [*counts.space.variables.items()] != [*self.space.variables.items()]:
+                raise ValueError("counts has other cells: build it with space=model.space")
+            counts, gaps = counts.counts, counts.gaps
+        total = read_counts(cells.counts + read_counts(counts, self.space)[0], self.space)[0]
+        gaps = gaps.joined(cells.gaps) if gaps else cells.gaps
+        return model_of(replace(cells, counts=total, gaps=gaps))
 
     def marginal(self, *axes: int | str) -> "IDM":
         """The model of some axes, summed over the others.
@@ -133,272 +165,37 @@ class IDM:
             >>> IDM([[3, 1], [2, 4]]).marginal("row").counts
             array([4., 6.])
         """
-        names = [_axis(self.space, axis, "axes") for axis in axes]
-        if self.by not in (None, *names):
-            raise ValueError(f"axes must include {self.by!r}, since its groups are separate models")
+        cells, names = self._cells, [read_axis(self.space, axis, "axes") for axis in axes]
+        for name in set(cells.by) - set(names):
+            raise ValueError(f"axes must include {name!r}, since its groups are separate models")
         space, index = self.space.coarsen(*names)
-        return IDM(np.bincount(index, self._cells.counts), self.s, self.by, space)
+        counts, gaps = np.bincount(index, cells.counts), None
+        if cells.gaps:
+            completed, gaps = cells.gaps.on([*map(list(self.space.variables).index, names)])
+            counts += completed
+        alpha = None if cells.alpha is None else np.bincount(index, cells.alpha)
+        return model_of(CountTable.of(space, counts, self.s, self.by, gaps, alpha))
 
-    def bounds(self, f: Any = None, *, draws: int | None = None, seed: int = 0) -> Interval:
-        """The posterior expectation of a statistic, or the posterior probability of a hypothesis.
-
-        For a gamble, the lower end is `(counts @ f + s * min(f)) / (counts.sum() + s)`.
+    def posterior(self, alpha: Any) -> "Posterior":
+        """The model of one prior: Dirichlet(`counts + s * alpha`).
 
         Args:
-            f: A statistic, a batch of gambles, or a hypothesis such as `event < 0.5`. Without it,
-                the result is each cell's probability.
-            draws: Allows a simulation, as for `quantile`.
-            seed: The seed of that simulation.
+            alpha: The prior's mean, as a table like the counts or by label. It adds up to 1, within
+                each group if there is `by`. A result's `lower_prior` or `upper_prior` will do.
 
         Returns:
-            `Bounds`, with the extreme priors; `CellBounds` without `f`; an `Interval` for a batch.
-            For a hypothesis, the priors may come from a local search, as for `quantile`.
-
-        Raises:
-            ValueError: A comparison such as `goals > 3` could be an event or a hypothesis. Write
-                `probability(goals > 3)` or `mean(goals) > 3`. A product of events is ambiguous too:
-                write `a & b`, or `log_odds([a, b], [])` for the log of `P(a) P(b)`.
-            UnresolvedError: A bound could not be proved. The error encloses it.
+            A `Posterior`. It answers the same questions, with equal ends unless values are missing.
 
         Examples:
             >>> from credal.idm import IDM
             >>> model = IDM({"heads": 3, "tails": 7}, s=2)
-            >>> heads = model.space["outcome"] == "heads"
-            >>> model.bounds(heads)
-            Interval(0.25, 0.4166666667)
-            >>> print(f"{model.bounds(heads < 0.5):.3f}")
-            [0.726, 0.967]
+            >>> print(f"{model.posterior([0.5, 0.5]).credible_interval({'heads'}):.3f}")
+            [0.109, 0.610]
         """
         cells = self._cells
-        if f is None:
-            s, size = cells.s[cells.group], (cells.sizes + cells.s)[cells.group]
-            ends = cells.counts + s * (cells.uniform == 1), cells.counts + s
-            return CellBounds(cells.table(ends[0] / size), cells.table(ends[1] / size), self.space)
-        if (hypothesis := as_hypothesis(f, self.space)) is not None:
-            return self._probability(hypothesis, Simulation.of(draws, seed))
-        if not isinstance(f, LogOdds) and (f := cells.gambles(f)).ndim > 1:
-            lower, upper = (least_means(g, cells.counts, cells.groups) for g in (f, -f))
-            return Interval(lower, 0.0 - upper)
-        return cells.bounds(lambda q: (q.least_mean(), q.greatest_mean()), cells.quantities(f))
-
-    def _probability(self, hypothesis: Hypothesis, simulation: Simulation | None) -> Bounds:
-        x, strict = hypothesis.threshold, "=" not in hypothesis.relation
-
-        def ends(q: StatisticOnTable) -> tuple[Extremum, Extremum]:
-            if "<" in hypothesis.relation:
-                return q.cdf(x, strict, simulation)
-            return (-q).cdf(-x, strict, simulation)
-
-        return self._cells.bounds(ends, self._cells.quantities(hypothesis.statistic))
-
-    def lower(self, f: Any = None, *, draws: int | None = None, seed: int = 0) -> Any:
-        """The lower end of `bounds`. For a log odds, the other end is not computed.
-
-        Args:
-            f: A statistic, a batch of gambles or a hypothesis, as for `bounds`.
-            draws: Allows a simulation, as for `quantile`.
-            seed: The seed of that simulation.
-
-        Returns:
-            A number, or an array for a batch or without `f`.
-
-        Examples:
-            >>> from credal.idm import IDM
-            >>> model = IDM({"heads": 3, "tails": 7}, s=2)
-            >>> round(model.lower({"heads"}), 4)
-            0.25
-        """
-        if isinstance(f, LogOdds):
-            return self._end(f, "lower").value + 0.0
-        return self.bounds(f, draws=draws, seed=seed).lower
-
-    def upper(self, f: Any = None, *, draws: int | None = None, seed: int = 0) -> Any:
-        """The upper end of `bounds`. For a log odds, the other end is not computed.
-
-        Args:
-            f: A statistic, a batch of gambles or a hypothesis, as for `bounds`.
-            draws: Allows a simulation, as for `quantile`.
-            seed: The seed of that simulation.
-
-        Returns:
-            A number, or an array for a batch or without `f`.
-
-        Examples:
-            >>> from credal.idm import IDM
-            >>> model = IDM({"heads": 3, "tails": 7}, s=2)
-            >>> round(model.upper({"heads"}), 4)
-            0.4167
-        """
-        if isinstance(f, LogOdds):
-            return self._end(f, "upper").value + 0.0
-        return self.bounds(f, draws=draws, seed=seed).upper
-
-    def argmin(self, f: Any) -> Array:
-        """The prior that makes a statistic's expectation, or a hypothesis's probability, least.
-
-        Args:
-            f: One statistic or hypothesis.
-
-        Returns:
-            The `alpha` that attains or approaches the bound, in the counts' shape.
-
-        Examples:
-            >>> from credal.idm import IDM
-            >>> model = IDM({"heads": 3, "tails": 7}, s=2)
-            >>> model.argmin({"heads"})
-            array([0., 1.])
-        """
-        if (hypothesis := as_hypothesis(f, self.space)) is not None:
-            return self._probability(hypothesis, None).lower_prior
-        return self._cells.table(self._end(f, "lower").prior)
-
-    def argmax(self, f: Any) -> Array:
-        """The prior that makes a statistic's expectation, or a hypothesis's probability, greatest.
-
-        Args:
-            f: One statistic or hypothesis.
-
-        Returns:
-            The `alpha` that attains or approaches the bound, in the counts' shape.
-
-        Examples:
-            >>> from credal.idm import IDM
-            >>> model = IDM({"heads": 3, "tails": 7}, s=2)
-            >>> model.argmax({"heads"})
-            array([1., 0.])
-        """
-        if (hypothesis := as_hypothesis(f, self.space)) is not None:
-            return self._probability(hypothesis, None).upper_prior
-        return self._cells.table(self._end(f, "upper").prior)
-
-    def _end(self, f: Any, side: str) -> Extremum:
-        q = self._cells.quantity(f)
-        return require_certified(q.least_mean() if side == "lower" else q.greatest_mean(), side)
-
-    def cdf(self, f: Any, x: Any, *, draws: int | None = None, seed: int = 0) -> Bounds:
-        """The posterior probability that a statistic is at most `x`.
-
-        Args:
-            f: A statistic, or a batch of gambles.
-            x: A number. An array broadcasts against the batch.
-            draws: Allows a simulation, as for `quantile`.
-            seed: The seed of that simulation.
-
-        Returns:
-            `Bounds` on the probability, with the extreme priors. See `quantile` for their accuracy.
-
-        Raises:
-            CredalError: Only simulation can answer, and `draws` is missing.
-            UnresolvedError: A bound could not be established. The error encloses it.
-
-        Examples:
-            >>> from credal.idm import IDM
-            >>> model = IDM({"heads": 3, "tails": 7}, s=2)
-            >>> print(f"{model.cdf({'heads'}, 0.5):.3f}")
-            [0.726, 0.967]
-        """
-        simulation = Simulation.of(draws, seed)
-        points = read_array(by_rows(x, f, self.space, "x"), "x", infinite=True)
-        return self._cells.bounds(
-            lambda q, at: q.cdf(at, False, simulation), self._cells.quantities(f), points
-        )
-
-    def quantile(self, f: Any, level: Any, *, draws: int | None = None, seed: int = 0) -> Bounds:
-        """The least and the greatest posterior quantile of a statistic.
-
-        The extreme priors are proven unless the result's `gap` is None. Then they come from a local
-        search, and the true interval may be wider.
-
-        Args:
-            f: A statistic, or a batch of gambles.
-            level: Strictly between 0 and 1. An array broadcasts against the batch.
-            draws: Allows a simulation of at least this many draws, which is used only if the
-                distribution has no exact form. The result's `error` is then positive.
-            seed: The seed of that simulation.
-
-        Returns:
-            `Bounds` on the quantile, with the extreme priors.
-
-        Raises:
-            CredalError: Only simulation can answer, and `draws` is missing.
-            UnresolvedError: A bound could not be established. The error encloses it.
-
-        Examples:
-            >>> from credal.idm import IDM
-            >>> model = IDM({"heads": 3, "tails": 7}, s=2)
-            >>> print(f"{model.quantile({'heads'}, 0.5):.3f}")
-            [0.236, 0.412]
-        """
-        logits = logit(read_levels(by_rows(level, f, self.space, "level")))
-        return self._quantiles(f, logits, logits, Simulation.of(draws, seed))
-
-    def credible_interval(
-        self, f: Any, level: Any = 0.95, *, draws: int | None = None, seed: int = 0
-    ) -> Bounds:
-        """From the lower `(1 - level) / 2` quantile to the upper `(1 + level) / 2` quantile.
-
-        Under every prior, its posterior probability is at least `level`. See `quantile`.
-
-        Args:
-            f: A statistic, or a batch of gambles.
-            level: The posterior probability, strictly between 0 and 1.
-            draws: Allows a simulation, as for `quantile`.
-            seed: The seed of that simulation.
-
-        Returns:
-            `Bounds` that hold every prior's equal-tailed interval.
-
-        Examples:
-            >>> from credal.idm import IDM
-            >>> model = IDM({"heads": 3, "tails": 7}, s=2)
-            >>> print(f"{model.credible_interval({'heads'}):.3f}")
-            [0.060, 0.692]
-        """
-        logits = logit((1 - read_levels(by_rows(level, f, self.space, "level"))) / 2)
-        return self._quantiles(f, logits, -logits, Simulation.of(draws, seed))
-
-    def _quantiles(self, f: Any, low: Array, high: Array, simulation: Simulation | None) -> Bounds:
-        def ends(q: StatisticOnTable, low: float, high: float) -> tuple[Extremum, Extremum]:
-            lower = q.least_quantile(low, simulation)
-            return lower, (-q).least_quantile(-high, simulation).mapped(np.negative)
-
-        return self._cells.bounds(ends, self._cells.quantities(f), low, high)
-
-    def test(
-        self,
-        f: Any,
-        null: float = 0,
-        level: float = 0.95,
-        *,
-        draws: int | None = None,
-        seed: int = 0,
-    ) -> PointTest:
-        """Test the point hypothesis `f == null`: is `null` outside the credible interval?
-
-        Args:
-            f: One statistic.
-            null: Its value under the hypothesis.
-            level: That of the credible interval.
-            draws: Allows a simulation, as for `quantile`.
-            seed: The seed of that simulation.
-
-        Returns:
-            A `PointTest`, which says whether every prior, some or none rejects.
-
-        Examples:
-            >>> from credal.idm import IDM
-            >>> model = IDM({"heads": 3, "tails": 7}, s=2)
-            >>> model.test({"heads"}, null=0.9).rejected
-            True
-        """
-        null, level = read_number(null, "null"), read_number(level, "level")
-        self._cells.quantity(f)
-        outer = self.credible_interval(f, level, draws=draws, seed=seed)
-        if null not in outer:
-            return PointTest(null, level, outer, rejected=True, retained=False)
-        tail = logit((1 - level) / 2)
-        inner = self._quantiles(f, -tail, tail, Simulation.of(draws, seed))
-        return PointTest(null, level, outer, False, retained=inner.upper <= null <= inner.lower)
+        if (alpha := read_distributions(alpha, self.space, cells.group, "alpha")).ndim > 1:
+            raise ValueError(f"alpha must be one prior, not a batch of shape {alpha.shape[:-1]}")
+        return model_of(replace(cells, alpha=alpha))
 
     def sweep(
         self,
@@ -437,28 +234,32 @@ class IDM:
             raise ValueError("s must hold at least one value")
         level = None if level is None else float(read_levels(read_number(level, "level")))
         null = None if null is None else read_number(null, "null")
-        ask: Any = IDM.bounds
-        if as_hypothesis(f, self.space) is not None:
+        is_hypothesis = as_hypothesis(f, self.space) is not None
+        if is_hypothesis:
             description, null = "posterior probability", level if null is None else null
         else:
             self._cells.quantity(f)
-            if null is None and (
-                isinstance(f, LogOdds) or not is_indicator(self._cells.gambles(f))
-            ):
-                null = 0.0
+            null = 0.0 if null is None and not self._is_probability(f) else null
             description = f"{100 * level:g}% credible interval" if level else "expectation"
-            ask = partial(IDM.credible_interval, level=level) if level else ask
 
         def bounds(value: float) -> Interval:
-            return ask(IDM(self.counts, value, self.by, self.space), f, draws=draws, seed=seed)
+            model = model_of(replace(self._cells, s=np.full(len(self._cells.s), value)))
+            if level and not is_hypothesis:
+                return model.credible_interval(f, level, draws=draws, seed=seed)
+            return model._expectations(f, Effort.of(draws, seed)).bounds(outer=True)  # noqa: SLF001
 
         return sweep_of(bounds, strengths, description, null)
+
+    def _is_probability(self, f: Any) -> bool:
+        if is_conditional(f):
+            return len(f.terms) == 1 and f.terms[0].is_event
+        return not isinstance(f, LogOdds) and bool(is_indicator(self._cells.gambles(f)))
 
     def independence(self) -> CellBounds:
         """For each cell of a two-way table, the expectation of `log(row * column / cell)`.
 
         It is zero under independence, and negative where the cell is likelier than that implies.
-        A three-way table with `by` gives the same within each group.
+        A table with further axes in `by` gives the same within each group.
 
         Returns:
             `CellBounds`, whose `sign` shows where all priors agree.
@@ -468,24 +269,30 @@ class IDM:
             >>> IDM([[9, 1], [1, 9]]).independence().sign.tolist()
             [[-1, 1], [1, -1]]
         """
-        names, counts = list(self.space.variables), self.counts
-        if self.space.constraints or counts.ndim != (2 if self.by is None else 3):
+        cells, by = self._cells, self._cells.by
+        if self.space.constraints or self.counts.ndim != 2 + len(by):
             raise ValueError(
                 "independence needs a complete table with two axes, besides any given as by=, "
-                f"not shape {counts.shape}: use marginal(), or log_independence()"
+                f"not shape {self.counts.shape}: use marginal(), or log_independence()"
             )
-        order = (
-            [0, 1] if self.by is None else np.argsort([n != self.by for n in names], stable=True)
-        )
-        s = self._cells.table(self._cells.s[self._cells.group]).transpose(order)[..., :1, :1]
-        lower, upper = independence_bounds(counts.transpose(order), s)
+        if cells.gaps:
+            raise CredalError(
+                "independence() does not cover records with missing values: ask for "
+                "bounds(log_independence(a, b)) of each cell"
+            )
+        order = np.argsort([name not in by for name in self.space.variables], stable=True)
+        s = cells.table(cells.free[cells.group]).transpose(order)[..., :1, :1]
+        if cells.alpha is not None and not cells.shapes.all():
+            raise ValueError("independence needs a positive alpha for every empty cell")
+        lower, upper = independence_bounds(cells.table(cells.shapes).transpose(order), s)
         back = np.argsort(order)
         return CellBounds(lower.transpose(back), upper.transpose(back), self.space)
 
     def predictive(self) -> CredalSet:
         """The distributions of the next observation.
 
-        They are the observed frequencies, contaminated by `s / (n + s)`.
+        They are the observed frequencies, contaminated by `s / (n + s)`. With missing values they
+        are a belief function, in which each record puts its mass on the cells that it could be in.
 
         Returns:
             A `CredalSet`. With `by`, a batch of sets on the other axes, one for each group.
@@ -496,25 +303,56 @@ class IDM:
             >>> model.predictive().bounds({"heads"})
             Interval(0.25, 0.4166666667)
         """
+        return next_observation(self._cells)
+
+
+class Posterior(IDM):
+    """The model of one chosen prior, from `IDM.posterior`. A sweep keeps `alpha` and varies `s`.
+
+    Examples:
+        >>> from credal.idm import IDM
+        >>> IDM([3, 7], s=2).posterior([0.5, 0.5]).bounds({0})
+        Interval(0.3333333333, 0.3333333333)
+    """
+
+    def __init__(self) -> None:
+        raise TypeError("a Posterior comes from a model: use IDM(counts, s).posterior(alpha)")
+
+    @property
+    def alpha(self) -> Array:
+        """The prior's mean, in the counts' shape."""
+        return self._cells.table(self._cells.uniform.copy())
+
+    def density(self, theta: Any, *, log: bool = False) -> Any:
+        """The Dirichlet density, `gamma(sum(a)) prod(theta**(a - 1) / gamma(a))` for shapes `a`.
+
+        Args:
+            theta: Cell probabilities, as a table like the counts, or a batch of such tables.
+            log: Whether to give the density's log.
+
+        Returns:
+            The density of all cells but one, or an array of them. With `by`, the groups' product.
+
+        Examples:
+            >>> from credal.idm import IDM
+            >>> round(IDM([1, 1], s=2).posterior([0.5, 0.5]).density([0.5, 0.5]), 6)
+            1.5
+        """
         cells = self._cells
-        sizes = cells.sizes[cells.group]
-        p = np.divide(cells.counts, sizes, out=cells.uniform.copy(), where=sizes > 0)
-        epsilon = cells.s / (cells.sizes + cells.s)
-        if self.by is None:
-            return CredalSet.contamination(p, epsilon[0], space=self.space)
-        others = [name for name in self.space.variables if name != self.by]
-        if self.space.constraints or not others:
-            raise ValueError("predictive with by= needs a complete table with a further axis")
-        rows = np.array([p[group.cells] for group in cells.groups])
-        return CredalSet.contamination(rows, epsilon, space=self.space.coarsen(*others)[0])
+        if cells.gaps:
+            raise CredalError("records with missing values leave more than one posterior density")
+        if not cells.shapes.all():
+            raise ValueError("there is no density unless every empty cell has a positive alpha")
+        theta = read_distributions(theta, self.space, cells.group, "theta")
+        scale = gammaln(cells.totals).sum() - gammaln(cells.shapes).sum()
+        logs = xlogy(cells.shapes - 1, theta).sum(-1) + scale
+        values = logs if log else np.exp(logs)
+        return values if theta.ndim > 1 else float(values)
 
 
-def _axis(space: Space, axis: Any, name: str) -> str:
-    """The name of an axis given by name or position."""
-    names = list(space.variables)
-    if isinstance(axis, Integral) and not isinstance(axis, bool):
-        if -len(names) <= int(axis) < len(names):
-            return names[int(axis)]
-    elif isinstance(axis, str) and axis in names:
-        return axis
-    raise ValueError(f"{name} must name an axis or give its position: {axis!r} is not in {names}")
+def model_of(cells: CountTable) -> Any:
+    """The `IDM` of a table that has been checked, or its `Posterior` if it has a chosen prior."""
+    model = object.__new__(IDM if cells.alpha is None else Posterior)
+    cells.counts.flags.writeable = False
+    model.__dict__.update(_cells=cells)
+    return model

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -188,8 +189,31 @@ def read_event(event: Any, space: Space, name: str) -> Array:
     return indicators == 1
 
 
+def read_distributions(values: Any, space: Space, group: Array, name: str) -> Array:
+    """Cell probabilities of shape `(..., cells)`, which add up to one within each group."""
+    flat = read_gambles(values, space, name)
+    order = group.argsort(kind="stable")
+    sums = np.add.reduceat(flat[..., order], np.flatnonzero(np.diff(group[order], prepend=-1)), -1)
+    if (flat < -1e-15).any() or (abs(sums - 1) > 1e-6).any():
+        each = " within each group" * bool(group.any())
+        raise ValueError(f"{name} must be probabilities that add up to 1{each}")
+    return np.maximum(flat, 0) / sums[..., group]
+
+
 def is_indicator(gambles: Array) -> Array:
     return ((gambles == 0) | (gambles == 1)).all(-1)
+
+
+def check_answers(count: int) -> None:
+    if count > MAX_ANSWERS:
+        raise TooLargeError(f"the batch has {count:,} questions, and the limit is {MAX_ANSWERS:,}")
+
+
+def batch_labels(f: Any, space: Space) -> tuple[Any, ...]:
+    """The labels of a batch: a data frame's index, or the names of a dict of statistics."""
+    if is_pandas(f) and f.ndim == 2 and not _is_one_table(f, space):
+        return (f.index,)
+    return (list(f),) if isinstance(f, Mapping) else ()
 
 
 def read_array(values: Any, name: str, infinite: bool = False) -> Array:
@@ -215,3 +239,22 @@ def read_strengths(s: Any) -> Array:
     if (strengths > MAX_TOTAL).any():
         raise TooLargeError(f"s may be at most {MAX_TOTAL:g}")
     return strengths
+
+
+def read_axes(space: Space, axes: Any, name: str) -> list[str]:
+    """The names of one axis, a list of axes, or None."""
+    listed = axes if isinstance(axes, list | tuple) else [] if axes is None else [axes]
+    if len(set(names := [read_axis(space, axis, name) for axis in listed])) < len(names):
+        raise ValueError(f"{name} names an axis twice: {names}")
+    return names
+
+
+def read_axis(space: Space, axis: Any, name: str) -> str:
+    """The name of an axis given by name or position."""
+    names = list(space.variables)
+    if isinstance(axis, Integral) and not isinstance(axis, bool):
+        if -len(names) <= int(axis) < len(names):
+            return names[int(axis)]
+    elif isinstance(axis, str) and axis in names:
+        return axis
+    raise ValueError(f"{name} must name an axis or give its position: {axis!r} is not in {names}")

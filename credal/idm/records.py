@@ -20,17 +20,20 @@ def refuse_records(table: Any, space: Space | None) -> None:
     if not is_pandas(table):
         raise ValueError(
             "counts could be raw records, since its rows have no labels. Pass "
-            "frame.to_pandas().value_counts(), or frame.to_numpy() if it holds counts alone"
+            "frame.to_pandas() to IDM.from_data, or its value_counts(), or frame.to_numpy() if "
+            "it holds counts alone"
         )
     if not (reason := _sign_of_records(table, space)):
         return
     if table.ndim == 1:
         raise ValueError(
-            f"counts could be raw records, one observation an entry: {reason}. Count them with "
-            "series.value_counts(). If it holds counts already, pass series.rename('count')"
+            f"counts could be raw records, one observation an entry: {reason}. Use "
+            "IDM.from_data(series), or series.value_counts(). If it holds counts already, pass "
+            "series.rename('count')"
         )
     raise ValueError(
-        f"counts could be raw records, one observation a row: {reason}. Count them with "
+        f"counts could be raw records, one observation a row: {reason}. Use "
+        "IDM.from_data(frame), which keeps records with missing values, or count them with "
         "frame.value_counts() or pd.crosstab(frame[a], frame[b]). If it holds counts already, "
         "first move any columns of labels to the index, with frame.set_index([...]). Then pass "
         "frame[column].rename('count') if one column has the counts, or else name both axes: "

@@ -20,12 +20,14 @@ class Bounds(Interval):
     Attributes:
         lower_prior: The `alpha`, in the counts' shape, that attains the lower end or tends to it.
         upper_prior: The same for the upper end.
-        gap: No prior takes either end further out than this. None where there is no such proof:
-            the prior then came from a local search, the true interval may be wider, and the
-            result says so when printed.
+        gap: No prior goes further than this beyond what those two attain. None for a simulation,
+            whose priors come from a local search; the result says so when printed.
         error: For a simulation, four standard errors of the less accurate end; otherwise zero.
         empty_cells: The labels of the empty cells that make the statistic infinite. With any, the
             interval is a sensitivity analysis and not a coherent prevision (Shum 2021, 3.3.2).
+        attained: What those two priors attain, or None if that is not known. It differs from the
+            ends only for a credible interval whose proof did not close. The ends are then proved
+            outer limits, and the result says so when printed.
 
     Examples:
         >>> from credal.idm import IDM
@@ -39,6 +41,7 @@ class Bounds(Interval):
     gap: float | None
     error: Any
     empty_cells: tuple[Any, ...]
+    attained: Interval | None
 
     def __repr__(self) -> str:
         text = super().__repr__()
@@ -47,8 +50,13 @@ class Bounds(Interval):
 
 
 def _caveat(*results: Interval) -> str:
-    unproven = any(isinstance(result, Bounds) and result.gap is None for result in results)
-    return " (by local search)" if unproven else ""
+    found = [result for result in results if isinstance(result, Bounds)]
+    if any(result.gap is None for result in found):
+        return " (by local search)"
+    if all(result.attained == result for result in found):
+        return ""
+    attained = found[0].attained if len(found) == 1 else None
+    return " (outer limits" + ("" if attained is None else f"; priors attain {attained!r}") + ")"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -73,24 +81,12 @@ class CellBounds(Interval):
         """1 or -1 where all priors agree on the sign, and 0 elsewhere."""
         return (self.lower > 0).astype(int) - (self.upper < 0)
 
-    def to_frame(self) -> Any:
-        """The bounds as a labelled table.
-
-        Returns:
-            A pandas `DataFrame` with a row for each cell, and the columns `lower` and `upper`.
-
-        Examples:
-            >>> from credal.idm import IDM
-            >>> IDM({"a": 3, "b": 5}).bounds().to_frame()["upper"].to_dict()
-            {'a': 0.5, 'b': 0.7}
-        """
-        import pandas as pd
-
-        names, labels = list(self.labels), list(self.space.labels)
-        rows = labels if len(names) > 1 else [(label,) for label in labels]
-        index = pd.MultiIndex.from_tuples(rows, names=names)
-        ends = {"lower": self.lower.ravel(), "upper": self.upper.ravel()}
-        return pd.DataFrame(ends, index if len(names) > 1 else index.get_level_values(0))
+    @property
+    def axes(self) -> tuple[Any, ...]:
+        """The labels of the ends' axes."""
+        if self.space.constraints:
+            return (self.space,)
+        return tuple(Space.product({name: values}) for name, values in self.labels.items())
 
 
 @dataclass(frozen=True, eq=False)
@@ -178,9 +174,10 @@ def sweep_of(
     """Evaluate `bounds` at each `s`, and locate each crossing of `null` by a root search."""
     bounds = cache(bounds)
     ends = np.array([tuple(bounds(value)) for value in s]).T
+    interval = Interval(*ends).labelled(Space.product(s=s.tolist()))
     description += _caveat(*map(bounds, s))
     if null is None:
-        return Sweep(s, Interval(*ends), description, None, np.zeros(len(s), int), ())
+        return Sweep(s, interval, description, None, np.zeros(len(s), int), ())
 
     def crossing(end: int, between: Sequence[float], side: int) -> float:
         low, high = between
@@ -196,4 +193,4 @@ def sweep_of(
         for end, at in np.argwhere(np.diff(above))
     ]
     conclusion = above.sum(0) - 1
-    return Sweep(s, Interval(*ends), description, null, conclusion, tuple(sorted(changes)))
+    return Sweep(s, interval, description, null, conclusion, tuple(sorted(changes)))

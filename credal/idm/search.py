@@ -1,209 +1,107 @@
-"""The search for the prior under which a statistic is most likely to be small.
-
-A prior is given by `t = s * alpha`, summed within each atom: a class of cells that the statistic
-does not tell apart. The posterior's Dirichlet shapes are then `counts + t`.
-"""
+"""The least quantile and the greatest probability over a family of priors, each with a proof."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
-from functools import cache
+from collections.abc import Callable
 from typing import NamedTuple
 
-import numpy as np
-from scipy.special import log_expit
-
-from credal.idm.laws import Law, by_quadrature
+from credal.idm.branching import LOGIT_GAP, BoxSearch
+from credal.idm.family import Family
+from credal.idm.laws import NEARLY_INFINITE
+from credal.idm.levelling import Levelling
+from credal.idm.local_search import local_search
 from credal_solvers.arithmetic.rationals import Array
-from credal_solvers.special import segment_search
-from credal_solvers.special.digamma import trigamma
+from credal_solvers.runtime.deadline import Deadline
 
-# How near a searched quantile is to the least, relative to its size or the statistic's scale.
-# Each is tried in turn, since the integrals' error or the limit on points may defeat a proof.
-QUANTILE_GAPS = (1e-9, 1e-7, 1e-5)
-# The logits beyond which a probability cannot be told from 0 or 1.
-FLOAT_DEPTH, QUADRATURE_DEPTH = 700.0, 30.0
-
-
-class Block(NamedTuple):
-    """Atoms that share a group's prior mass."""
-
-    atoms: Array
-    total: float
+# How near a quantile is proved to be to the least, relative to its size or the statistic's scale.
+QUANTILE_GAP = 1e-9
+# Without a deadline, branch and bound computes about this many probabilities for one bound.
+MAX_WORK = 4000
+# With more atoms than this, a local search takes longer than it is worth.
+MAX_POLISHED = 24
 
 
-class Posteriors(NamedTuple):
-    """The Dirichlet posteriors that dominance has not ruled out, by their shapes `counts + t`.
+class Found(NamedTuple):
+    """What the prior `t` attains, and a value that no prior goes past."""
 
-    Attributes:
-        counts: Each atom's count.
-        start: The `t` that makes the statistic's expectation least.
-        blocks: Where `t` may differ from `start`. With none, `start` is best at every level.
-        law: The statistic's law at some shapes, or None if it can only be simulated.
-        values: The statistic, from the logs of Gamma draws of shape `(atoms, draws)`.
-        falling: Atoms whose Gamma can only lower the statistic.
-        scale: The size of the statistic's weights.
-    """
-
-    counts: Array
-    start: Array
-    blocks: Sequence[Block]
-    law: Callable[[Array], Law | None]
-    values: Callable[[Array], Array]
-    falling: Sequence[int] = ()
-    scale: float = 1.0
-
-    def exact(self, t: Array) -> Law:
-        """The law at `t`. One that is exact at the centre stays so when some shapes vanish."""
-        law = self.law(self.counts + t)
-        assert law is not None
-        return law
-
-    def centre(self) -> Array:
-        """A `t` that is positive wherever any is."""
-        t = self.start.copy()
-        for atoms, total in self.blocks:
-            t[atoms] = total / len(atoms)
-        return t
+    value: float
+    t: Array
+    proven: float
 
 
-def most_below(
-    posteriors: Posteriors, x: float, start: Array, enough: float = -math.inf
-) -> tuple[Array, float]:
-    """The `t` that puts most probability below `x`, and a proven limit on that probability's logit.
-
-    The limit is NaN if there is no proof. The search may stop once the limit is below `enough`.
-    """
-    atoms = posteriors.blocks[0].atoms
-    steep = {atom for atom in atoms if posteriors.counts[atom] == 0}
-    if len(posteriors.blocks) == 1 and len(atoms) == 2 and steep <= {*posteriors.falling}:
-        return _along_segment(posteriors, x, start, enough)
-    return local_search(posteriors, lambda t: posteriors.exact(t).logit(x), start), math.nan
-
-
-def _along_segment(
-    posteriors: Posteriors, x: float, start: Array, enough: float
-) -> tuple[Array, float]:
-    """`most_below`, with a proof, where only two atoms compete for the prior.
-
-    By Hoelder's inequality, any event's probability times `prod(gamma(shapes))` is log-convex in
-    the shapes. So the log probability's curvature is limited by the sum of their trigammas.
-    """
-    ((atoms, total),) = posteriors.blocks
-    falling = np.isin(atoms, posteriors.falling)
-    depth = (
-        QUADRATURE_DEPTH if by_quadrature(posteriors.exact(posteriors.centre())) else FLOAT_DEPTH
-    )
-
-    def prior(first: float, second: float) -> Array:
-        t = start.copy()
-        t[atoms] = total * first, total * (1 - second)
-        return t
-
-    @cache
-    def at(first: float, second: float) -> float:
-        return max(posteriors.exact(prior(first, second)).logit(x), -depth)
-
-    def curvatures(low: float, high: float) -> Array:
-        return total**2 * trigamma((posteriors.counts + prior(low, high))[atoms])
-
-    def cap(low: float, high: float) -> float:
-        """A limit on the logit between two shares, for where an empty atom's curvature is infinite.
-
-        Giving a falling atom the most that it has anywhere here can only raise the probability. Its
-        shape is then fixed, so only the other atom's curvature counts.
-        """
-        if falling.all() or not falling.any():
-            return at(high, low) if falling.all() else math.inf
-        edge = high if falling[0] else low
-        curvature = curvatures(low, high)[~falling].item() * (high - low) ** 2
-        top = segment_search.chord_bound(
-            log_expit(at(high, low)), log_expit(at(edge, edge)), curvature
-        )
-        return top - math.log(-math.expm1(top)) if top < 0 else math.inf
-
-    share, ceiling = segment_search.maximize(
-        lambda share: at(share, share),
-        lambda low, high: float(curvatures(low, high).sum()),
-        cap,
-        min(start[atoms[0]] / total, 1),
-        depth,
-        enough,
-    )
-    return prior(share, share), ceiling
-
-
-def local_search(posteriors: Posteriors, logit: Callable[[Array], float], start: Array) -> Array:
-    """The `t` at which `logit` is locally greatest: a coarse scan, then SLSQP (Kraft 1988)."""
-    if not posteriors.blocks:
-        return start
-    from scipy.optimize import minimize
-
-    atoms = np.concatenate([block.atoms for block in posteriors.blocks])
-    member = np.array([np.isin(atoms, block.atoms) for block in posteriors.blocks], float)
-    totals = np.array([block.total for block in posteriors.blocks]) @ member
-    seen: dict[bytes, tuple[float, Array]] = {}
-
-    def loss(shares: Array) -> float:
-        shares = np.where(shares > 1e-11, shares, 0)
-        if not (sums := member @ shares).all():
-            return 30.0
-        t = start.copy()
-        t[atoms] = totals * shares / (sums @ member)
-        if (key := t.tobytes()) not in seen:
-            seen[key] = -math.asinh(min(max(logit(t), -1e12), 1e12)), t
-        return seen[key][0]
-
-    first = start[atoms] / totals
-    best = min(_scan(first, member), key=loss)
-    # Scale the loss to its range over the scan, which is tiny when the counts are large.
-    losses = [value for value, _ in seen.values()]
-    scale = min(max(np.ptp(losses), 1e-6), 1)
-    for shares in [first] if best is first else [best, first]:
-        if abs(loss(shares)) > math.asinh(750):  # a probability of 0 or 1 in floating point
-            continue
-        minimize(
-            lambda shares: loss(shares) / scale,
-            shares,
-            method="SLSQP",
-            jac="3-point",
-            bounds=[(0, 1)] * len(atoms),
-            constraints={"type": "eq", "fun": lambda v: member @ v - 1, "jac": lambda _: member},
-            options={"ftol": 1e-10 / scale, "maxiter": 60},
-        )
-    return min(seen.values(), key=lambda entry: entry[0])[1]
-
-
-def _scan(first: Array, member: Array) -> Iterator[Array]:
-    """A point, the centre, and points on the way from the first to each vertex of each block."""
-    yield first
-    yield 1 / (member.sum(1) @ member)
-    for block, atom in np.argwhere(member):
-        vertex = first * (1 - member[block])
-        vertex[atom] = 1
-        for way in (1, 2 / 3, 1 / 3):
-            yield (1 - way) * first + way * vertex
-
-
-def least_quantile(posteriors: Posteriors, logit: float) -> tuple[float, Array, float]:
-    """The least quantile, its `t`, and a value that no prior's quantile is below, or else NaN.
-
-    Each round finds the prior with most mass below the last quantile, and moves to that prior's
-    quantile, as in Dinkelbach's (1967) method for ratios.
-    """
-    t = posteriors.start
-    x = posteriors.exact(t).quantile(logit)
-    if not posteriors.blocks:
-        return x, t, x
-    for gap in QUANTILE_GAPS:
-        for _ in range(30):
-            proven = x - gap * max(posteriors.scale, abs(x))
-            better, ceiling = most_below(posteriors, proven, t, logit)
-            if ceiling <= logit:
-                return x, t, proven
-            if (lower := posteriors.exact(better).quantile(logit)) < x:
-                x, t = lower, better
-            if not lower < proven:
+def most_below(family: Family, x: float, deadline: Deadline | None) -> Found:
+    """The greatest logit of being below `x`."""
+    t, ceiling = family.start, math.inf
+    most = family.exact(t).logit(x)
+    if not family.blocks:
+        return Found(most, t, most)
+    if family.rates is not None:
+        box = Levelling(family)
+        for _ in box.rounds():
+            if (logit := family.exact(box.inside).logit(x)) > most:
+                most, t = logit, box.inside
+            if (ceiling := family.exact(box.high).logit(x)) <= most + LOGIT_GAP:
                 break
-        if math.isnan(ceiling):
+            box.narrow(x, x)
+        if ceiling <= most + QUANTILE_GAP:
+            return Found(most, t, max(ceiling, most))
+    search = BoxSearch(family, _polished(family, x, t))
+    ceiling = min(ceiling, search.ceiling(x, -math.inf, _budget(search, deadline)))
+    most = family.exact(search.best).logit(x)
+    return Found(most, search.best, max(ceiling, most))
+
+
+def least_quantile(family: Family, logit: float, deadline: Deadline | None) -> Found:
+    """The least quantile at the level that has this logit."""
+    t, floor = family.start, -math.inf
+    x = family.exact(t).quantile(logit)
+    if not family.blocks:
+        return Found(x, t, x)
+
+    def gap() -> float:
+        return QUANTILE_GAP * max(family.scale, abs(x))
+
+    def improves(prior: Array) -> bool:
+        """Move to a prior if its quantile is lower. Say whether it is lower by the gap."""
+        nonlocal x, t
+        before, lower = x - gap(), family.exact(prior).quantile(logit)
+        if lower < x:
+            x, t = lower, prior
+        return lower < before
+
+    if family.rates is not None:
+        box = Levelling(family)
+        for _ in box.rounds():
+            improves(box.inside)
+            if (floor := min(family.exact(box.high).quantile(logit), x)) >= x - gap():
+                return Found(x, t, floor)
+            box.narrow(floor, x)
+    # Each round finds the prior with most mass below the last quantile, and moves to that prior's
+    # quantile, as in Dinkelbach's (1967) method for ratios.
+    improves(_polished(family, x, t))
+    search = BoxSearch(family, t)
+    may_split = _budget(search, deadline)
+    while search.ceiling(x - gap(), logit, may_split) > logit:
+        if not improves(search.best):
             break
-    return x, t, math.nan
+    else:
+        return Found(x, t, x - gap())
+    # Step down to a value that the boxes at hand do prove. Each step is a guess at what is missing.
+    spread = abs(family.exact(t).quantile(logit - math.copysign(1, logit)) - x)
+    margin = gap()
+    while x - margin > floor and margin < NEARLY_INFINITE:
+        if (excess := search.ceiling(x - margin, logit, lambda: False) - logit) <= 0:
+            return Found(x, t, x - margin)
+        margin = margin * (1.1 if margin < 100 * spread else 1e10) + min(excess, 1) * spread
+    return Found(x, t, floor)
+
+
+def _budget(search: BoxSearch, deadline: Deadline | None) -> Callable[[], bool]:
+    """Whether the search may go on. A count of work gives the same answer on every machine."""
+    return lambda: deadline.left > 0 if deadline else search.work < MAX_WORK
+
+
+def _polished(family: Family, x: float, t: Array) -> Array:
+    """A locally best prior. Along a segment, branch and bound finds it as quickly."""
+    if not 2 < sum(len(block.atoms) for block in family.blocks) <= MAX_POLISHED:
+        return t
+    return local_search(family, lambda t: family.exact(t).logit(x), t)

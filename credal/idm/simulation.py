@@ -15,7 +15,8 @@ import numpy as np
 from scipy import special
 
 from credal.errors import TooLargeError
-from credal.idm.search import Posteriors, local_search
+from credal.idm.family import Family
+from credal.idm.local_search import local_search
 from credal_solvers.arithmetic.rationals import Array
 
 REPLICATES = 16
@@ -47,32 +48,32 @@ class Simulation(NamedTuple):
             raise TooLargeError(f"draws may be at most {MAX_DRAWS:,}, not {draws:,}")
         return Simulation(2 ** math.ceil(math.log2(max(draws / REPLICATES, 16))), seed)
 
-    def quantile(self, posteriors: Posteriors, logit: float) -> tuple[float, float, Array]:
+    def quantile(self, family: Family, logit: float) -> tuple[float, float, Array]:
         """The least quantile, its error and its `t`."""
         level = special.expit(logit)
         if (needed := math.ceil(REPLICATES / special.expit(-abs(logit)))) > REPLICATES * self.size:
             raise ValueError(f"draws must be at least {needed:,} for a level so near 0 or 1")
-        pilot, t = _Pilot(posteriors, self), posteriors.start
-        for _ in range(2 if posteriors.blocks else 0):
+        pilot, t = _Pilot(family, self), family.start
+        for _ in range(2 if family.blocks else 0):
             t = pilot.most_below(np.quantile(pilot.values(t), level), t)
-        values = np.array([*self._replicates(posteriors, t)])
+        values = np.array([*self._replicates(family, t)])
         spread = np.quantile(values, level, axis=1).std(ddof=1)
         return float(np.quantile(values, level)), COVERAGE * spread / math.sqrt(REPLICATES), t
 
-    def logit(self, posteriors: Posteriors, x: float) -> tuple[float, float, Array]:
+    def logit(self, family: Family, x: float) -> tuple[float, float, Array]:
         """The greatest logit of being below `x`, the error of that probability, and its `t`."""
-        t = _Pilot(posteriors, self).most_below(x, posteriors.start)
-        shares = np.array([(values < x).mean() for values in self._replicates(posteriors, t)])
+        t = _Pilot(family, self).most_below(x, family.start)
+        shares = np.array([(values < x).mean() for values in self._replicates(family, t)])
         error = max(shares.std(ddof=1) / math.sqrt(REPLICATES), 2 / (REPLICATES * self.size))
         return float(special.logit(shares.mean())), COVERAGE * error, t
 
-    def _replicates(self, posteriors: Posteriors, t: Array) -> Iterator[Array]:
-        shapes = (posteriors.counts + t)[:, None]
+    def _replicates(self, family: Family, t: Array) -> Iterator[Array]:
+        shapes = (family.counts + t)[:, None]
         batch = min(self.size, 2048)
         for stream in range(1, REPLICATES + 1):
             engine = self.engine(len(shapes), stream)
             points = (engine.random(batch).T for _ in range(self.size // batch))
-            yield np.concatenate([posteriors.values(_log_gamma(shapes, u)) for u in points])
+            yield np.concatenate([family.values(_log_gamma(shapes, u)) for u in points])
 
     def engine(self, dimension: int, stream: int) -> Any:
         from scipy.stats import qmc
@@ -84,22 +85,22 @@ class Simulation(NamedTuple):
 class _Pilot:
     """The statistic on common points, as a smooth function of the shapes."""
 
-    def __init__(self, posteriors: Posteriors, simulation: Simulation) -> None:
-        searched = sum(len(block.atoms) for block in posteriors.blocks)
-        if len(posteriors.counts) > MAX_ATOMS or searched > MAX_SEARCHED:
+    def __init__(self, family: Family, simulation: Simulation) -> None:
+        searched = sum(len(block.atoms) for block in family.blocks)
+        if len(family.counts) > MAX_ATOMS or searched > MAX_SEARCHED:
             raise TooLargeError(
-                f"the events cut the table into {len(posteriors.counts)} parts, of which "
+                f"the events cut the table into {len(family.counts)} parts, of which "
                 f"{searched} compete for the prior; simulation allows {MAX_ATOMS} and "
                 f"{MAX_SEARCHED}"
             )
         size = min(SEARCH_DRAWS, max(REPLICATES * simulation.size, 4096))
-        points = simulation.engine(len(posteriors.counts), 0).random(size).T
-        self.posteriors = posteriors
+        points = simulation.engine(len(family.counts), 0).random(size).T
+        self.family = family
         self.column = lru_cache(len(points) + 200)(lambda at, a: _log_gamma(a, points[at]))
 
     def values(self, t: Array) -> Array:
-        shapes = self.posteriors.counts + t
-        return self.posteriors.values(np.array([self.column(*pair) for pair in enumerate(shapes)]))
+        shapes = self.family.counts + t
+        return self.family.values(np.array([self.column(*pair) for pair in enumerate(shapes)]))
 
     def most_below(self, x: float, start: Array) -> Array:
         values = self.values(start)
@@ -112,7 +113,7 @@ class _Pilot:
             below, above = (special.expit(side * scores).sum() + 1e-300 for side in (1, -1))
             return math.log(below) - math.log(above)
 
-        return local_search(self.posteriors, logit, start)
+        return local_search(self.family, logit, start)
 
 
 def _log_gamma(shape: Any, u: Array) -> Array:

@@ -5,14 +5,17 @@ They are only descriptions: their events and gambles are read when a model is as
 
 import copy
 from dataclasses import dataclass
+from functools import reduce
+from itertools import product
 from numbers import Real
+from operator import and_
 from typing import Any, NamedTuple, NoReturn, Self
 
 import numpy as np
 
 from credal.idm.comparisons import ComparisonKind, meaning, refuse_products
-from credal.idm.reading import read_event, read_number
-from credal.spaces.expressions import Comparison, Expression, Not
+from credal.idm.reading import read_event, read_gambles, read_number
+from credal.spaces.expressions import Comparison, Expression, Not, Variable
 from credal.spaces.space import Space
 from credal_solvers.arithmetic.rationals import Array
 
@@ -29,6 +32,7 @@ class Summand(NamedTuple):
     weight: float
     gamble: Any
     is_event: bool = False
+    given: Any = None
 
 
 class LogTerm(NamedTuple):
@@ -145,11 +149,13 @@ class LogOdds(Statistic):
             >>> weights.tolist(), masks.tolist()
             ([1.0, -1.0], [[True, False, False], [False, True, True]])
         """
-        masks = np.ones((len(self.terms), len(space)), bool)
+        masks, read = np.ones((len(self.terms), len(space)), bool), {}
         for mask, (_, name, conditions) in zip(masks, self.terms, strict=True):
             for event, truth in conditions:
-                refuse_products(event, space)
-                mask &= read_event(event, space, name) == truth
+                if id(event) not in read:  # several terms share each event
+                    refuse_products(event, space)
+                    read[id(event)] = read_event(event, space, name)
+                mask &= read[id(event)] == truth
             if not mask.any():
                 raise ValueError(f"{name} is an empty event: it holds no cell, so it has no log")
         return np.array([factor.weight for factor in self.terms]), masks
@@ -214,11 +220,13 @@ def as_hypothesis(f: Any, space: Space) -> Hypothesis | None:
     return Hypothesis(statistic, f.relation, threshold)
 
 
-def mean(gamble: Any) -> LinearStatistic:
+def mean(gamble: Any, *, given: Any = None) -> LinearStatistic:
     """The mean of a gamble under the cell probabilities, `theta @ gamble`.
 
     Args:
         gamble: An expression, or a table of payoffs.
+        given: An event. The cell probabilities are then conditional on it. The conditions of means
+            that are added up must be equal or disjoint.
 
     Returns:
         A statistic. Comparing it with a number gives a `Hypothesis`.
@@ -228,14 +236,15 @@ def mean(gamble: Any) -> LinearStatistic:
         >>> print(f"{IDM([2, 5, 9]).bounds(mean([-1, 0, 1]) > 0):.3f}")
         [0.927, 0.997]
     """
-    return LinearStatistic((Summand(1.0, _copied(gamble)),))
+    return LinearStatistic((Summand(1.0, _copied(gamble), given=_copied(given)),))
 
 
-def probability(event: Any) -> LinearStatistic:
+def probability(event: Any, *, given: Any = None) -> LinearStatistic:
     """The probability of an event about one observation, `theta[event].sum()`.
 
     Args:
         event: An expression, a set of labels, or a mask of the counts' shape.
+        given: Another event, for the conditional probability `P(event & given) / P(given)`.
 
     Returns:
         A statistic. Comparing it with a number gives a `Hypothesis`.
@@ -245,17 +254,20 @@ def probability(event: Any) -> LinearStatistic:
         >>> model = IDM([2, 5, 1], space={"goals": [0, 1, 2]})
         >>> model.bounds(probability(model.space["goals"] > 0))
         Interval(0.6, 0.8)
+        >>> model.bounds(probability({2}, given={1, 2}))
+        Interval(0.125, 0.375)
     """
-    return LinearStatistic((Summand(1.0, _copied(event), is_event=True),))
+    return LinearStatistic((Summand(1.0, _copied(event), True, _copied(given)),))
 
 
-def log_odds(numerator: Any, denominator: Any) -> LogOdds:
+def log_odds(numerator: Any, denominator: Any, *, given: Any = None) -> LogOdds:
     """`log(P(a1) ... P(ar) / (P(b1) ... P(bq)))`.
 
     Args:
         numerator: The events `a`, as a list, or one event. An event is a set of labels, a mask of
             the counts' shape or an expression. They may overlap, and a repeat is a power.
         denominator: The events `b`, likewise. Either list may be empty.
+        given: An event on which every probability is conditional.
 
     Returns:
         The statistic, to pass to a model.
@@ -274,15 +286,16 @@ def log_odds(numerator: Any, denominator: Any) -> LogOdds:
             events = [events]
         for at, event in enumerate(events):
             factors.append(LogTerm(weight, f"{name}[{at}]", ((_copied(event), True),)))
-    return LogOdds(tuple(factors))
+    return _conditional(factors, given)
 
 
-def log_probability_ratio(a: Any, b: Any) -> LogOdds:
+def log_probability_ratio(a: Any, b: Any, *, given: Any = None) -> LogOdds:
     """`log(P(a) / P(b))`. With `b` the complement of `a`, it is the simple log odds.
 
     Args:
         a: An event: an expression, a set of labels, or a mask of the counts' shape.
         b: Another event.
+        given: An event on which every probability is conditional.
 
     Returns:
         The statistic, to pass to a model.
@@ -294,15 +307,16 @@ def log_probability_ratio(a: Any, b: Any) -> LogOdds:
         >>> print(f"{tea.bounds(log_probability_ratio(guess, ~guess)):.3f}")
         [-0.450, 0.450]
     """
-    return log_odds([a], [b])
+    return log_odds([a], [b], given=given)
 
 
-def log_odds_ratio(a: Any, b: Any) -> LogOdds:
+def log_odds_ratio(a: Any, b: Any, *, given: Any = None) -> LogOdds:
     """The association of two events: `log(P(a, b) P(~a, ~b) / (P(a, ~b) P(~a, b)))`.
 
     Args:
         a: An event: an expression, a set of labels, or a mask of the counts' shape.
         b: Another event.
+        given: An event on which every probability is conditional.
 
     Returns:
         The statistic, to pass to a model.
@@ -314,15 +328,53 @@ def log_odds_ratio(a: Any, b: Any) -> LogOdds:
         >>> print(f"{tea.bounds(log_odds_ratio(guess, poured)):.3f}")
         [1.000, 3.667]
     """
-    return _of_two_events(a, b, {"a & b": 1, "~a & ~b": 1, "a & ~b": -1, "~a & b": -1})
+    return _of_two_events(a, b, given, {"a & b": 1, "~a & ~b": 1, "a & ~b": -1, "~a & b": -1})
 
 
-def log_relative_risk(a: Any, b: Any) -> LogOdds:
+def common_log_odds_ratio(a: Any, b: Any, strata: Any, weights: Any = None) -> LogOdds:
+    """The weighted mean of `log_odds_ratio(a, b, given=stratum)` over the strata.
+
+    Args:
+        a: An event: an expression, a set of labels, or a mask of the counts' shape.
+        b: Another event.
+        strata: A variable, with a stratum for each value; a list of variables, with one for each
+            combination of values; or a list of events.
+        weights: One for each stratum, in order or by its label, such as their sizes. They are
+            scaled to add up to 1. By default they are equal.
+
+    Returns:
+        The statistic, to pass to a model.
+
+    Examples:
+        >>> from credal.idm import IDM, common_log_odds_ratio
+        >>> model = IDM([[[8, 2], [4, 6]], [[5, 5], [3, 9]]], space=dict(site=2, drug=2, cured=2))
+        >>> site, drug, cured = (model.space[name] for name in model.space.variables)
+        >>> print(f"{model.bounds(common_log_odds_ratio(drug == 1, cured == 1, site)):.3f}")
+        [1.200, 1.817]
+    """
+    strata = [strata] if isinstance(strata, Variable) else strata
+    if not (isinstance(strata, list | tuple) and strata):
+        raise TypeError("strata must be a variable, or a list of variables or of events")
+    labels = Space(len(strata))
+    if all(isinstance(each, Variable) for each in strata):
+        labels = Space.product({each.name: each.values for each in strata})
+        levels = [[each == value for value in each.values] for each in strata]
+        strata = [reduce(and_, events) for events in product(*levels)]
+    shares = np.ones(len(strata)) if weights is None else read_gambles(weights, labels, "weights")
+    if shares.ndim > 1 or (shares < 0).any() or not shares.any():
+        raise ValueError("weights must be one number for each stratum, none negative and not all 0")
+    pairs = zip(shares / shares.sum(), strata, strict=True)
+    parts = [share * log_odds_ratio(a, b, given=stratum) for share, stratum in pairs if share]
+    return LogOdds(tuple(term for part in parts for term in part.terms))
+
+
+def log_relative_risk(a: Any, b: Any, *, given: Any = None) -> LogOdds:
     """How much likelier `b` makes `a`: `log(P(a | b) / P(a | ~b))`.
 
     Args:
         a: An event: an expression, a set of labels, or a mask of the counts' shape.
         b: Another event.
+        given: An event on which every probability is conditional.
 
     Returns:
         The statistic, to pass to a model.
@@ -334,15 +386,16 @@ def log_relative_risk(a: Any, b: Any) -> LogOdds:
         >>> print(f"{tea.bounds(log_relative_risk(guess, poured)):.3f}")
         [0.438, 1.950]
     """
-    return _of_two_events(a, b, {"a & b": 1, "b": -1, "a & ~b": -1, "~b": 1})
+    return _of_two_events(a, b, given, {"a & b": 1, "b": -1, "a & ~b": -1, "~b": 1})
 
 
-def log_independence(a: Any, b: Any) -> LogOdds:
+def log_independence(a: Any, b: Any, *, given: Any = None) -> LogOdds:
     """`log(P(a) P(b) / P(a, b))`, which is zero if the two events are independent.
 
     Args:
         a: An event: an expression, a set of labels, or a mask of the counts' shape.
         b: Another event.
+        given: An event on which every probability is conditional.
 
     Returns:
         The statistic, to pass to a model.
@@ -354,18 +407,27 @@ def log_independence(a: Any, b: Any) -> LogOdds:
         >>> print(f"{tea.bounds(log_independence(guess, poured)):.3f}")
         [-0.662, -0.162]
     """
-    return _of_two_events(a, b, {"a": 1, "b": 1, "a & b": -1})
+    return _of_two_events(a, b, given, {"a": 1, "b": 1, "a & b": -1})
 
 
-def _of_two_events(a: Any, b: Any, weights: dict[str, float]) -> LogOdds:
+def _of_two_events(a: Any, b: Any, given: Any, weights: dict[str, float]) -> LogOdds:
     a, b = _copied(a), _copied(b)
     literals = {"a": (a, True), "~a": (a, False), "b": (b, True), "~b": (b, False)}
-    return LogOdds(
-        tuple(
-            LogTerm(float(weight), name, tuple(literals[part] for part in name.split(" & ")))
-            for name, weight in weights.items()
-        )
-    )
+    terms = [
+        LogTerm(float(weight), name, tuple(literals[part] for part in name.split(" & ")))
+        for name, weight in weights.items()
+    ]
+    return _conditional(terms, given)
+
+
+def _conditional(terms: list[LogTerm], given: Any) -> LogOdds:
+    """The log odds in which each `P(event)` has become `P(event & given) / P(given)`."""
+    if given is None:
+        return LogOdds(tuple(terms))
+    condition = ((_copied(given), True),)
+    joint = [LogTerm(w, f"{name} & given", own + condition) for w, name, own in terms]
+    total = sum(term.weight for term in terms)
+    return LogOdds((*joint, *[LogTerm(-total, "given", condition)] * bool(total)))
 
 
 def _copied(event: Any) -> Any:

@@ -13,7 +13,7 @@ from credal.idm import (
     log_odds_ratio,
     log_probability_ratio,
     log_relative_risk,
-    quantities,
+    logarithmic,
 )
 from credal.idm.beta import beta_quantile
 from credal.idm.laws import log_odds_law
@@ -172,7 +172,7 @@ SIMULATED = [
 @pytest.mark.parametrize("case", [c for c in CASES if c["id"] in SIMULATED], ids=lambda c: c["id"])
 @pytest.mark.slow
 def test_simulation_is_within_its_error(case, monkeypatch):
-    monkeypatch.setattr(quantities, "log_odds_law", lambda *_: None)
+    monkeypatch.setattr(logarithmic, "log_odds_law", lambda *_: None)
     model, f = IDM(case["counts"], case["s"]), statistic(case)
     result = model.quantile(f, case["level"], draws=2**19 if case["level"] < 0.1 else 2**16)
     assert 0 < result.error < 0.02 and result.gap is None
@@ -280,14 +280,6 @@ def test_a_multiple_of_a_statistic_has_the_multiple_of_its_quantile():
     model, f = IDM([[5, 2], [3, 7]]), STATISTICS["relative risk"]
     tiny = model.quantile(f * 1e-9, 0.025).lower
     assert 1e9 * tiny == pytest.approx(model.quantile(f, 0.025).lower, abs=1e-8)
-
-
-def test_an_unproven_result_says_so():
-    model, f = IDM([2, 3, 1, 4]), log_odds([{0}] * 6, [{1}, {2}, {2}, {3}, {3}, {3}])
-    assert model.quantile(f, 0.3).gap is None
-    for result in (model.quantile(f, 0.3), model.test(f), model.sweep(f, s=[1])):
-        assert "local search" in repr(result)
-    assert "local search" not in repr(model.bounds(f)) + repr(model.sweep(f, [1], level=None))
 
 
 @pytest.mark.parametrize("counts", [[[0.05, 0], [0, 0.05]], [[0.1, 0.1], [0.1, 0.1]]])

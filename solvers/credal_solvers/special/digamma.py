@@ -44,7 +44,7 @@ def water_fill(offsets: Array, weights: Array, total: float) -> Array:
     """
     from scipy.special import zeta
 
-    t = _fill_to_level(offsets, np.ones(len(offsets)), total)
+    t = fill_to_level(offsets, np.ones(len(offsets)), total)
     if (weights == weights[0]).all():
         return t
     t = (t + total / len(t)) / 2
@@ -53,14 +53,14 @@ def water_fill(offsets: Array, weights: Array, total: float) -> Array:
         x = offsets + t
         slope = trigamma(x)
         width = weights * slope**2 / (2 * zeta(3, x))
-        t, before = _fill_to_level(1 / (weights * slope) - t / width, width, total), t
+        t, before = fill_to_level(1 / (weights * slope) - t / width, width, total), t
         t = np.maximum(t, before / 10 * (offsets == 0))
         if (abs(t - before) <= 1e-11 * x).all():
             break
     return t * (total / t.sum())
 
 
-def _fill_to_level(floors: Array, widths: Array, total: float) -> Array:
+def fill_to_level(floors: Array, widths: Array, total: float) -> Array:
     """The amounts `widths * max(level - floors, 0)`, at the level where they sum to `total`."""
     floors = floors - floors.min()
     return np.maximum(-water_level(-floors, total, widths) - floors, 0) * widths

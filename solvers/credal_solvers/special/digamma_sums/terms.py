@@ -85,7 +85,16 @@ class Terms:
     def falls_with(self, atom: int) -> bool:
         """Whether adding to an atom can only lower the sum, whatever the other atoms hold."""
         change = self.members[:, atom].astype(int).tolist()
-        return self._outweighed(change, within(self.live, self.live))
+        return self._outweighed(change)
+
+    def falls_on_moving(self, source: int, target: int) -> bool:
+        """Whether moving mass from one atom to another can only lower the sum."""
+        change = self.members[:, target].astype(int) - self.members[:, source]
+        return self._outweighed(change.tolist())
+
+    @cached_property
+    def _nesting(self) -> Array:
+        return within(self.live, self.live)
 
     def reduced(self, pathwise: bool = False) -> "Terms":
         """A problem with the same infimum, and as few free atoms and terms as dominance allows.
@@ -138,17 +147,15 @@ class Terms:
     def without_outweighed(self) -> "Terms":
         """Drop one atom from which `t` can move to another at no cost, if there is one."""
         if 1 < len(self.free) <= FEW_ATOMS and (self.weights[self.varying] > 0).any():
-            inside = within(self.live, self.live)
             for source, target in permutations(range(len(self.free)), 2):
-                change = self.support[:, target].astype(int) - self.support[:, source]
-                if self._outweighed(change.tolist(), inside):
+                if self.falls_on_moving(self.free[source], self.free[target]):
                     return replace(self, free=np.delete(self.free, source))
         return self
 
-    def _outweighed(self, change: list[int], inside: Array) -> bool:
+    def _outweighed(self, change: list[int]) -> bool:
         """Whether each term that rises is offset by falling terms nested in it.
 
-        `change` is the sign of the change in each term's argument, and `inside` is their nesting.
+        `change` is the sign of the change in each term's argument.
         By concavity, the same change of argument moves a smaller subset's term further.
         """
         effects = [sign * w for sign, w in zip(change, self.weights.tolist(), strict=True)]
@@ -157,7 +164,7 @@ class Terms:
                 continue
             if sign < 0 and self.sums[rising] == 0:
                 return False  # an empty denominator must keep its atoms
-            for falling in np.flatnonzero(inside[:, rising]):
+            for falling in np.flatnonzero(self._nesting[:, rising]):
                 if change[falling] == sign and effects[falling] < 0:
                     paid = min(effects[rising], -effects[falling])
                     effects[rising] -= paid

@@ -1,0 +1,163 @@
+"""A statistic on records with gaps: its bounds over every way to fill them in.
+
+That assumes nothing about why a value is missing. A record is one more unit of
+Dirichlet shape in some cell, so it goes wherever the statistic is lowest. Only where two cells
+compete for it is there anything to search.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, cached_property, partial
+from itertools import combinations_with_replacement, product
+from typing import NamedTuple, NoReturn, Self
+
+import numpy as np
+
+from credal.errors import CredalError
+from credal.idm.gaps import Gaps
+from credal.idm.linear import MeanOnTable
+from credal.idm.quantities import Effort, Extremum, Quantity, StatisticOnTable
+from credal_solvers.arithmetic.rationals import Array
+
+# The most ways to fill the gaps that are tried one by one.
+MAX_COMPLETIONS = 256
+
+
+class Choice(NamedTuple):
+    """So many records of one of the statistic's groups may each go to any of these cells."""
+
+    group: int
+    cells: Array
+    records: int
+
+
+@dataclass(frozen=True, eq=False)
+class WithGaps(Quantity):
+    """A statistic of the complete records, and the incomplete ones that are still to be added."""
+
+    statistic: StatisticOnTable
+    gaps: Gaps
+
+    def __neg__(self) -> Self:
+        return replace(self, statistic=-self.statistic)
+
+    def least_mean(self) -> Extremum:
+        return self._least(lambda q, _: q.least_mean(), Effort())
+
+    def least_quantile(self, logit: float, effort: Effort) -> Extremum:
+        return self._least(lambda q, own: q.least_quantile(logit, own), effort)
+
+    def most_below(self, x: float, strict: bool, effort: Effort) -> Extremum:
+        least = self._least(lambda q, own: q.most_below(x, strict, own).mapped(np.negative), effort)
+        return least.mapped(np.negative)
+
+    def lowest_moment(self, order: int) -> float:
+        lowest, *others = self.tables
+        if others:
+            raise CredalError("this moment is not bounded for records with missing values")
+        if isinstance(lowest, MeanOnTable):
+            lowest.require_monotone(order)
+        return lowest.lowest_moment(order)
+
+    def variances(self) -> NoReturn:
+        raise CredalError("a variance is not bounded for records with missing values")
+
+    def _least(self, ask: Callable[[Quantity, Effort], Extremum], effort: Effort) -> Extremum:
+        tables = self.tables
+        ends = [ask(q, effort.share(1 / (len(tables) - at))) for at, q in enumerate(tables)]
+        best = min(ends, key=lambda end: end.value)
+        settled = all(end.settled or end.proven >= best.value for end in ends)
+        prior = best.prior.copy()
+        for group, cells, records in self._plan[1]:
+            # The first cell takes as few whole records as leave the prior within its strength.
+            own, s = self.statistic.groups[group]
+            atoms = self.statistic.atoms(group)
+            mass = (s + records) * prior[own][atoms == atoms[own == cells[0]]].sum()
+            share = min(max(mass - min(max(math.ceil(mass - s), 0), records), 0) / s, 1)
+            prior[own], prior[cells] = 0, (share, 1 - share)
+        proven = float(np.min([end.proven for end in ends]))
+        return best._replace(prior=prior, proven=proven, settled=settled)
+
+    @cached_property
+    def tables(self) -> list[StatisticOnTable]:
+        """The statistic on each completed table that may make it least."""
+        counts, pooled, choices = self._plan
+        ways = math.prod(
+            math.comb(each.records + len(each.cells) - 1, each.records) for each in choices
+        )
+        if ways > MAX_COMPLETIONS:
+            raise CredalError(
+                f"this statistic has no bounds here: {sum(each.records for each in choices):,} "
+                "records with missing values could each lower it in several ways, and at most "
+                f"{MAX_COMPLETIONS} combinations are tried. Events, gambles, conditional "
+                "probabilities and odds ratios need no such search"
+            )
+        groups = list(self.statistic.groups)
+        for at, _, records in pooled:
+            groups[at] = groups[at]._replace(s=groups[at].s + records)
+        tables = []
+        for way in product(*(combinations_with_replacement(c.cells, c.records) for c in choices)):
+            added = np.bincount([cell for cells in way for cell in cells], minlength=len(counts))
+            tables.append(replace(self.statistic, counts=counts + added, groups=groups))
+        return tables
+
+    @cached_property
+    def _plan(self) -> tuple[Array, list[Choice], list[Choice]]:
+        """The counts with every record whose place is clear, and two lists of the other records.
+
+        The first are pooled with the prior: they may go to the same two cells as it, and a strength
+        of one or more bridges the steps between whole records. The second must be tried one by one.
+        """
+        statistic, pooled, choices = self.statistic, [], []
+        counts = statistic.counts.copy()
+        for at, (cells, s) in enumerate(statistic.groups):
+            atoms = statistic.atoms(at)
+            first = cells[np.unique(atoms, return_index=True)[1]]
+            lowers, open_sets = cache(partial(statistic.lowers, at)), defaultdict[tuple, int](int)
+            for reach, records in self._reaches(at):
+                if len(best := _undominated(reach, lowers)) == 1:
+                    counts[first[best[0]]] += records
+                else:
+                    open_sets[best] += records
+            uses = np.bincount([atom for best in open_sets for atom in best])
+            for best, records in open_sets.items():
+                choice = Choice(at, first[list(best)], records)
+                is_own_pair = len(best) == 2 and uses[list(best)].sum() == 2
+                if is_own_pair and statistic.is_levelled(at, *best):
+                    low, high = np.bincount(atoms, counts[cells])[list(best)]
+                    taken = min(max(round((high - low + records) / 2), 0), records)
+                    counts[choice.cells] += taken, records - taken
+                elif is_own_pair and s >= 1 and best == _undominated(range(len(first)), lowers):
+                    pooled.append(choice)
+                else:
+                    choices.append(choice)
+        return counts, pooled, choices
+
+    def _reaches(self, group: int) -> Iterator[tuple[list[int], int]]:
+        """Each set of a group's atoms that some records could be in, and how many they are."""
+        statistic, gaps = self.statistic, self.gaps
+        cells, atom = statistic.groups[group].cells, np.full(len(statistic.counts), -1)
+        atom[cells] = statistic.atoms(group)
+        own = atom[gaps.cell] >= 0
+        if isinstance(statistic, MeanOnTable) and not statistic.condition[cells].any():
+            # The atoms are in order of payoff, so only the first matters.
+            totals = np.bincount(gaps.reduce(np.minimum, atom)[own], gaps.counts[own])
+            yield from (([int(at)], int(totals[at])) for at in np.flatnonzero(totals))
+            return
+        reached = gaps.reduce(np.logical_or, atom == np.arange(atom.max() + 1)[:, None])[:, own]
+        # As bytes, since sorting rows of numbers is slow.
+        packed = np.ascontiguousarray(np.packbits(reached, axis=0).T)
+        _, firsts, kind = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), True, True)
+        for record, total in zip(firsts, np.bincount(kind, gaps.counts[own]), strict=True):
+            yield np.flatnonzero(reached[:, record]).tolist(), int(total)
+
+
+def _undominated(atoms: Sequence[int], lowers: Callable[[int, int], bool]) -> tuple[int, ...]:
+    """The atoms that are left once each that has a lower one is dropped."""
+    kept = list(atoms)
+    for source in reversed(atoms):
+        if any(lowers(source, target) for target in kept if target != source):
+            kept.remove(source)
+    return tuple(kept)

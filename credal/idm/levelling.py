@@ -1,0 +1,198 @@
+"""The best prior for a weighted sum of logs of independent Gammas, such as a common odds ratio.
+
+Let `F` be the sum's distribution function. A denominator of shape `a` and weight `w` raises `F(x)`
+at the rate
+
+    gain(a, w) = integral over u > 0 of (F(x) - F(x - w u)) exp(-a u) / (1 - exp(-u)),
+
+by Gauss's integral for the digamma function. It falls as `a` rises. So the best prior fills the
+denominators to one level of gain, as judged by its own `F`, which is not known in advance.
+
+But the weight that two gains give to `F(x) - F(x - v)` differs by a function that changes sign at
+most once in `v`, in favour of the heavier denominator. And the sum has a log-concave density, which
+falls in the likelihood ratio order as a denominator's shape rises. By variation diminishing (Karlin
+1968), a law that is lower in that order, or a higher `x`, favours the heavier of two denominators.
+So the two extreme laws of a box of priors limit what any other denominator takes, given what one
+takes. The total is fixed, so that gives a smaller box. No branching is needed.
+"""
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from credal.idm.family import Family
+from credal_solvers.arithmetic.rationals import Array
+from credal_solvers.arithmetic.roots import root
+from credal_solvers.special.digamma import trigamma
+
+MAX_ROUNDS = 60
+BISECTIONS = 16
+# A round must shrink the box by this factor, or the search stops.
+LEAST_PROGRESS = 0.95
+# How closely the gains must agree with those from twice the step. Halving it squares the error.
+GAIN_RTOL = 1e-7
+
+Gains = Callable[[Array, Array], Array]
+
+
+class GainCurves(NamedTuple):
+    """The logs of some atoms' gains at the `middle` of a box, and the slopes of the two chords.
+
+    A log gain is convex in `t`. So it lies below the chord on its own side of the middle (`side`
+    1), and above the other chord, extended (`side` -1).
+    """
+
+    middle: Array
+    logs: Array
+    left: Array
+    right: Array
+
+    def at(self, t: Array, side: int) -> Array:
+        way = t - self.middle
+        return self.logs + way * np.where(side * way < 0, self.left, self.right)
+
+    def inverse(self, levels: Array, side: int) -> Array:
+        """At `[i, j]`, the `t` at which atom `j` reaches `levels[i]`."""
+        rise = levels[:, None] - self.logs
+        return self.middle + rise / np.where(side * rise > 0, self.left, self.right)
+
+
+class Levelling:
+    """A box from `low` to `high` that holds the best `t`, for a family that has `rates`."""
+
+    def __init__(self, family: Family) -> None:
+        assert family.rates is not None
+        self.family, self.rates = family, family.rates
+        self.low, self.high = family.start.copy(), family.start.copy()
+        for atoms, total in family.blocks:
+            self.low[atoms], self.high[atoms] = 0, total
+            for _ in range(3):  # each pass gains a few digits, which an empty atom may need
+                own = self.high[atoms] > self.low[atoms]
+                others = partial(self._under_any_law, atoms[own])
+                self._tighten(atoms[own], total, others, fixed=atoms[~own])
+
+    @property
+    def inside(self) -> Array:
+        """A prior of the family that lies in the box."""
+        t = self.low.copy()
+        for atoms, total in self.family.blocks:
+            if (room := (self.high - self.low)[atoms]).any():
+                t[atoms] += max(total - t[atoms].sum(), 0) * room / room.sum()
+            t[atoms] *= total / t[atoms].sum()
+        return t
+
+    def rounds(self) -> Iterator[None]:
+        """One step for each round of narrowing that is worth making."""
+        last = math.inf
+        for _ in range(MAX_ROUNDS):
+            if not (size := (self.high - self.low).sum()) < LEAST_PROGRESS * last:
+                return
+            last = size
+            yield
+
+    def narrow(self, least: float, most: float) -> None:
+        """Shrink the box, given that the best prior is best for some `x` between these."""
+        with suppress(ArithmeticError):  # the box then stays, and still holds the best prior
+            laws = self._gains(self.low, least), self._gains(self.high, most)
+            for atoms, total in self.family.blocks:
+                # In a narrower range than this, rounding would hide the slope of a gain.
+                wide = (self.high - self.low)[atoms] > 1e-12 * (self.family.counts + self.high)[
+                    atoms
+                ]
+                if wide.any():
+                    light, heavy = (self._curves(gains, atoms[wide]) for gains in laws)
+                    others = partial(self._between_laws, atoms[wide], light, heavy)
+                    self._tighten(atoms[wide], total, others, fixed=atoms[~wide])
+
+    def _under_any_law(self, atoms: Array, t: Array, side: int) -> Array:
+        """The heavier of two filled atoms has the larger shape, but not for its weight."""
+        counts, ratios = self.family.counts[atoms], self.rates[atoms] / self.rates[atoms, None]
+        pick = np.minimum if side > 0 else np.maximum
+        return (counts + t)[:, None] * pick(ratios, 1) - counts
+
+    def _between_laws(
+        self, atoms: Array, light: GainCurves, heavy: GainCurves, t: Array, side: int
+    ) -> Array:
+        """Of the laws that favour the light and the heavy, each atom gets the one that suits."""
+        heavier = self.rates[atoms] < self.rates[atoms, None]
+        first, second = (law.inverse(law.at(t, side), -side) for law in (light, heavy))
+        return np.where(heavier == (side > 0), first, second)
+
+    def _tighten(
+        self, atoms: Array, total: float, others: Callable[[Array, int], Array], fixed: Array
+    ) -> None:
+        """Cut off each atom's values that would leave the others too much or too little.
+
+        At `[i, j]`, `others(t, side)` is the least (`side` 1) or the most (-1) that atom `j` takes
+        if atom `i` takes `t[i]`. The block's `fixed` atoms may lie anywhere in their ranges.
+        """
+        low, high = self.low[atoms], self.high[atoms]
+        for side, end, far, near in ((1, self.high, low, high), (-1, self.low, high, low)):
+            rest = total - (self.low if side > 0 else self.high)[fixed].sum()
+            for step in range(BISECTIONS):
+                t = (far + near) / 2 if step else far
+                taken = np.clip(others(t, side), low, high)
+                np.fill_diagonal(taken, t)
+                beyond = side * (taken.sum(1) - rest) >= 0
+                far, near = np.where(beyond, far, t), np.where(beyond, t, near)
+            end[atoms] = near
+        self.low, self.high = np.minimum(self.low, self.high), np.maximum(self.low, self.high)
+
+    def _curves(self, gains: Gains, atoms: Array) -> GainCurves:
+        t = np.linspace(self.low[atoms], self.high[atoms], 3)
+        shapes, rates = self.family.counts[atoms] + t, np.tile(self.rates[atoms], 3)
+        logs = np.log(gains(shapes.ravel(), rates)).reshape(t.shape)
+        if not ((slopes := np.diff(logs, axis=0) / np.diff(t, axis=0)) < 0).all():
+            raise ArithmeticError("rounding hides the slope of a gain")
+        return GainCurves(t[1], logs[1], *slopes)
+
+    def _gains(self, t: Array, x: float) -> Gains:
+        """The gains under the law at `t`, up to a common factor, by Laplace inversion.
+
+        A gain is the Bromwich integral of `exp(K(z) - z x) (psi(a) - psi(a - w z)) / z`, for the
+        cumulant generating function `K`. That has no pole at zero.
+        """
+        if not (self.family.counts + self.low)[self.high > 0].all():
+            raise ArithmeticError("a shape may vanish")
+        used = (self.rates != 0) & (self.family.counts + self.high > 0)
+        shapes, rates = (self.family.counts + t)[used], self.rates[used]
+        zeros = -(self.family.counts + self.low)[used] / rates
+        left, right = zeros[rates > 0].max(), zeros[rates < 0].min()
+
+        def point(y: float) -> float:
+            return float(left + (right - left) * special.expit(y))
+
+        def rise(y: float) -> float:
+            return rates @ special.psi(shapes + rates * (z := point(y))) - x + 1 / (right - z)
+
+        z0 = point(root(rise, math.log(-left / right), 0.1, 1e-9, (-25, 25)))
+        width = (rates**2 @ trigamma(shapes + rates * z0) + (right - z0) ** -2) ** -0.5
+        z0 -= width / 4 if abs(z0) < width / 100 else 0  # the quotient loses digits near zero
+
+        def path(u: Array) -> tuple[Array, Array]:
+            z = z0 + 1j * width * np.sinh(u)
+            logs = special.loggamma(shapes + rates * z[:, None]).sum(1) - z * x
+            return z, np.exp(logs - logs[0]) * np.cosh(u) / z
+
+        sizes = abs(path(np.arange(40.0))[1])
+        reach = (sizes > 1e-16 * sizes[0]).sum()
+        paths = [path(np.arange(0, reach, step := 1 / 16))]
+
+        def gains(a: Array, rates: Array) -> Array:
+            nonlocal step
+            while step > 1 / 1000:
+                z, weights = paths[-1]
+                terms = weights[:, None] * (special.psi(a) - special.psi(a + rates * z[:, None]))
+                fine = terms.real.sum(0) - terms[0].real / 2
+                coarse = 2 * terms[::2].real.sum(0) - terms[0].real
+                if (abs(fine - coarse) + 1e-12 * abs(terms).sum(0) < GAIN_RTOL * fine).all():
+                    return np.asarray(fine * step)
+                paths.append(path(np.arange(0, reach, step := step / 2)))
+            raise ArithmeticError("the contour integral did not converge")
+
+        return gains
