@@ -8,7 +8,8 @@ try:
 except ImportError as error:
     raise ImportError("credal.plot needs matplotlib: pip install matplotlib") from error
 
-from credal.plot.charts import contour, independence, intervals, pbox, sweep
+from credal.plot.charts import contour, independence, intervals, sweep
+from credal.plot.distribution import pbox
 from credal.plot.triangle import simplex
 
 __all__ = ["contour", "independence", "intervals", "pbox", "simplex", "sweep"]

@@ -2,8 +2,11 @@
 
 from typing import Any
 
+import numpy as np
 from matplotlib import pyplot
 from matplotlib.axes import Axes
+
+from credal_solvers.arithmetic.rationals import Array
 
 # The style of reference lines, such as a null value or a constraint.
 GUIDE: dict[str, Any] = {"color": "0.45", "linewidth": 0.9, "linestyle": "--"}
@@ -18,3 +21,13 @@ def text(label: Any) -> str:
     """A label as plain text. Dollar signs are escaped, or matplotlib would read mathematics."""
     words = ", ".join(map(str, label)) if isinstance(label, tuple) else str(label)
     return words.replace("$", r"\$")
+
+
+def band(ax: Axes, x: Array, ends: Array, drawn: Array, style: dict[str, Any], **lines: Any) -> Any:
+    """Two curves and the area between them. Returns their colour."""
+    lower, upper = np.where(drawn, ends, np.nan)
+    colour = ax.plot(x, lower, **lines | style)[0].get_color()
+    again: dict[str, Any] = {"color": colour, "label": None}
+    ax.plot(x, upper, **lines | style | again)
+    ax.fill_between(x, *ends, color=colour, alpha=0.2, linewidth=0)
+    return colour

@@ -1,16 +1,19 @@
-"""Intervals, p-boxes, independence tables and plausibility contours."""
+"""Intervals, sweeps, independence tables and plausibility contours."""
 
+from collections.abc import Mapping
+from itertools import product
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 
-from credal.idm import CellBounds, Sweep
+from credal.idm import IDM, CellBounds, Sweep
 from credal.im import ContinuousResult, Result
 from credal.interval import Interval
-from credal.plot.canvas import GUIDE, axes, text
-from credal.sets.base import CredalSet
+from credal.plot.canvas import GUIDE, axes, band, text
+from credal.plot.models import ONE_SET, one_set, wrong_kind
+from credal.sets.base import Possibility
 from credal_solvers.arithmetic.rationals import Array
 
 # A heat map with more cells than this shows colours alone, without the numbers.
@@ -21,9 +24,10 @@ def intervals(bounds: Any, labels: Any = None, *, ax: Axes | None = None, **styl
     """Draw intervals one above the other. An arrow at the edge marks an infinite end.
 
     Args:
-        bounds: An `Interval` of arrays, a mapping from name to `Interval`, or one `CredalSet`,
-            for each outcome's probability.
-        labels: A name for each interval.
+        bounds: An `Interval` of arrays, a list of them, or a mapping from name to `Interval`.
+            One `CredalSet`, `Assessments`, an `IDM` or an inferential model's `Result` gives each
+            outcome's probability.
+        labels: A name for each interval. By default those that come with the bounds.
         ax: Where to draw. By default a new figure.
         style: Matplotlib keywords for the bars.
 
@@ -36,17 +40,8 @@ def intervals(bounds: Any, labels: Any = None, *, ax: Axes | None = None, **styl
         >>> [label.get_text() for label in plot.intervals(m).get_yticklabels()]
         ['dry', 'wet']
     """
-    if isinstance(bounds, CredalSet):
-        bounds.representation.check_single()
-        bounds, labels = bounds.bounds(), bounds.space.labels if labels is None else labels
-    elif not isinstance(bounds, Interval):
-        bounds, labels = (
-            Interval(*zip(*bounds.values(), strict=True)),
-            list(bounds) if labels is None else labels,
-        )
-    ends = np.array([np.ravel(end) for end in bounds], float)
-    rows = np.arange(ends.shape[1])
-    labels = rows if labels is None else list(labels)
+    ends, own = _labelled_ends(bounds)
+    rows, labels = np.arange(ends.shape[1]), list(own if labels is None else labels)
     if len(labels) != len(rows):
         raise ValueError(f"there are {len(rows)} intervals, but {len(labels)} labels")
     ax, shown = axes(ax), _within_view(ends)
@@ -59,6 +54,32 @@ def intervals(bounds: Any, labels: Any = None, *, ax: Axes | None = None, **styl
     ax.set_yticks(rows, map(text, labels))
     ax.set_ylim(len(rows) - 0.5, -0.5)
     return ax
+
+
+def _labelled_ends(bounds: Any) -> tuple[Array, Any]:
+    """A row of lower ends above a row of upper ends, and a label for each column."""
+    if isinstance(bounds, IDM):
+        bounds = bounds.bounds()
+    if isinstance(bounds, Interval):
+        ends = np.array([np.ravel(end) for end in bounds], float)
+        if isinstance(bounds, CellBounds):
+            return ends, bounds.space.labels
+        given = [axis for axis in bounds.axes if axis is not None]
+        if 0 < len(given) == np.ndim(bounds.lower):
+            return ends, product(*given)
+        return ends, range(ends.shape[1])
+    if isinstance(bounds, Mapping | list):
+        named = bounds if isinstance(bounds, Mapping) else dict(enumerate(bounds))
+        if named and all(np.shape(pair) == (2,) for pair in named.values()):
+            return np.array([list(pair) for pair in named.values()], float).T, named
+        raise ValueError("each entry of bounds must be an Interval of two numbers")
+    model = one_set(bounds, "intervals", f"an Interval, a list or mapping of them, {ONE_SET}")
+    if model.space.continuous or not model.space.listable:
+        raise ValueError(
+            "these outcomes cannot be listed: take a marginal on finite variables, give the bounds "
+            "of some events, or use plot.pbox for a continuous variable"
+        )
+    return np.array(list(model.bounds()), float), model.space.labels
 
 
 def sweep(result: Sweep, *, ax: Axes | None = None, **style: Any) -> Axes:
@@ -78,9 +99,11 @@ def sweep(result: Sweep, *, ax: Axes | None = None, **style: Any) -> Axes:
         >>> plot.sweep(IDM({"cured": 9, "ill": 3}).sweep({"cured"})).get_xlabel()
         's'
     """
+    if not isinstance(result, Sweep):
+        raise wrong_kind("sweep", "what IDM.sweep returns", result)
     ax, ends = axes(ax), np.array(list(result.interval))
     shown = _within_view(ends)
-    colour = _band(ax, result.s, shown, np.isfinite(ends), style, marker="o", markersize=3)
+    colour = band(ax, result.s, shown, np.isfinite(ends), style, marker="o", markersize=3)
     for marker, where in [("v", ends == -np.inf), ("^", ends == np.inf)]:
         ax.plot(result.s[where.nonzero()[1]], shown[where], marker, color=colour)
     if result.null is not None:
@@ -93,47 +116,14 @@ def sweep(result: Sweep, *, ax: Axes | None = None, **style: Any) -> Axes:
     return ax
 
 
-def pbox(credal_set: CredalSet, f: Any = None, *, ax: Axes | None = None, **style: Any) -> Axes:
-    """Draw the p-box of a gamble: the lower and upper probability of `f <= x`, against `x`.
-
-    Args:
-        credal_set: One set.
-        f: The gamble. By default the outcomes' labels, which must then be numbers.
-        ax: Where to draw. By default a new figure.
-        style: Matplotlib keywords for the two curves.
-
-    Returns:
-        The axes.
-
-    Examples:
-        >>> from credal import CredalSet, plot
-        >>> m = CredalSet.contamination([0.5, 0.3, 0.2], 0.1)
-        >>> plot.pbox(m, [0, 10, 50]).get_ylabel()
-        'P(f ≤ x)'
-    """
-    credal_set.representation.check_single()
-    if f is None and np.array(credal_set.space.labels).dtype.kind not in "iuf":
-        raise TypeError("the outcomes are not numbers, so give the gamble f")
-    payoffs = credal_set.space.gamble(list(credal_set.space.labels) if f is None else f)
-    ax, steps = axes(ax), np.unique(payoffs)
-    margin = 0.05 * (np.ptp(steps) or 1)
-    x = np.concatenate([[steps[0] - margin], steps, [steps[-1] + margin]])
-    ends = np.array(list(credal_set.cdf(payoffs, x, exact=False)))
-    # Each value holds until the next step.
-    x, ends = x.repeat(2)[1:], ends.repeat(2, axis=1)[:, :-1]
-    _band(ax, x, ends, np.isfinite(ends), style)
-    ax.set(xlabel="x", ylabel="P(f ≤ x)")
-    return ax
-
-
-def independence(table: CellBounds, *, ax: Axes | None = None) -> Axes:
+def independence(table: CellBounds | IDM, *, ax: Axes | None = None) -> Axes:
     """Draw the table of `IDM.independence` as a heat map.
 
     A cell has the colour of its end nearest to zero, so it is white unless all priors agree on
     the sign. It is hatched if an end is infinite.
 
     Args:
-        table: The bounds for each cell of a two-way table.
+        table: The bounds for each cell of a two-way table, or the IDM to find them from.
         ax: Where to draw. By default a new figure.
 
     Returns:
@@ -145,6 +135,9 @@ def independence(table: CellBounds, *, ax: Axes | None = None) -> Axes:
         >>> plot.independence(IDM([[30, 10], [20, 40]]).independence()).get_xlabel()
         'column'
     """
+    table = table.independence() if isinstance(table, IDM) else table
+    if not isinstance(table, CellBounds):
+        raise wrong_kind("independence", "an IDM, or what its independence() returns", table)
     if np.ndim(table.lower) != 2:
         raise ValueError(f"table must have two axes, not shape {np.shape(table.lower)}")
 
@@ -178,7 +171,7 @@ def independence(table: CellBounds, *, ax: Axes | None = None) -> Axes:
 
 
 def contour(
-    result: Result | ContinuousResult,
+    result: Result | ContinuousResult | Possibility,
     level: float | None = 0.95,
     *,
     ax: Axes | None = None,
@@ -187,7 +180,7 @@ def contour(
     """Draw an inferential model's plausibility contour, and a plausibility region.
 
     Args:
-        result: What a model's `observe` returned.
+        result: What an inferential model returned, or a set from `from_possibility`.
         level: The level of the region, which is marked at the height `1 - level`. None omits it.
         ax: Where to draw. By default a new figure.
         style: Matplotlib keywords for the curve.
@@ -201,11 +194,18 @@ def contour(
         >>> plot.contour(model.observe(2)).get_ylabel()
         'plausibility'
     """
+    if isinstance(result, Possibility):
+        result = Result(one_set(result, "contour").space, result.contour.astype(float))
+    if not isinstance(result, Result | ContinuousResult):
+        raise wrong_kind("contour", "an inferential model's result or a possibility set", result)
+    region = None if level is None else result.region(level)
     ax = axes(ax)
     x: Array
     if not isinstance(result, Result):
-        x, error = np.linspace(*result.span, 600), np.zeros(600)
-        y = result(x)
+        # Heavy tails make the span long, so the peak gets points of its own.
+        peak: Array = np.clip(np.ravel(result.region(0.8))[[0, -1]], *result.span)
+        x = np.union1d(np.linspace(*result.span, 600), np.linspace(peak[0], peak[1], 101))
+        y, error = result(x), np.zeros(len(x))
     elif result.ordered:
         order = np.argsort(result.grid)
         x, y, error = result.grid[order], result.contour[order], result.error[order]
@@ -217,7 +217,6 @@ def contour(
     if error.any():
         ax.fill_between(x, y - error, y + error, color=line.get_color(), alpha=0.2, linewidth=0)
     if level is not None:
-        region = result.region(level)
         ax.axhline(1 - level, **GUIDE)
         for piece in region if isinstance(region, list) else ():
             ax.plot(
@@ -229,18 +228,6 @@ def contour(
             )
     ax.set(xlabel=text(result.name), ylabel="plausibility", ylim=(0, 1.03))
     return ax
-
-
-def _band(
-    ax: Axes, x: Array, ends: Array, drawn: Array, style: dict[str, Any], **lines: Any
-) -> Any:
-    """Two curves and the area between them. Returns their colour."""
-    lower, upper = np.where(drawn, ends, np.nan)
-    colour = ax.plot(x, lower, **lines | style)[0].get_color()
-    again: dict[str, Any] = {"color": colour, "label": None}
-    ax.plot(x, upper, **lines | style | again)
-    ax.fill_between(x, *ends, color=colour, alpha=0.2, linewidth=0)
-    return colour
 
 
 def _within_view(ends: Array) -> Array:

@@ -90,6 +90,16 @@ def test_a_contour_and_its_region(grid, ax):
     assert [tuple(piece.get_xdata()) for piece in pieces] == result.region(0.95)
 
 
+def test_the_peak_of_a_heavy_tailed_contour_is_drawn(ax):
+    curve = plot.contour(im.normal_mean([1, 2]), ax=ax).lines[0]
+    assert curve.get_ydata().max() == pytest.approx(1)
+
+
+def test_intervals_keep_the_labels_of_their_bounds(ax):
+    plot.intervals(Interval([[1, 2]], [[3, 4]]).labelled(["x"], ["a", "b"]), ax=ax)
+    assert [label.get_text() for label in ax.get_yticklabels()] == ["x, a", "x, b"]
+
+
 def test_a_triangle_needs_three_outcomes():
     with pytest.raises(ValueError, match="take a marginal"):
         plot.simplex(CredalSet.vacuous(4))
