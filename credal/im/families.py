@@ -31,7 +31,7 @@ def distribution_at(family: Any, value: Any, fixed: dict[str, Any]) -> Any:
     if not isinstance(getattr(law, "dist", law), rv_discrete):
         raise TypeError(
             "family must be a discrete scipy.stats family, or a function that returns a frozen "
-            "one; for continuous data use SimulatedModel"
+            "one; for continuous data use normal_mean or SimulatedModel"
         )
     if np.isnan(law.support()).any():
         raise ValueError(f"grid holds {value!r}, at which the family is not defined")
