@@ -18,7 +18,7 @@ PUBLIC = [
     "credal",
     *(
         f"credal.{name}"
-        for name in ["sets", "networks", "assessments", "decide", "idm", "im", "plot"]
+        for name in ["sets", "networks", "assessments", "decide", "idm", "im", "ml", "plot"]
     ),
 ]
 

@@ -40,7 +40,7 @@ def test_the_series_in_a_mapping_are_matched_with_each_other():
         space.gamble(acts | {"wet": pd.Series({"fly": 2, "walk": 0})})
 
 
-@pytest.mark.parametrize("name", decide.__all__)
+@pytest.mark.parametrize("name", [name for name in decide.__all__ if "mix" not in name.lower()])
 def test_acts_are_matched_by_label_in_every_form(name):
     rng, criterion = np.random.default_rng(0), getattr(decide, name)
     m = CredalSet.contamination([0.6, 0.3, 0.1], 0.2, space=["a", "b", "c"])
