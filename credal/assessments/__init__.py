@@ -8,6 +8,7 @@ from credal.assessments import saving  # noqa: F401 (it registers its parts)
 from credal.assessments.checking.verdicts import DutchBook, Stake, Tightening, Verdict
 from credal.assessments.container import Assessments
 from credal.assessments.independence import AssessedNetwork, Group
+from credal.assessments.reasons import Reason, Reasons
 from credal.assessments.reporting.report import Report
 from credal.assessments.sheets.errors import SheetError, SheetWarning
 from credal.assessments.sheets.reading import Reading
@@ -23,6 +24,8 @@ __all__ = [
     "P",
     "Quantity",
     "Reading",
+    "Reason",
+    "Reasons",
     "Repair",
     "Report",
     "SheetError",

@@ -1,8 +1,8 @@
 """What people said, which may be inconsistent."""
 
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
-from functools import cached_property
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property, partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, overload
@@ -12,6 +12,8 @@ from credal.assessments.independence import AssessedNetwork, Independence
 from credal.assessments.open_psa import read_fault_tree
 from credal.assessments.pooling import pooled
 from credal.assessments.pools import Pool, pool_of
+from credal.assessments.reasons.finding import Explanation
+from credal.assessments.reasons.result import Reasons
 from credal.assessments.references import experts_of, said_by
 from credal.assessments.repair import result
 from credal.assessments.repair.changes import repaired
@@ -20,13 +22,14 @@ from credal.assessments.sheets import files, layout, reader, writer
 from credal.assessments.sheets.errors import SheetWarning
 from credal.assessments.sheets.reader import Sheet
 from credal.assessments.sheets.reading import Reading
-from credal.assessments.statements import Quantity, Statement
+from credal.assessments.statements import E, P, Quantity, Statement
 from credal.assessments.steps import Steps, steps_in
 from credal.assessments.topics import Topics
 from credal.interval import Interval
-from credal.sets.base import CredalSet
+from credal.sets.base import RULES, CredalSet
 from credal.sets.bounds import SEARCH_SECONDS
 from credal.sets.saving import document
+from credal.spaces.expressions import Event
 from credal.spaces.space import Space
 from credal_solvers.runtime.parallel import Workers, thread_count
 
@@ -267,9 +270,8 @@ class Assessments:
             0 1/4
         """
         if isinstance(f, Quantity):
-            if given is not None and f.given is not None:
-                raise ValueError(f"{f} already has a given")
-            f, given = f.on(self.space).gamble, f.given if given is None else given
+            f = _given(f, given).on(self.space)
+            f, given = f.gamble, f.given
         given = None if given is None else self.space.event(given, "given")
         return self._checker(exact).natural_extension(f, given, workers, seconds)
 
@@ -288,7 +290,7 @@ class Assessments:
             >>> from credal import P
             >>> space = Space.product(a=["yes", "no"], b=["yes", "no"])
             >>> Assessments(space, [P(space[name]) >= 0.5 for name in "ab"]).about("b").statements
-            (P(b) >= 0.5,)
+            (P(b = yes) >= 0.5,)
         """
         own = self.take(self._topics.bearing_on(question))
         vars(own).update(panel=self.panel or self.experts)
@@ -368,6 +370,64 @@ class Assessments:
         """
         return tuple(self._pool(self._checker(exact), pool, answered).groups)
 
+    def why(
+        self,
+        f: Any,
+        given: Any = None,
+        *,
+        pool: Any = "conjunction",
+        answered: Any = None,
+        rule: str = "regular",
+        independent: bool = False,
+        exact: bool | None = None,
+        seconds: float = SEARCH_SECONDS,
+    ) -> Reasons:
+        """The statements that hold each end of a bound, with the end's slope in each.
+
+        A slope is a one-sided derivative, `(end(b + h) - end(b)) / h` as `h` goes to zero, in one
+        bound `b` of one statement. If the statement is a single number, tightening moves all of it.
+
+        Args:
+            f: A gamble, an event, or a quantity such as `P(a, given=b)`.
+            given: An event to condition on.
+            pool: As for `credal_set`.
+            answered: As for `credal_set`.
+            rule: `"regular"`, or `"natural"` for the bounds of `natural_extension`.
+            independent: Whether the bounds are those of `independent()`.
+            exact: Whether to forgive no rounding.
+            seconds: How long each search on a large model may take.
+
+        Returns:
+            The `bounds`, and the reasons for the `lower` and the `upper` end. They print in words.
+
+        Raises:
+            SureLossError: As for `credal_set`.
+            UnresolvedError: If a search ran out of time.
+
+        Examples:
+            >>> from credal import P
+            >>> said = {"Ann": [P({"a"}) >= 0.25], "Bo": [P({"a"}) >= 0.5]}
+            >>> Assessments(["a", "b"], said).why({"a"}, pool={"Ann": 3, "Bo": 1}).lower[0]
+            Reason(statement=0, side='lower', slope=0.75, falling_slope=0.75)
+        """
+        if rule not in RULES:
+            raise ValueError(f'rule must be "regular" or "natural", not {rule!r}')
+        if independent and not _is_together(pool, answered):
+            raise ValueError("independent takes every statement to hold, so it has no pool")
+        if not isinstance(f, Quantity):
+            f = self.space.expression(f)
+            f = P(f) if isinstance(f, Event) else E(f)
+        quantity, checker = _given(f, given).on(self.space), self._checker(exact)
+        return Explanation(
+            checker,
+            self._topics.bearing_on(quantity),
+            self._pool(checker, pool, answered),
+            quantity,
+            rule == "natural",
+            partial(_independence, self.space, checker.exact) if independent else None,
+            seconds,
+        ).reasons()
+
     def independent(self) -> AssessedNetwork:
         """The distributions of `credal_set` that are independent wherever no link is stated.
 
@@ -389,9 +449,7 @@ class Assessments:
             >>> beliefs.independent().bounds(space["a"] & space["b"])
             Interval(0.01, 0.04)
         """
-        if self._exact:
-            raise ValueError("bounds under independence are found in floats, so not with exact")
-        return AssessedNetwork(self.space, Independence(self.space, self._statements, _local_set))
+        return AssessedNetwork(self.space, _independence(self.space, self._exact, self._statements))
 
     def repair(
         self, method: str = "move", *, fixed: Any = (), weights: Any = None, relative: bool = True
@@ -549,8 +607,7 @@ class Assessments:
         return steps_in(self._space, self._statements, self._checker(False).eps)
 
     def _pool(self, checker: Checker, pool: Any, answered: Any) -> Pool:
-        together = isinstance(pool, str) and pool == "conjunction" and answered is None
-        if self._sheet and not together:
+        if self._sheet and not _is_together(pool, answered):
             self._sheet.check_attribution()
         heard = None if answered is None else self.answered(answered)
         key = (pool, heard, checker.exact) if isinstance(pool, str) else None
@@ -561,6 +618,23 @@ class Assessments:
 
     def _checker(self, exact: bool | None) -> Checker:
         return self._checkers[bool(self._exact if exact is None else exact)]
+
+
+def _is_together(pool: Any, answered: Any) -> bool:
+    """Whether every statement is taken to hold, whoever made it."""
+    return isinstance(pool, str) and pool == "conjunction" and answered is None
+
+
+def _given(quantity: Quantity, given: Any) -> Quantity:
+    if given is not None and quantity.given is not None:
+        raise ValueError(f"{quantity} already has a given")
+    return quantity if given is None else Quantity(quantity.means, given, quantity.constant)
+
+
+def _independence(space: Space, exact: bool, statements: Sequence[Statement]) -> Independence:
+    if exact:
+        raise ValueError("bounds under independence are found in floats, so not with exact")
+    return Independence(space, statements, _local_set)
 
 
 def _local_set(space: Space, statements: Iterable[Statement]) -> CredalSet:

@@ -39,6 +39,7 @@ from credal.sets.bounds import SEARCH_SECONDS
 @click.option(
     "--independent", is_flag=True, help="Also assume independence where no row makes a link."
 )
+@click.option("--why", is_flag=True, help="Name the rows that hold each end, with their slopes.")
 @click.option(
     "--seconds",
     type=click.FloatRange(min=0),
@@ -54,6 +55,7 @@ def bounds(
     given: str | None,
     pool: str,
     experts: tuple[str, ...],
+    why: bool,
     as_json: bool,
     **how: Any,
 ) -> tuple[Any, int]:
@@ -78,7 +80,8 @@ def bounds(
     inquiry = Inquiry(beliefs, pool=options.pool(beliefs, pool), **how)
     try:
         answers = list(map(inquiry.answer, questions))
+        explained = list(map(inquiry.explained, answers)) if why else []
     except SureLossError as error:
         raise SureLossError(str(error), [among[at] for at in error.conflict]) from None
-    answer = Table(answers) if len(answers) > 1 else answers[0]
+    answer = Table(answers, explained) if len(answers) > 1 else [*explained, *answers][0]
     return answer.to_dict() if as_json else str(answer), 0

@@ -52,6 +52,10 @@ class BothAnswers:
         return self.independent.quantity
 
     @property
+    def bounds(self) -> Interval:
+        return self.independent.bounds
+
+    @property
     def cells(self) -> dict[str, str]:
         """Its line in a table, by heading."""
         free = shown(self.free.bounds) if isinstance(self.free, Answer) else "not known"

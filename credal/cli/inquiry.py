@@ -13,6 +13,7 @@ from credal.assessments.natural import binding
 from credal.cli.answers import Answer, Hearing
 from credal.cli.independence import BothAnswers, both_answers
 from credal.cli.queries import Quantile, Question, bounds_in, conditioned
+from credal.cli.reasons import Explained
 from credal.common.wording import printable
 from credal.errors import CredalError, ImpossibleEvidenceError, UnresolvedError
 from credal.interval import Interval
@@ -38,6 +39,18 @@ class Inquiry:
                 return self._free(asked)
             free = partial(self._free, asked)
             return both_answers(self._network, asked, self.rule, self.seconds, free)
+
+    def explained(self, answer: Answer | BothAnswers) -> Explained:
+        why = partial(
+            self.beliefs.why,
+            pool=self.pool,
+            answered=self._topic(answer.quantity),
+            rule=self.rule,
+            independent=self.independent,
+            seconds=self.seconds,
+        )
+        with _in_the_commands_words(answer.quantity):
+            return Explained.of(answer, why)
 
     @cached_property
     def _network(self) -> AssessedNetwork:

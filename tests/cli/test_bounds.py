@@ -108,3 +108,39 @@ def test_seconds_limit_a_search(credal, sheet):
     result = credal(*words, "--seconds", "0")
     assert result.exit_code == 2 and result.stderr.endswith("allow more --seconds\n")
     assert ends(credal(*words, "--seconds", "100", "--json")) == pytest.approx((0, 0.2))
+
+
+def reasons(result):
+    why = json.loads(result.stdout)["why"]
+    return [[(each["row"], each["side"], each["slope"]) for each in why[end]] for end in why]
+
+
+@pytest.mark.parametrize(
+    "words, lower, upper",
+    [
+        ("'a or b' --expert B", [(5, "lower", 1)], [(5, "upper", 1), (6, "upper", 1)]),
+        ("a", [(4, "lower", 1), (5, "lower", 1)], [(4, "upper", 0), (5, "upper", 0)]),
+        ("'not b' --pool A=1,B=3", [(6, "upper", -0.75)], [(6, "lower", -0.75)]),
+        ("b --pool equal --answered --exact", [(6, "lower", 1)], [(6, "upper", 1)]),
+        ("b --pool hull", [], []),
+    ],
+)
+def test_why(credal, sheet, words, lower, upper):
+    result = credal("bounds", sheet(*ABSTAIN), "--why", "--json", *shlex.split(words))
+    assert reasons(result) == [lower, upper]
+
+
+def test_why_under_independence(credal, sheet):
+    words = "bounds", sheet(*ABSTAIN[1:]), "a and b", "--why", "--independent"
+    lower, upper = reasons(credal(*words, "--json"))
+    assert {row: slope for row, _, slope in lower} == pytest.approx({4: 0.01, 5: 0.1})
+    assert {row: slope for row, _, slope in upper} == pytest.approx({4: 0.02, 5: 0.2})
+    assert "To raise it, ask B about row" in credal(*words).stdout
+
+
+def test_why_for_a_quantile_and_in_a_table(credal, sheet):
+    words = "bounds", sheet(*LIFE), "--why", "--expert", "A", "quantile(x, 0.7)"
+    assert reasons(credal(*words, "--json")) == [[(5, "upper", None)], [(6, "lower", None)]]
+    text = credal(*words, "x <= 20").stdout
+    assert "The lower end, 10, follows from the upper end of P(x < 10)." in text
+    assert "\nP(x <= 20):\nThe lower end, 0.5, is held by:\n  row 5 (A)" in text

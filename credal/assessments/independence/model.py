@@ -21,7 +21,7 @@ from credal.assessments.independence.discretisation import Discretisation, check
 from credal.assessments.independence.links import Family, families, mentioned, subjects
 from credal.assessments.references import name_of
 from credal.assessments.reporting.text import conflict_lines
-from credal.assessments.statements import Statement
+from credal.assessments.statements import Quantity, Statement
 from credal.common.wording import listing
 from credal.errors import SureLossError, TooLargeError
 from credal.networks.graph import Graph, Node
@@ -147,6 +147,22 @@ class Independence:
         finite = Discretisation(self._space, [*self._uses, *uses, self._space[name]])
         return [point.at for point in finite.points[name]]
 
+    def lone_intervals(self) -> dict[int, tuple[str, int, int]]:
+        """Each statement that is all that is said about a row of two states, and bounds one.
+
+        It gives the variable, the row, and the position of that state.
+        """
+        found, finite = {}, self._finite.space
+        special = {*self._gates, *self._finite.points}
+        for family in self._families:
+            if _is_binary(family, finite) and family.variables[0] not in special:
+                for row, (at, *others) in family.statements.items():
+                    said = self._finite.statement(self.statements[at], not family.parents)
+                    states = [_state(quantity) for _, quantity, _ in said.sides()]
+                    if states and not others and None not in states:
+                        found[at] = family.variables[0], row, states[0] or 0
+        return found
+
     @cached_property
     def _plain(self) -> bool:
         """Whether `graph` suits every query: no variable is continuous, and no group is large."""
@@ -194,7 +210,7 @@ class Independence:
         """One for each configuration of the parents."""
         names = family.variables
         rules = family.rules + [self._gates[name].rule for name in names if name in self._gates]
-        binary = len(names) == 1 and not rules and len(finite.space[names[0]].values) == 2
+        binary = not rules and _is_binary(family, finite.space)
 
         def local(indices: Sequence[int]) -> CredalSet:
             # A child's statements are about the row that they are given.
@@ -242,22 +258,30 @@ def _states(space: Space, names: Sequence[str]) -> int:
     return math.prod(len(space[name].values) for name in names)
 
 
+def _is_binary(family: Family, finite: Space) -> bool:
+    """Whether it is one variable, with two values and no rules."""
+    return (
+        len(family.variables) == 1 and not family.rules and _states(finite, family.variables) == 2
+    )
+
+
+def _state(quantity: Quantity) -> int | None:
+    """The position of the value of a binary variable whose probability this is, if it is one."""
+    event = quantity.means[0].subject
+    negated = isinstance(event, Not)
+    event = event.part if negated else event
+    plain = quantity.is_probability and quantity.given is None and isinstance(event, Member)
+    return int(event.codes[0] != negated) if plain and len(event.codes) == 1 else None
+
+
 def _interval(statements: list[Statement]) -> tuple[Fraction, Fraction] | None:
     """The bounds on a binary variable's first value, if the statements say no more and agree."""
     low, high = Fraction(0), Fraction(1)
     for statement in statements:
         for side, quantity, bound in statement.sides():
-            event = quantity.means[0].subject
-            negated = isinstance(event, Not)
-            event = event.part if negated else event
-            if (
-                not quantity.is_probability
-                or quantity.given is not None
-                or not isinstance(event, Member)
-                or len(event.codes) != 1
-            ):
+            if (state := _state(quantity)) is None:
                 return None
-            first = event.codes[0] == negated
+            first = state == 0
             bound = bound if first else 1 - bound
             if (side == "lower") == first:
                 low = max(low, bound)

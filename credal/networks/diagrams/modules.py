@@ -25,15 +25,16 @@ class Module(VertexSource):
         # For each part, and then for the whole: the members with the least and the greatest
         # probability of yes, and the centre. No probability is found by subtraction.
         self._parts: dict[int, Array] = {}
+        self._marked = {at: np.array(states, float) for at, states in parts.items()}
         no, yes, self.roundings = np.zeros(3), np.ones(3), 0
         possible = np.ones(3, bool)
-        for at, states in parts.items():
-            source, inside = sources[at], np.array(states, float)
+        for at, inside in self._marked.items():
+            source = sources[at]
             self._parts[at] = members = np.array([*source.extremes(inside), source.centre])
             chance = members @ inside
             possible &= chance > 0
             no, yes = no + yes * (members @ (1 - inside)), yes * chance
-            self.roundings += source.roundings + len(states) + 2
+            self.roundings += source.roundings + len(inside) + 2
         self.underflows = bool((yes[possible] < SMALLEST_NORMAL).any())
         self._members = np.array([no, yes]).T
         self.vertices, self.centre = self._members[:2], self._members[2]
@@ -42,6 +43,19 @@ class Module(VertexSource):
         """The members of its parts that give one of its vertices, or its centre."""
         which = self._members.tolist().index(member.tolist())
         return {at: members[which] for at, members in self._parts.items()}
+
+    def member(self, members: Mapping[int, Array]) -> Array:
+        """The member that any members of its parts give."""
+        no, yes = 0.0, 1.0
+        for at, inside in self._marked.items():
+            no, yes = no + yes * (members[at] @ (1 - inside)), yes * (members[at] @ inside)
+        return np.array([no, yes])
+
+    def derivatives(self, members: Mapping[int, Array]) -> dict[int, Array]:
+        """Those of the probability of yes, in each part's probabilities."""
+        chances = np.array([1.0, *(members[at] @ row for at, row in self._marked.items()), 1.0])
+        others = chances.cumprod()[:-2] * chances[::-1].cumprod()[::-1][2:]
+        return {at: c * row for (at, row), c in zip(self._marked.items(), others, strict=True)}
 
 
 def merged(circuit: Circuit) -> Circuit:

@@ -1,0 +1,71 @@
+"""`credal bounds --why`: an answer with the statements that hold its ends."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from credal.assessments import P, Quantity, Reasons
+from credal.assessments.statements import Side
+from credal.cli.answers import Answer, figure
+from credal.cli.independence import BothAnswers
+from credal.cli.queries import Quantile
+from credal.common.wording import printable
+
+OTHER: dict[Side, Side] = {"lower": "upper", "upper": "lower"}
+
+
+@dataclass(frozen=True)
+class Explained:
+    """An answer, and for each finite end the reasons.
+
+    A quantile moves in jumps, so its reasons are those of the probability that keeps it where it
+    is: the upper one of a value below its lower end, and the lower one of a value up to its upper.
+    """
+
+    answer: Answer | BothAnswers
+    reasons: dict[Side, Reasons]
+
+    @staticmethod
+    def of(answer: Answer | BothAnswers, why: Callable[[Quantity], Reasons]) -> "Explained":
+        asked, (low, high) = answer.quantity, answer.bounds
+        if not isinstance(asked, Quantile):
+            return Explained(answer, dict.fromkeys(OTHER, why(asked)))
+        found: dict[Side, Reasons] = {}
+        if abs(low) != math.inf:
+            found["lower"] = why(P(asked.gamble < low, asked.given))
+        if abs(high) != math.inf:
+            found["upper"] = why(P(asked.gamble <= high, asked.given))
+        return Explained(answer, found)
+
+    def to_dict(self) -> dict[str, Any]:
+        return self.answer.to_dict() | {"why": {end: list(self._entries(end)) for end in OTHER}}
+
+    def __str__(self) -> str:
+        return "\n".join([str(self.answer), *self.lines()])
+
+    def lines(self) -> Iterator[str]:
+        for (end, other), value in zip(OTHER.items(), self.answer.bounds, strict=True):
+            reasons, start = self.reasons.get(end), f"The {end} end, {figure(value)},"
+            if reasons is None or not getattr(reasons, other if self._is_quantile else end):
+                yield f"{start} is held by no statement."
+            elif self._is_quantile:
+                yield f"{start} follows from the {other} end of {printable(reasons.quantity)}."
+                yield from reasons.lines(other, "That")
+            else:
+                yield from reasons.lines(end)
+
+    @property
+    def _is_quantile(self) -> bool:
+        return isinstance(self.answer.quantity, Quantile)
+
+    def _entries(self, end: Side) -> Iterator[dict[str, Any]]:
+        if (reasons := self.reasons.get(end)) is None:
+            return
+        if not self._is_quantile:
+            yield from reasons.to_dict()[end]
+            return
+        for entry in reasons.to_dict()[OTHER[end]]:
+            slopes = {key: entry[key] for key in ("slope", "falling_slope")}
+            through = {"quantity": str(reasons.quantity), **slopes}
+            yield entry | dict.fromkeys(slopes) | {"through": through}
