@@ -1,5 +1,18 @@
 site_name: credal
-theme: readthedocs
+theme:
+  font: false # so that the pages load nothing from elsewhere
+  features: [navigation.sections, navigation.footer, search.highlight, content.code.copy]
+  palette:
+    - media: "(prefers-color-scheme: light)"
+      scheme: default
+    - media: "(prefers-color-scheme: dark)"
+      scheme: slate
+markdown_extensions:
+  - pymdownx.arithmatex: { generic: true }
+  - docs.formulas:Formulas
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - toc: { permalink: true }
 nav:
   - index.md
   - Guides:
