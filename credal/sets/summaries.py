@@ -291,7 +291,8 @@ class Summarised(Labelled):
                 f"not {objective!r}"
             )
         try:
-            value, member, gap = minimum(self.representation.polytope, objective, sign)
+            one = self.representation
+            value, member, gap = minimum(one.polytope, one.minimise, objective, sign)
         except Unsolved as error:
             raise CredalError(str(error)) from None
         return Optimum(sign * value + 0.0, member, gap)

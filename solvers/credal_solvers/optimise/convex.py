@@ -18,6 +18,8 @@ from credal_solvers.lp.cone import Cone
 from credal_solvers.lp.polytope import Polytope
 
 Objective = Callable[[Any], Any]
+# Given a slope and True, the least value of that linear function on the polytope, and its point.
+Oracle = Callable[[Array, bool], tuple[Any, Array]]
 
 # Clarabel is asked for more than it can give, and ends at the best point that it reaches.
 SETTINGS = {"tol_gap_abs": 1e-13, "tol_gap_rel": 1e-13, "tol_feas": 1e-13, "accept_unknown": True}
@@ -37,8 +39,12 @@ class Unsolved(Exception):
     """The solver found no optimum."""
 
 
-def minimum(polytope: Polytope, objective: Objective, sign: int) -> tuple[float, Array, float]:
+def minimum(
+    polytope: Polytope, oracle: Oracle, objective: Objective, sign: int
+) -> tuple[float, Array, float]:
     """The minimum of `sign * objective`, its point, and the gap that bounds its error.
+
+    Slopes at an optimum are nearly tied, which is hard on an LP, so the oracle may be a formula.
 
     If the polytope is too ill-conditioned for the solver, the hull of some of its vertices takes
     its place. Each round adds the vertex that minimises the linearised objective. This is
@@ -55,7 +61,7 @@ def minimum(polytope: Polytope, objective: Objective, sign: int) -> tuple[float,
             if not np.isfinite(value := whole.value(point)):
                 point = np.where(point > NEGLIGIBLE_COORDINATE, point, 0)
                 value = whole.value(point)
-            tangent, corner = whole.tangent_bound(point)
+            tangent, corner = whole.tangent_bound(point, oracle)
             lower_bound = max(lower_bound, tangent)
             for tried in (point, corner):  # the solver only approaches an optimum at a vertex
                 if (height := whole.value(tried)) < best:
@@ -63,7 +69,7 @@ def minimum(polytope: Polytope, objective: Objective, sign: int) -> tuple[float,
             if best < np.inf and best - lower_bound <= 4 * RTOL * (abs(best) + abs(slope) @ point):
                 return best, found, max(best - lower_bound, 0.0)
             # At a kink the gap stays open, so test the subgradient that the multipliers give.
-            (least,), (vertex,) = polytope.minimise(slope[None], points=True)
+            least, vertex = oracle(slope, True)
             if slope @ point - least <= STATIONARY_RTOL * (1 + abs(slope) @ point):
                 stationary |= value < np.inf
             elif not any(np.allclose(vertex, other, 1e-12, 0) for other in vertices):
@@ -130,7 +136,7 @@ class Convex:
             value = float(np.asarray(self._objective.value).item())
         return value if np.isfinite(value) else np.inf
 
-    def tangent_bound(self, point: Array) -> tuple[float, Array]:
+    def tangent_bound(self, point: Array, oracle: Oracle) -> tuple[float, Array]:
         """A lower bound from the tangent plane at `point`, and the vertex that attains it."""
         from scipy import sparse
 
@@ -145,7 +151,7 @@ class Convex:
         slope = np.array(slope.toarray() if sparse.issparse(slope) else slope, float).ravel()
         if not np.isfinite(slope).all():  # cvxpy's None has become NaN
             return -np.inf, point
-        (least,), (corner,) = self._polytope.minimise(slope[None], points=True)
+        least, corner = oracle(slope, True)
         return float(value - slope @ near + least - RTOL * abs(least)), corner
 
     def _made_feasible(self, x: Any) -> Array | None:
