@@ -298,6 +298,11 @@ class Representation:
         return not self.precision.eps
 
     @cached_property
+    def has_cone(self) -> bool:
+        """Whether `cone` can answer. A set that is made from others takes this from them."""
+        return type(self).cone is not Representation.cone
+
+    @cached_property
     def polytope(self) -> Polytope:
         """The LP solver for one set."""
         self.check_single()

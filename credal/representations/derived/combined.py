@@ -53,6 +53,7 @@ class Combined(Representation, abstract=True):
             raise ValueError(f"batches of shapes {found} do not broadcast") from None
         super().__init__(parts[0].n, shape, max(each.precision for each in inputs))
         self._closed_form = all(each.traits.closed_form for each in inputs)
+        self.has_cone = all(each.has_cone for each in inputs)
         self.rational = all(each.rational for each in inputs)
         self.may_underflow = any(each.may_underflow for each in inputs)
         self.updates = sum(part.updates for part in parts)
@@ -330,7 +331,8 @@ class Mixture(Combined):
         Where those cancel, the parts are asked for more digits, and in the end solved exactly.
         A chain without a closed form is one LP a set, since asking its parts would nest iterations.
         """
-        if not self.traits.closed_form and max(p.updates for p in self.parts) > NESTED_UPDATES:
+        by_lp = self.has_cone and not self.traits.closed_form
+        if by_lp and max(p.updates for p in self.parts) > NESTED_UPDATES:
             if not self.shape:
                 return super().minimise(gambles, members, rtol, workers)
             shape, questions = self._each(gambles)

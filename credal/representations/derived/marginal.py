@@ -38,7 +38,7 @@ class Marginal(Representation):
         super().__init__(n, whole.shape, whole.precision)
         self.whole, self.index = whole, index
         self.rational, self.may_underflow = whole.rational, whole.may_underflow
-        self.updates = whole.updates
+        self.updates, self.has_cone = whole.updates, whole.has_cone
 
     def take(self, index: tuple[Any, ...]) -> "Marginal":
         return Marginal(self.whole.take(index), self.n, self.index)

@@ -48,9 +48,9 @@ class Posterior(Representation):
     """The regular extension, `{w p / sum(w p)}` over the members `p` of a prior.
 
     By the Charnes-Cooper transform its cone is the prior's, with the image weighted. Where that LP
-    cannot be certified in floats, and for a prior with a closed form, a bound is the root of the
-    generalised Bayes equation `prior.lower(w * (f - bound)) = 0`, which Dinkelbach's iteration
-    finds as `credal_solvers.optimise.dinkelbach` explains.
+    cannot be certified in floats, and for a prior with a closed form or no cone, a bound is the
+    root of the generalised Bayes equation `prior.lower(w * (f - bound)) = 0`, which Dinkelbach's
+    iteration finds as `credal_solvers.optimise.dinkelbach` explains.
     """
 
     kind = "posterior"
@@ -66,7 +66,7 @@ class Posterior(Representation):
         self.prior, self.likelihood, self.support = prior, likelihood, likelihood.support
         self.rational = prior.rational and likelihood.log is None
         self.may_underflow = prior.may_underflow or likelihood.weights.depth > MATRIX_ORDERS
-        self.updates = prior.updates + 1
+        self.updates, self.has_cone = prior.updates + 1, prior.has_cone
 
     def take(self, index: tuple[Any, ...]) -> Representation:
         likelihood = self.likelihood.at(self.shape, index)
@@ -193,7 +193,7 @@ class Posterior(Representation):
     ) -> tuple[Array, Any]:
         n, shape = gambles.shape[-1], np.broadcast_shapes(self.shape, gambles.shape[:-1])
         count = math.prod(shape)
-        by_lp = not (self.shape or self.traits.closed_form or self.may_underflow)
+        by_lp = self.has_cone and not (self.shape or self.traits.closed_form or self.may_underflow)
         if count and self._tables and kernel_pays(count * n):
             values, found = self._by_kernel(gambles, shape, members, min(rtol, RTOL), workers)
         elif not by_lp:
@@ -266,7 +266,7 @@ class Posterior(Representation):
 
         The LP is used if the prior has no formula, or if extreme weights would make long fractions.
         """
-        if self.may_underflow or not self.traits.closed_form:
+        if self.has_cone and (self.may_underflow or not self.traits.closed_form):
             return super().minimise_exactly(gamble, member)
         f = fractions(gamble)
         best = negative_member(self, fractions(-np.ones(self.n)))[1]
