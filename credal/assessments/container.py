@@ -418,15 +418,20 @@ class Assessments:
             f = self.space.expression(f)
             f = P(f) if isinstance(f, Event) else E(f)
         quantity, checker = _given(f, given).on(self.space), self._checker(exact)
-        return Explanation(
-            checker,
-            self._topics.bearing_on(quantity),
-            self._pool(checker, pool, answered),
-            quantity,
-            rule == "natural",
-            partial(_independence, self.space, checker.exact) if independent else None,
-            seconds,
-        ).reasons()
+        relevant, assume = self._topics.bearing_on(quantity), None
+        if independent:
+            assume = partial(_independence, self.space, checker.exact)
+            names = self._topics.variables(quantity, given=True)
+            # Nothing is assumed within a group, so its own program has the reasons.
+            if (own := assume(self._statements).deciding(names)) is not None:
+                relevant, assume = own, None
+        elif len(relevant) < len(self):
+            self.credal_set(
+                pool, answered=answered, exact=exact
+            )  # which raises on a loss elsewhere
+        heard = self._pool(checker, pool, answered)
+        work = Explanation(checker, relevant, heard, quantity, rule == "natural", assume, seconds)
+        return work.reasons()
 
     def independent(self) -> AssessedNetwork:
         """The distributions of `credal_set` that are independent wherever no link is stated.

@@ -268,3 +268,21 @@ def test_an_expert_who_avoids_the_condition_may_still_hold_a_hull():
     }
     beliefs, question = Assessments(3, said), ({0}, {0, 1})
     assert_slopes(beliefs, beliefs.why(*question, pool="hull"), exact_answer(*question, "hull"))
+
+
+def test_one_group_under_independence_needs_no_trials(no_trials):
+    space, a, b, c = yes_no(*"abc")
+    said = [P(c, given=a) >= 0.5, P(a) >= 0.5, P(a & b) <= 0.25, P(b, given=a) >= 0.25]
+    beliefs = Assessments(space, said)
+    reasons = beliefs.why(a & ~b, independent=True)
+    assert_slopes(
+        beliefs, reasons, lambda each: each.independent().bounds(a & ~b), 1e-7, 1e-5, 1e-7
+    )
+
+
+@pytest.mark.parametrize("about", ["a", "b"])
+def test_a_conflict_anywhere_is_named_by_the_callers_indices(about):
+    space, a, b = yes_no("a", "b")
+    with pytest.raises(SureLossError) as caught:
+        Assessments(space, [P(a) >= 0.5, P(b) >= 0.6, P(b) <= 0.4]).why(space[about].event())
+    assert tuple(caught.value.conflict) == (1, 2)

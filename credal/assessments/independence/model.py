@@ -147,6 +147,15 @@ class Independence:
         finite = Discretisation(self._space, [*self._uses, *uses, self._space[name]])
         return [point.at for point in finite.points[name]]
 
+    def deciding(self, names: Sequence[str]) -> list[int] | None:
+        """The statements of the one group that decides some variables, if there is such a group."""
+        inputs = {name: gate.inputs for name, gate in self._gates.items()} | self.parents
+        needed = ancestors(names, inputs.get)
+        families = [family for family in self._families if not needed.isdisjoint(family.variables)]
+        if len(families) != 1 or families[0].parents:
+            return None
+        return families[0].statements.get(0, [])
+
     def lone_intervals(self) -> dict[int, tuple[str, int, int]]:
         """Each statement that is all that is said about a row of two states, and bounds one.
 

@@ -38,7 +38,7 @@ class Explanation:
     """The work of `Assessments.why`.
 
     Attributes:
-        checker: All the statements.
+        checker: All the statements. Those that are not relevant must be consistent.
         relevant: The indices of those that bear on the quantity.
         pool: How the experts are combined.
         quantity: What is bounded.
@@ -68,7 +68,7 @@ class Explanation:
 
     @cached_property
     def _bounds(self) -> Interval:
-        return self._answer(self._all)
+        return self._answer(self._statements)
 
     @cached_property
     def _statements(self) -> list[Statement]:
@@ -109,7 +109,7 @@ class Explanation:
 
     @cached_property
     def _takes_natural_rule(self) -> bool:
-        return self.natural and self._is_natural(self._model(self.checker))
+        return self.natural and self._is_natural(self._model(self.checker.take(self.relevant)))
 
     @cached_property
     def _trials(self) -> Trials:
