@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -21,11 +22,16 @@ from credal_solvers.arithmetic.rounding import (
 )
 from credal_solvers.geometry.projection import explicit
 from credal_solvers.lp.cone import Cone
-from credal_solvers.lp.polytope import Empty, Polytope
+from credal_solvers.lp.facial_reduction import Face
+from credal_solvers.lp.polytope import Empty, Polytope, Proof
 from credal_solvers.lp.settling import settled
 
 # How many conflicting rows a message lists.
 LISTED_ROWS = 12
+# Dense gambles are solved as sparse ones if they have this many entries, and the second number of
+# them for each nonzero. For an inequality it takes the third, since complementary bounds are
+# recognised at once only in dense rows.
+FILLED_ENTRIES, EQUALITY_FILL, INEQUALITY_FILL = 10_000, 1.5, 10
 
 
 class Polyhedron(Representation):
@@ -58,7 +64,8 @@ class Previsions(Polyhedron):
             *(_event_bounds(gambles, bounds, eps) for bounds in (lower, upper)),
         ]
         (values, lower, upper), precision = as_meant(stated, eps, gambles.shape[1])
-        self._stated, sources = _cone(replace(gambles, values=values), lower, upper, sparse)
+        lifted = sparse or _is_mostly_zero(gambles, lower == upper)
+        self._stated, sources = _cone(replace(gambles, values=values), lower, upper, lifted)
         try:
             polytope = settled(self._stated, eps)
         except Empty as empty:
@@ -67,6 +74,9 @@ class Previsions(Polyhedron):
                 raise _sure_loss(np.unique(rows)) from None
             again = Previsions(gambles, as_single(lower), as_single(upper), SINGLE.eps, sparse)
             polytope, precision = again.polytope, again.precision
+        else:
+            if lifted and not sparse:
+                polytope = _DenseProofs(polytope.cone, polytope.solver.face, len(sources))
         super().__init__(polytope, precision)
         self.may_underflow = polytope.cone.rows.entries.clipped
 
@@ -84,6 +94,32 @@ def _event_bounds(gambles: Matrix, bounds: Array, eps: float) -> Array:
         return bounds
     is_event = np.bincount(gambles.row, gambles.rounded_values != 1, len(bounds)) == 0
     return np.where(is_event, cleaned, bounds)
+
+
+def _is_mostly_zero(gambles: Matrix, equal: Array) -> bool:
+    """Whether subtracting the bounds would fill so many zeros that a sparse cone is faster."""
+    if (entries := gambles.shape[0] * gambles.shape[1]) < FILLED_ENTRIES:
+        return False
+    return bool(np.where(equal, EQUALITY_FILL, INEQUALITY_FILL)[gambles.row].sum() <= entries)
+
+
+class _DenseProofs(Polytope):
+    """A sparse cone whose proofs are those of the dense one, which is what its caller stated."""
+
+    def __init__(self, cone: Cone, face: Face, mass_row: int) -> None:
+        super().__init__(cone, face)
+        self._mass_row = mass_row
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _DenseProofs, (self.cone, self.solver.face, self._mass_row)
+
+    def prove(self, objective: Array, exact: bool = False) -> Proof:
+        """A proof holds for any value of the variable for the mass, and so for the mass itself."""
+        proof, n = super().prove(objective, exact), self.cone.image.shape[0]
+        kept = np.arange(len(self.cone.equal)) != self._mass_row
+        mass = Matrix.blocks([[Matrix.identity(n)], [Matrix.of(np.ones((1, n)))]])
+        cone = Cone.cut(self.cone.rows.take(kept) @ mass, self.cone.equal[kept])
+        return Proof(proof.value, proof.point, proof.point, proof.multipliers[kept], cone)
 
 
 def _cone(gambles: Matrix, lower: Array, upper: Array, sparse: bool) -> tuple[Cone, Array]:
