@@ -1,22 +1,26 @@
 """Writing a file so that a failure leaves the old one whole."""
 
-import shutil
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pathlib import Path
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
+def replacing(path: "Path") -> Iterator["Path"]:
     """A draft to write, which takes the place of `path` only if nothing goes wrong."""
+    import shutil
+    import tempfile
+
     try:
         if path.exists() and not path.is_file():  # a pipe or a device must not be replaced
             yield path
             return
         target = path.resolve()
         with tempfile.TemporaryDirectory(dir=target.parent) as folder:
-            draft = Path(folder, target.name)
+            draft = target.parent / folder / target.name
             yield draft
             if target.exists():
                 target.open("ab").close()  # renaming would ignore that it is read-only

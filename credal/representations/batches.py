@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from concurrent.futures import Executor
 from contextlib import closing
 from functools import partial
 from typing import Any
@@ -11,7 +10,7 @@ import numpy as np
 
 from credal.representations.base import Representation
 from credal_solvers.arithmetic.rationals import Array, floats
-from credal_solvers.runtime.parallel import Workers, chunks, spread, thread_count
+from credal_solvers.runtime.parallel import Workers, chunks, is_executor, spread, thread_count
 
 
 def in_chunks(
@@ -28,7 +27,7 @@ def in_chunks(
     """
     shape = np.broadcast_shapes(sets.shape, *(array.shape[:-1] for array in arrays))
     count, width = math.prod(shape), width + sets.width
-    if len(chunks(count, width)) <= 1 and not isinstance(workers, Executor):
+    if len(chunks(count, width)) <= 1 and not is_executor(workers):
         thread_count(workers)  # which checks the argument
         job, workers = partial(job, workers=workers), 1  # so the job itself may use the threads
     else:

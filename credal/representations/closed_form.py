@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from concurrent.futures import Executor
 from functools import cached_property, partial
 from typing import Any, NamedTuple, Self
 
@@ -14,7 +13,7 @@ from credal_solvers.arithmetic.rationals import Array, floats, fractions
 from credal_solvers.arithmetic.rounding import Precision, leeway
 from credal_solvers.arithmetic.row_sums import CANCELLED_SUM, SUM_RTOL, pick, total
 from credal_solvers.arithmetic.tolerances import RTOL
-from credal_solvers.runtime.parallel import Workers, thread_count
+from credal_solvers.runtime.parallel import Workers, is_executor, thread_count
 
 # A batch with fewer numbers than this runs in one thread, since more would only slow it down.
 THREADED = 2**19
@@ -187,7 +186,7 @@ class ClosedForm(Representation, abstract=True):
 
 def workers_for(numbers: int, workers: Workers) -> Workers:
     """The caller's workers, or one thread for a formula on few numbers."""
-    if numbers < THREADED and not isinstance(workers, Executor):
+    if numbers < THREADED and not is_executor(workers):
         return min(1, thread_count(workers))  # which checks the argument
     return workers
 

@@ -28,16 +28,17 @@ def fraction(value: Any) -> Fraction:
     A float is the decimal if that has at most 12 significant digits, else a fraction with a
     denominator up to a million that rounds to it, else the shortest decimal.
     """
-    if isinstance(value, Fraction):
-        return value
-    if isinstance(value, Rational):  # NumPy's integers would overflow later
-        return Fraction(int(value.numerator), int(value.denominator))
-    if isinstance(value, str | Decimal):
-        return Fraction(value)
+    if not isinstance(value, float):  # asked first, since the other tests are slow
+        if isinstance(value, Fraction):
+            return value
+        if isinstance(value, Rational):  # NumPy's integers would overflow later
+            return Fraction(int(value.numerator), int(value.denominator))
+        if isinstance(value, str | Decimal):
+            return Fraction(value)
     value = float(value)
     if float(f"{value:.{TYPED_DIGITS}g}") != value and (simple := convergent(value)):
         return simple
-    return Fraction(Decimal(repr(value)))
+    return Fraction(*Decimal(repr(value)).as_integer_ratio())
 
 
 def convergent(
@@ -48,11 +49,12 @@ def convergent(
     Returns None if its denominator would exceed `largest` or `TYPED_DENOMINATOR`.
     """
     top, bottom = value.as_integer_ratio()
-    p, q, p_before, q_before = 1, 0, 0, 1
+    p, q, p_before, q_before, largest = 1, 0, 0, 1, min(largest, TYPED_DENOMINATOR)
     while True:
-        (term, bottom), top = divmod(top, bottom), bottom
-        p, q, p_before, q_before = term * p + p_before, term * q + q_before, p, q
-        if q > min(largest, TYPED_DENOMINATOR):
+        term, top, bottom = top // bottom, bottom, top % bottom
+        p, p_before = term * p + p_before, p
+        q, q_before = term * q + q_before, q
+        if q > largest:
             return None
         if abs(p / q - value) <= distance:
             return Fraction(p, q)

@@ -264,12 +264,15 @@ def _round_numbers(arrays: Sequence[Array], eps: float, terms: int) -> dict[floa
 
 def _nearby_round_number(value: float, eps: float, terms: int) -> float | None:
     """The short decimal or simple fraction within a float's rounding error, or None."""
-    if (
-        not isinstance(value, float)
-        or not 0 < abs(value) < math.inf
-        or (eps == EPS and is_typed(value))
-    ):
+    if not isinstance(value, float) or not 0 < abs(value) < math.inf:
         return value
+    if eps == EPS:
+        # No other typed number is this near a decimal of six places, which is quick to find.
+        near = round(value * 1e6) / 1e6 if abs(value) <= 1 else 0.0
+        if abs(near - value) <= min(ROUNDING_EPSILONS * EPS, 1e-13 * abs(value)):
+            return near
+        if is_typed(value):
+            return value
     rounding, size = min(tolerance(eps, terms), 1e-3), abs(value)
     # A small probability may be a difference of large ones, so its error may be absolute. Even so,
     # it must keep two thirds of its digits.

@@ -4,10 +4,8 @@ See Fukuda and Prodon (1996). cddlib holds the GIL and ignores Ctrl-C, so all bu
 child process, which executes this file.
 """
 
-import importlib.util
 import math
 import pickle
-import subprocess
 import sys
 from fractions import Fraction
 from typing import Any
@@ -30,6 +28,9 @@ def rays(rows: Rows, equal: list[int], seconds: float) -> tuple[Rows, Rows]:
     By duality, the rays of generators are the facets of their cone, and the lines its equalities.
     Raises `TimeoutError` after `seconds`.
     """
+    import importlib.util
+    import subprocess
+
     if importlib.util.find_spec("cdd") is None:
         raise ImportError(INSTALL_HINT)
     bits = max(max(abs(v.numerator), v.denominator) for row in rows for v in row).bit_length()

@@ -6,12 +6,10 @@ and Wolter 2016). Exact primal pivots are the last resort.
 """
 
 import math
-import random
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -29,8 +27,7 @@ MAX_REFINEMENTS = 12
 MAX_EXPONENT = 24
 
 
-@dataclass(frozen=True)
-class Optimum:
+class Optimum(NamedTuple):
     """An exact answer. An infeasible problem has the value inf, and an unbounded one -inf."""
 
     value: Fraction | float
@@ -178,6 +175,8 @@ class Simplex:
 
     def _perturbation(self, basis: Array) -> Array:
         """A random infinitesimal change of the right side, against cycling (after Charnes 1952)."""
+        import random
+
         draw = random.Random(0).randrange
         free = basis & ~self._fixed
         return self._times(np.array([draw(1, 2**30) if f else 0 for f in free], dtype=object))

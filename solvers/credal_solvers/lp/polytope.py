@@ -1,11 +1,10 @@
 """Certified minima of linear objectives over the section of a cone."""
 
 from collections.abc import Iterator
-from concurrent.futures import Executor
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,7 +14,7 @@ from credal_solvers.arithmetic.tolerances import RTOL
 from credal_solvers.lp.cone import Cone
 from credal_solvers.lp.facial_reduction import Empty, Face, face_of
 from credal_solvers.lp.solve import CertifiedSolver, solve_counts
-from credal_solvers.runtime.parallel import Workers, chunks, spread, thread_count
+from credal_solvers.runtime.parallel import Workers, chunks, is_executor, spread, thread_count
 
 __all__ = ["Empty", "Polytope", "Proof", "solve_counts"]
 
@@ -28,8 +27,7 @@ TIMED_OBJECTIVES = 2
 THREAD_SECONDS = 0.002
 
 
-@dataclass(frozen=True)
-class Proof:
+class Proof(NamedTuple):
     """A minimum with its primal and dual solutions.
 
     They satisfy `objective @ image - multipliers @ rows >= value * total`, for the `cone`.
@@ -177,7 +175,7 @@ class Polytope:
         if choice.lists_vertices(count, objectives.shape[1]) and self.solver.vertices is not None:
             parts = (objectives[chunk] for chunk in chunks(count, len(self.solver.vertices)))
             job = partial(self._answer, float_solver="vertices", **options)
-            yield from spread(job, parts, workers if isinstance(workers, Executor) else 1)
+            yield from spread(job, parts, workers if is_executor(workers) else 1)
             return
         while done < count and choice.needs_timing(name := choice.choose(count - done), count):
             yield self._answer(objectives[done : done + TIMED_OBJECTIVES], name, **options)
@@ -189,7 +187,7 @@ class Polytope:
         size = min(
             CHUNK_ENTRIES, width * max(int(CHUNK_SECONDS / seconds), choice.least_chunk(name))
         )
-        if seconds * len(rest) < THREAD_SECONDS and not isinstance(workers, Executor):
+        if seconds * len(rest) < THREAD_SECONDS and not is_executor(workers):
             workers = 1
         parts = (rest[chunk] for chunk in chunks(len(rest), width, size))
         yield from spread(partial(self._answer, float_solver=name, **options), parts, workers)

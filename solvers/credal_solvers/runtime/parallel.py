@@ -4,15 +4,19 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from functools import cache
 from itertools import chain, islice
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeGuard, TypeVar
+
+import numpy as np
+
+if TYPE_CHECKING:  # it brings in `logging`, and takes longer to import than a small job to run
+    from concurrent.futures import Executor, Future
 
 Task = TypeVar("Task")
 Answer = TypeVar("Answer")
-Workers = int | Executor | None
+Workers: TypeAlias = "int | Executor | None"
 
 # About how many numbers a chunk handles at once, so that its arrays stay in the processor's cache.
 CHUNK = 2**17
@@ -56,16 +60,25 @@ def _limit_blas(cleanup: ExitStack) -> None:
         cleanup.enter_context(_blas().select(filepath=threaded).limit(limits=1))
 
 
+def is_executor(workers: Workers) -> "TypeGuard[Executor]":
+    """Whether `workers` is an executor, rather than a count or None."""
+    if workers is None or isinstance(workers, int):
+        return False
+    from concurrent.futures import Executor
+
+    return isinstance(workers, Executor)
+
+
 def thread_count(workers: Workers) -> int:
     """How many threads `workers` asks for. None is every core available to the process."""
-    if workers is None or isinstance(workers, Executor):
+    if workers is None or is_executor(workers):
         affinity = getattr(os, "sched_getaffinity", None)
         return len(affinity(0)) if affinity else os.cpu_count() or 1
-    if isinstance(workers, bool) or not hasattr(workers, "__index__"):
+    if isinstance(workers, bool) or not isinstance(workers, int | np.integer):
         raise TypeError(f"workers must be a count or an Executor, not {workers!r}")
-    if workers < 1:
+    if (count := int(workers)) < 1:
         raise ValueError(f"workers must be at least 1, not {workers}")
-    return int(workers)
+    return count
 
 
 def spread(
@@ -79,7 +92,7 @@ def spread(
     threads, rest = thread_count(workers), iter(tasks)
     first = list(islice(rest, 2))
     tasks = chain(first, rest)
-    if isinstance(workers, Executor):
+    if is_executor(workers):
         yield from _submitted(job, tasks, workers)
     elif len(first) < 2:
         yield from map(job, tasks)
@@ -88,6 +101,8 @@ def spread(
             _limit_blas(cleanup)
             answers: Iterator[Answer] = map(job, tasks)
             if threads > 1:
+                from concurrent.futures import ThreadPoolExecutor
+
                 pool = cleanup.enter_context(ThreadPoolExecutor(threads))
                 answers = cleanup.enter_context(closing(_submitted(job, tasks, pool)))
             for answer in answers:
@@ -96,7 +111,7 @@ def spread(
 
 
 def _submitted(
-    job: Callable[[Task], Answer], tasks: Iterable[Task], executor: Executor
+    job: Callable[[Task], Answer], tasks: Iterable[Task], executor: "Executor"
 ) -> Generator[Answer, None, None]:
     """The answers in order. Unlike `Executor.map`, it does not submit every task at once."""
     running: deque[Future[Answer]] = deque()
