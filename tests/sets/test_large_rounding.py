@@ -75,3 +75,12 @@ def test_quantiles_within_a_band_are_a_knapsack_in_each_cell(seed, floats_only):
         extra = np.diff(np.minimum(1.5 * own[order].cumsum(), own.sum() / 2), prepend=0)
         expected += (own[order] / 2 + extra) @ payoffs[order]
     assert m.lower(f) == pytest.approx(expected, rel=1e-9)
+
+
+@pytest.mark.parametrize("k", [12, 160])
+def test_computed_marginals_give_the_frechet_bound(k, floats_only):
+    rng, one, identity = np.random.default_rng(k), np.ones((1, k)), sparse.eye_array(k)
+    rows = sparse.vstack([sparse.kron(identity, one), sparse.kron(one, identity)])
+    first, second = weights(rng, k), weights(rng, k)
+    m = CredalSet.from_previsions(rows, *[np.append(first, second)] * 2)
+    assert m.upper(np.eye(k).ravel()) == pytest.approx(np.minimum(first, second).sum(), rel=1e-9)

@@ -55,7 +55,7 @@ class Matrix:
             row, column = terms.row.astype(np.intp), terms.col.astype(np.intp)
             return Matrix(row, column, _as_numbers(terms.data), array.shape)
         array = np.asarray(array)
-        row, column = np.nonzero(array)
+        row, column = np.divmod(np.flatnonzero(array != 0), max(array.shape[1], 1))
         return Matrix(row, column, _as_numbers(array[row, column]), array.shape)
 
     @staticmethod
@@ -134,7 +134,7 @@ class Matrix:
         """The submatrix at a mask, slice or distinct indices along each axis."""
         row, height = _renumbered(self.row, self.shape[0], rows)
         column, width = _renumbered(self.column, self.shape[1], columns)
-        kept = (row >= 0) & (column >= 0)
+        kept = np.flatnonzero((row | column) >= 0)
         return Matrix(row[kept], column[kept], self.values[kept], (height, width))
 
     def repeated_rows(self, rows: Array) -> "Matrix":
@@ -177,7 +177,10 @@ class Matrix:
         entry, count = self.row * self.shape[1] + self.column, self.shape[0] * self.shape[1]
         if count <= 2 * len(entry):  # nearly dense, so listing every position beats sorting
             return np.arange(count), entry
-        return np.unique(entry, return_inverse=True)
+        order = np.argsort(entry, kind="stable")  # which is quick, since terms come in runs
+        is_first = np.diff(entry[order], prepend=-1) > 0
+        places, entry[order] = entry[order[is_first]], is_first.cumsum() - 1
+        return places, entry
 
     @cached_property
     def entries(self) -> Entries:
@@ -206,7 +209,8 @@ def row_maxima(row: Array, magnitudes: Array, height: int) -> Array:
 
 def row_hashes(row: Array, column: Array, values: Array, height: int) -> Array:
     """Each row's product with a fixed irregular vector, by which to find equal or opposite rows."""
-    return np.bincount(row, values * np.sin(1.0 + column), height)
+    irregular = np.sin(1.0 + np.arange(column.max(initial=0) + 1))
+    return np.bincount(row, values * irregular[column], height)
 
 
 def _exact_sums(group: Array, values: Array) -> Array:
@@ -278,6 +282,8 @@ def _terms_in_rows(sorted_row: Array, height: int, rows: Array) -> tuple[Array, 
 
 def _renumbered(index: Array, length: int, selection: Any) -> tuple[Array, int]:
     """Each index's position in the selection, or -1, and the selection's length."""
+    if isinstance(selection, slice) and selection == slice(None):
+        return index, length
     chosen = np.arange(length)[selection]
     position = np.full(length, -1)
     position[chosen] = np.arange(len(chosen))

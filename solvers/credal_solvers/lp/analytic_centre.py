@@ -11,10 +11,12 @@ from typing import NamedTuple
 import numpy as np
 
 from credal_solvers.arithmetic.matrix import Entries, row_maxima
-from credal_solvers.arithmetic.rationals import Array
+from credal_solvers.arithmetic.rationals import EPS, Array
 from credal_solvers.lp.normal_equations import NormalEquations
 
 MAX_NEWTON_STEPS = 40
+# Equalities are then met to the last digit by at most this many steps of iterative refinement.
+MAX_REFINEMENTS = 8
 # A step goes at most this share of the way to the boundary.
 TO_BOUNDARY = 0.9
 # Slacks this small relative to their starting size mean that the cone has next to no interior.
@@ -89,8 +91,10 @@ def centre(entries: Entries, equal: Array, scale: Array) -> Centre:
             break
         x += primal * dx
         if primal == 1:
-            for _ in range(2 * (len(free) < height)):  # to meet the equalities to the last digit
-                x -= weight * backward(solve(forward(x)))
+            for _ in range(MAX_REFINEMENTS * (len(free) < height)):
+                if abs(residual := forward(x)).max() <= EPS * x.max():
+                    break
+                x -= weight * backward(solve(residual))
             return Centre(x[:width] * scale)
         z, y, reduced = z + dual * dz, y + dual * dy, reduced - dual * change
         if x.min() < VANISHING_SLACK:

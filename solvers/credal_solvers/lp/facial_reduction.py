@@ -176,32 +176,18 @@ def face_of(
 
 def upper_bounds(matrix: Matrix, equal: Array, bounds: Array) -> Array:
     """Bound propagation: in no row can a negative term outweigh all the positive ones."""
-    row, column, value = _inequalities(matrix.entries, equal)
-    (giving, source, gain), (taking, target, cost) = (
-        (row[at], column[at], abs(value[at])) for at in map(np.flatnonzero, (value > 0, value < 0))
-    )
-    for _ in range(100):
-        with np.errstate(over="ignore"):
-            budget = np.bincount(giving, gain * bounds[source], 2 * len(equal))
-            implied = np.maximum(budget[taking] / cost, LEAST_BOUND)
-        before, bounds = bounds, bounds.copy()
-        np.minimum.at(bounds, target, implied)
-        if (bounds >= before / 2).all():
-            break
+    row, column, value, _ = matrix.entries
+    side, size = 2 * row + (value < 0), abs(value)
+    at = np.flatnonzero((value < 0) | equal[row])  # in an equality, nor a positive term the others
+    opposite, target, cost = side[at] ^ 1, column[at], size[at]
+    with np.errstate(over="ignore"):
+        for _ in range(100):
+            budgets = np.bincount(side, size * bounds[column], 2 * len(equal))
+            before, bounds = bounds, bounds.copy()
+            np.minimum.at(bounds, target, np.maximum(budgets[opposite] / cost, LEAST_BOUND))
+            if (bounds >= before / 2).all():
+                break
     return bounds
-
-
-def _inequalities(entries: Entries, equal: Array) -> tuple[Array, Array, Array]:
-    """The entries, then those of the equalities again, negated, as further rows."""
-    row, column, value, _ = entries
-    if not equal.any():
-        return row, column, value
-    again = equal[row]
-    return (
-        np.append(row, row[again] + len(equal)),
-        np.append(column, column[again]),
-        np.append(value, -value[again]),
-    )
 
 
 def _presolved(face: Face) -> Face:
@@ -231,8 +217,11 @@ def _merged_opposites(face: Face) -> Face:
     if not pairs:
         return face
     first, second = np.array(list(pairs.items())).T
-    differing = (face.matrix.take(first) + face.matrix.take(second)).entries.row
-    first, second = np.delete(first, differing), np.delete(second, differing)
+    # Pairs that are opposite only to within rounding differ all along, so one column goes first.
+    for columns in column[:1], slice(None):
+        part = face.matrix.take(columns=columns)
+        differing = (part.take(first) + part.take(second)).entries.row
+        first, second = np.delete(first, differing), np.delete(second, differing)
     if not len(first):
         return face
     rows = np.arange(height)

@@ -25,6 +25,8 @@ LONG_COLUMN, MOST_LONG_COLUMNS = 4, 50
 CHEAP_PRODUCTS = 400
 # Sparse equations with at least this share of nonzeros are factorised as dense ones.
 CHOLESKY_DENSITY = 0.25
+# From this order on, a Cholesky factor that can be reused is worth importing SciPy for.
+CHOLESKY_ORDER = 200
 
 
 class NormalEquations:
@@ -65,10 +67,12 @@ class NormalEquations:
         return _dense(scaled @ scaled.T, diagonal)
 
 
-def _dense(square: Array, diagonal: Array) -> Solver:
-    """The solver for a matrix plus a diagonal, in NumPy, since SciPy is slow to import."""
+def _dense(square: Array, diagonal: Array, definite: bool = True) -> Solver:
+    """The solver for a matrix plus a diagonal. It overwrites the matrix."""
     own = square.reshape(-1)[:: len(square) + 1]
     own += RIDGE * own + diagonal
+    if definite and len(square) >= CHOLESKY_ORDER:
+        return _cholesky(square)
 
     def solve(right: Array) -> Array:
         try:
@@ -87,7 +91,7 @@ def _by_columns(matrix: Array, weights: Array, diagonal: Array) -> Solver:
     square = np.zeros((width + len(exact),) * 2)
     square[:width, :width], square[width:, :width] = scaled.T @ scaled, exact
     square[:width, width:] = -exact.T
-    joint = _dense(square, np.append(1 / weights, RIDGE * exact**2 @ weights))
+    joint = _dense(square, np.append(1 / weights, RIDGE * exact**2 @ weights), not len(exact))
 
     def solve(right: Array) -> Array:
         y, own = np.empty(len(right)), right[loose] / root
@@ -122,7 +126,7 @@ class _Bordered:
         self._rest.data[self._diagonal] = np.append(diagonal, -1 / weights[self._long])
         square, padding = self._weighted @ self._transposed + self._rest, np.zeros(self._long.sum())
         if not len(padding) and square.nnz >= CHOLESKY_DENSITY * self._height**2:
-            return _cholesky(square.toarray().T)
+            return _dense(square.toarray(), np.zeros(self._height))
         if not (factors := regularised_lu(square.T, quasidefinite=True)):
             return _unsolved
         return lambda right: factors.solve(np.append(right, padding))[: self._height]
@@ -131,9 +135,8 @@ class _Bordered:
 def _cholesky(square: Array) -> Solver:
     from scipy.linalg import cho_factor, cho_solve
 
-    np.fill_diagonal(square, (1 + RIDGE) * square.diagonal())
     try:
-        factor = cho_factor(square, overwrite_a=True, check_finite=False)
+        factor = cho_factor(square.T, overwrite_a=True, check_finite=False)
     except np.linalg.LinAlgError:
         return _unsolved
     return lambda right: cho_solve(factor, right, check_finite=False)

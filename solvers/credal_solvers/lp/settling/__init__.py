@@ -13,8 +13,8 @@ those two facts are pinned, and the row itself, which now says nothing more, is 
 3. The rows are put back one at a time. An exact LP over the other rows finds the greatest slack
    that the row can have. If that is within rounding of zero, the LP's multipliers say what to pin.
 
-`presolve` handles the common cases in bulk, `small_bounds` has the last word on what small rows may
-reach, and `rows` holds the state.
+`presolve` handles the common cases in bulk, with `dependence`. `small_bounds` has the last word on
+what small rows may reach, and `rows` holds the state.
 """
 
 from collections.abc import Callable
@@ -38,8 +38,14 @@ from credal_solvers.lp.facial_reduction import (
 )
 from credal_solvers.lp.polytope import Polytope
 from credal_solvers.lp.program import Program
-from credal_solvers.lp.settling.presolve import can_pin_at_once, pin_at_once, pin_collapse, presolve
-from credal_solvers.lp.settling.rows import PREFERENCE, WorkingRows, is_nearly_zero, row_sizes
+from credal_solvers.lp.settling.presolve import pin_at_once, pin_collapse, presolve
+from credal_solvers.lp.settling.rows import (
+    MIN_BULK_ROWS,
+    PREFERENCE,
+    WorkingRows,
+    is_nearly_zero,
+    row_sizes,
+)
 from credal_solvers.lp.settling.small_bounds import spare_small_bounds
 
 # A Farkas certificate shows a contradiction of size one. It is in doubt if the rounding of its rows
@@ -103,28 +109,31 @@ class _Settling:
 
     def run(self) -> Polytope:
         """Each row is set aside at most once between one dropped row and the next, so this ends."""
+        work = self._work
+        if (work.equal & work.stated).sum() >= MIN_BULK_ROWS and work.allows_bulk:
+            self._presolve_once()  # so many equalities are often dependent, which fails a search
         while True:
-            cone = self._work.relaxation()
+            cone = work.relaxation()
             try:
                 face = self.face(cone, self._try_in_floats)
             except _Changed:
                 continue
             except Empty as empty:
-                proof = empty.multipliers[: len(self._work.equal)]
+                proof = empty.multipliers[: len(work.equal)]
                 if self._is_doubtful(proof) and (self._presolve_once() or self._set_aside(proof)):
                     continue
                 raise
             if self._blame_rounding(cone, face):
                 continue
-            if not self._work.aside:
-                return self._work.polytope(spare_small_bounds(self._work, face))
+            if not work.aside:
+                return work.polytope(spare_small_bounds(work, face))
             if not self._drop_vanished_rows(face):
                 self._put_back(face)
 
     def _try_in_floats(self, face: Face, search: Centre | None) -> None:
         """Settle what floats can show, since exact arithmetic is slow on rounded numbers."""
         if self._work.has_computed and (self._presolve_once() or self._pin_in_bulk(face, search)):
-            if search and search.point is not None and can_pin_at_once(self._work):
+            if search and search.point is not None and self._work.allows_bulk:
                 self._start = np.ones(len(self._work.dead))
                 self._start[face.columns] = search.point
             raise _Changed
@@ -132,7 +141,7 @@ class _Settling:
     def _pin_in_bulk(self, face: Face, search: Centre | None) -> bool:
         """Pin what a search for the centre found tight, or without one, the margin program."""
         work, proof = self._work, np.zeros(len(self._work.equal))
-        if not can_pin_at_once(work) or (search and not search.collapse):
+        if not work.allows_bulk or (search and not search.collapse):
             return False
         work.freeze(face)
         if search and search.collapse:
@@ -194,7 +203,7 @@ class _Settling:
         there was one left to try. In a large model the whole combination may be settled at once.
         """
         work, weights = self._work, self._weights(multipliers)
-        if can_pin_at_once(work) and pin_at_once(work, multipliers):
+        if work.allows_bulk and pin_at_once(work, multipliers):
             return True
         usable = work.untried & (work.equal | (multipliers > 0))
         rows = np.flatnonzero(usable & (weights * PREFERENCE > weights.max(initial=0)))

@@ -1,7 +1,5 @@
 """Common patterns of rounding, found in bulk. The general method would need an LP for each row."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from credal_solvers.arithmetic.matrix import row_hashes, row_maxima
@@ -10,14 +8,9 @@ from credal_solvers.arithmetic.rounding import small_share
 from credal_solvers.arithmetic.tolerances import RTOL
 from credal_solvers.lp.analytic_centre import Collapse
 from credal_solvers.lp.facial_reduction import Face, upper_bounds
+from credal_solvers.lp.settling.dependence import dependence
 from credal_solvers.lp.settling.rows import PREFERENCE, WorkingRows, count_signs, is_nearly_zero
 
-# Dependent equalities are sought in matrices of up to this many entries.
-MAX_QR_ENTRIES = 4_000_000
-# A number is clear of rounding if it is this many times as large.
-ROUNDING_MARGIN = 100
-# With fewer rows than this, putting them back one by one costs little.
-MIN_BULK_ROWS = 16
 # A term of a combination is large if its coefficient is this share of the largest.
 LARGE_SHARE = 0.01
 
@@ -39,7 +32,7 @@ def _settle_saturated_rows(work: WorkingRows) -> None:
         saturated = np.flatnonzero((met == 0) & (work.magnitudes > 0) & usable & work.untried)
         rows = [row for row in saturated.tolist() if work.has_tiny or work.computed[row]]
         multipliers = sign * np.bincount(rows, minlength=len(met)).astype(float)
-        if rows and can_pin_at_once(work) and pin_at_once(work, multipliers):
+        if rows and work.allows_bulk and pin_at_once(work, multipliers):
             rows = [row for row in rows if not work.dropped[row]]
         # The row that excludes most columns is put back first. The others may then be nearly zero.
         work.set_aside(sorted(rows, key=excluded.__getitem__), sign)
@@ -73,19 +66,6 @@ def _join_opposite_rows(work: WorkingRows) -> None:
     work.drop(dropped)
 
 
-def can_pin_at_once(work: WorkingRows) -> bool:
-    """Whether whole combinations may be pinned, rather than their rows put back one by one.
-
-    Putting rows back protects bounds that are as small as the rounding of others. A model without
-    those can skip that, which matters if it has many tight rows.
-    """
-    least = work.magnitudes[work.magnitudes > 0].min(initial=np.inf)
-    is_large = work.stated.sum() >= MIN_BULK_ROWS and not work.aside
-    return bool(
-        is_large and least >= ROUNDING_MARGIN * max(work.rounding, RTOL) and work.has_computed
-    )
-
-
 def pin_collapse(work: WorkingRows, face: Face, collapse: Collapse) -> bool:
     """Pin all that a search for the centre found at zero, if that is so but for rounding.
 
@@ -96,7 +76,7 @@ def pin_collapse(work: WorkingRows, face: Face, collapse: Collapse) -> bool:
     y, tight, dead = np.zeros(len(work.equal)), np.zeros_like(work.equal), np.zeros_like(work.dead)
     y[face.rows], tight[face.rows] = collapse.multipliers, (collapse.strain > 0) & ~face.equal
     dead[face.columns], equal = collapse.dead, work.equal | tight
-    found = _dependence(work, equal, work.dead | dead)
+    found = dependence(work, equal, work.dead | dead)
     if not found or not found.implied[equal[found.rest]].all():
         return False
     rest, rows = y[found.rest] * equal[found.rest], work.cone.rows
@@ -141,69 +121,6 @@ def pin_at_once(work: WorkingRows, multipliers: Array) -> bool:
 
 def _drop_dependent_rows(work: WorkingRows) -> bool:
     """Drop the rows that the equalities hold at zero but for rounding. Returns whether any were."""
-    if found := _dependence(work, work.equal, work.dead):
+    if found := dependence(work, work.equal, work.dead):
         work.drop(found.rest[found.implied])
     return bool(found and found.implied.any())
-
-
-class _Dependence(NamedTuple):
-    """The other rows as combinations of independent equalities.
-
-    Attributes:
-        kept: The indices of those equalities.
-        rest: The indices of the other rows.
-        weights: For each of the rest, the nearest combination.
-        implied: A mask of the rest that may be dropped, being within rounding of that.
-    """
-
-    kept: Array
-    rest: Array
-    weights: Array
-    implied: Array
-
-
-def _dependence(work: WorkingRows, equal: Array, dead: Array) -> _Dependence | None:
-    """How the rows depend on these equalities, apart from the dead columns. None if not sought.
-
-    QR factorisation with column pivoting (Businger and Golub 1965) chooses the equalities to keep.
-    """
-    chosen = np.flatnonzero(work.present & (equal | work.untried))
-    equal = equal[chosen]
-    if not work.untried[chosen].any() or len(chosen) * len(dead) > MAX_QR_ENTRIES:
-        return None
-    if not equal.any() or len(chosen) < 2 or not work.has_computed:
-        return None
-    from scipy.linalg import qr, solve_triangular
-
-    # If events may be rare, each column is scaled to its range and held to its own rounding, so
-    # that the row of a rare event is not taken for rounding.
-    in_bulk, scale = can_pin_at_once(work), 1.0 * ~dead
-    if not in_bulk:
-        cone = work.relaxation()
-        scale *= upper_bounds(cone.rows, cone.equal, np.ones(len(dead)))
-    part = work.cone.rows.take(chosen)
-    sizes = np.zeros(part.shape)
-    np.add.at(sizes.reshape(-1), part.row * len(dead) + part.column, abs(part.rounded_values))
-    rows, sizes = part.dense() * scale, sizes * scale
-    unit = sizes.max(axis=1, keepdims=True).clip(1e-300)
-    rows, sizes = rows / unit, sizes / unit
-    # Pivoting takes large rows first, so scaling up structural and typed ones keeps them.
-    priority = np.where(work.computed[chosen], 1, PREFERENCE)
-    priority[~work.untried[chosen]] = PREFERENCE**2
-    weighted = (rows[equal] * priority[equal, None]).T
-    basis, triangle, order = qr(weighted, True, mode="economic", pivoting=True, check_finite=False)
-    order = np.flatnonzero(equal)[order]
-    pivots = abs(triangle.diagonal()) / priority[order[: len(triangle)]]
-    rank = np.argmin(np.append(pivots, 0) > work.eps**0.5)
-    kept, rest = order[:rank], np.delete(np.arange(len(chosen)), order[:rank])
-    basis, triangle = basis[:, :rank], triangle[:rank, :rank] / priority[kept]
-    weights = solve_triangular(triangle, (rows[rest] @ basis).T, check_finite=False).T
-    residual = rows[rest] - weights @ rows[kept]
-    residual -= residual @ basis @ basis.T  # which takes out the error of the weights
-    own = work.roundings[chosen]
-    coarsest = np.maximum(own[rest], (own[kept] * (abs(weights) > RTOL)).max(axis=1, initial=0))
-    rounding = coarsest[:, None] * (sizes[rest] + abs(weights) @ sizes[kept])
-    if in_bulk:
-        rounding = rounding.max(axis=1, keepdims=True)
-    implied = (abs(residual) <= rounding).all(axis=1) & work.untried[chosen[rest]]
-    return _Dependence(chosen[kept], chosen[rest], weights * unit[rest] / unit[kept].T, implied)

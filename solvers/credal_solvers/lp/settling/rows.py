@@ -8,12 +8,17 @@ import numpy as np
 from credal_solvers.arithmetic.matrix import Matrix, row_maxima
 from credal_solvers.arithmetic.rationals import EPS, Array, fractions
 from credal_solvers.arithmetic.rounding import epsilons, is_computed, is_long, is_typed, tolerance
+from credal_solvers.arithmetic.tolerances import RTOL
 from credal_solvers.lp.cone import Cone
 from credal_solvers.lp.facial_reduction import Face
 from credal_solvers.lp.polytope import Polytope
 
 # A computed row is changed in preference to a typed one that is up to this many times its size.
 PREFERENCE = 32
+# A number is clear of rounding if it is this many times as large.
+ROUNDING_MARGIN = 100
+# With fewer rows than this, putting them back one by one costs little.
+MIN_BULK_ROWS = 16
 
 
 class WorkingRows:
@@ -53,6 +58,18 @@ class WorkingRows:
         present = ~self.dropped
         present[[row for row, _ in self.aside]] = False
         return present
+
+    @property
+    def allows_bulk(self) -> bool:
+        """Whether whole combinations may be pinned, rather than their rows put back one by one.
+
+        Putting rows back protects bounds that are as small as the rounding of others. A model
+        without those can skip that, which matters if it has many tight rows.
+        """
+        if self.stated.sum() < MIN_BULK_ROWS or self.aside or not self.has_computed:
+            return False
+        least = self.magnitudes[self.magnitudes > 0].min(initial=np.inf)
+        return bool(least >= ROUNDING_MARGIN * max(self.rounding, RTOL))
 
     def relaxation(self) -> Cone:
         """The cone with its pins, and with zeros for the rows that are not present."""
