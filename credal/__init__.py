@@ -68,6 +68,7 @@ _SUBMODULES = [
     "errors",
     "idm",
     "im",
+    "ml",
     "networks",
     "optimise",
     "plot",

@@ -3,12 +3,14 @@
 from collections.abc import Callable, Iterator, Mapping
 from copy import copy
 from dataclasses import dataclass
-from typing import Any, NoReturn, Self
+from typing import Any, NoReturn, Self, TypeVar
 
 import numpy as np
 
 from credal.common import monotone
 from credal.common.frames import row_labels
+
+Labelled = TypeVar("Labelled", bound="Interval")
 
 
 def _operator(ufunc: np.ufunc, reflected: bool = False) -> Callable[..., "Interval"]:
@@ -67,9 +69,7 @@ class Interval:
         sizes = zip(axes[::-1], shape[::-1], strict=False)
         if len(axes) > len(shape) or any(a is not None and len(a) != n for a, n in sizes):
             raise ValueError(f"these labels do not fit ends of shape {shape}")
-        result = copy(self)
-        vars(result)["_axes"] = axes
-        return result
+        return with_axes(copy(self), axes)
 
     def to_frame(self) -> Any:
         """The bounds as a table, which needs pandas.
@@ -167,6 +167,12 @@ class Interval:
         lower, upper = (f"{end:.10g}" if isinstance(end, float) else str(end) for end in self)
         separator = ",\n" if "\n" in lower else ", "
         return f"Interval({lower}{separator}{upper})"
+
+
+def with_axes(fresh: Labelled, axes: tuple[Any, ...]) -> Labelled:
+    """`labelled` without the check or the copy, for an interval that nobody else holds yet."""
+    fresh.__dict__["_axes"] = axes
+    return fresh
 
 
 @dataclass(frozen=True)

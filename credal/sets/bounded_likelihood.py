@@ -9,7 +9,7 @@ import math
 from bisect import bisect_right
 from collections.abc import Sequence
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,14 +24,19 @@ from credal.representations.likelihood import Likelihood
 from credal.sets.bounds import SEARCH_SECONDS
 from credal.sets.large_model import Ends, LargeModel, subspace
 from credal.sets.unlisted_model import UnlistedModel, listed
-from credal.spaces.expressions import ALWAYS, Event, Expression
+from credal.spaces.expressions import ALWAYS, Event, Expression, Junction
+from credal.spaces.expressions.tables import Table
 from credal.spaces.expressions.values import possible_values
+from credal.spaces.outcomes import Outcomes
 from credal.spaces.space import Space
 from credal_solvers.arithmetic.rationals import Array, fraction, nearest
 from credal_solvers.arithmetic.rounding import tolerance
 from credal_solvers.arithmetic.tolerances import RTOL
 from credal_solvers.runtime.deadline import Deadline
 from credal_solvers.runtime.parallel import Workers
+
+# A likelihood on this few joint values is worked out on all of them.
+LISTED_OUTCOMES = 4096
 
 
 def support(likelihood: Expression) -> Event:
@@ -48,6 +53,8 @@ def check_likelihood(model: UnlistedModel, low: Expression, high: Expression) ->
     def may_be_negative(f: Expression) -> bool:
         if all(c >= 0 and all(isinstance(own, Event) for own in parts) for c, parts in f.terms):
             return False
+        if _tabulated(f) is not None:
+            return False
         return bool(anything.bounds(_single(f), [1], False, 1, SEARCH_SECONDS)[0][1] < 0)
 
     if may_be_negative(low):
@@ -57,13 +64,34 @@ def check_likelihood(model: UnlistedModel, low: Expression, high: Expression) ->
         raise ValueError(f"the lower end of likelihood, {low}, is somewhere above its upper end")
 
 
+def _tabulated(f: Expression) -> Table | None:
+    """A gamble as one table, if that is small and nowhere negative."""
+    over = tuple(f.variables.values())
+    sizes = (math.inf if variable.continuous else len(variable.values) for variable in over)
+    if not over or math.prod(sizes) > LISTED_OUTCOMES:
+        return None
+    outcomes = Outcomes({variable.name: variable.values for variable in over})
+    values = f.typed(outcomes)
+    return Table(over, outcomes, values) if (values >= 0).all() else None
+
+
+def _weighted(prior: UnlistedModel, weight: Expression) -> UnlistedModel:
+    """A network is quick only if its evidence stays a product, so a sum becomes one factor."""
+    is_sum = len(weight.terms) > 1 and not isinstance(prior, LargeModel | BoundedLikelihood)
+    table = _tabulated(weight) if is_sum else None
+    return prior.weighted(weight if table is None else table)
+
+
 def updated_model(prior: UnlistedModel, low: Expression, high: Expression) -> UnlistedModel:
     """The regular extension, for evidence of positive upper probability."""
     if low is high:
-        return prior.weighted(low)
-    if isinstance(prior, BoundedLikelihood):
-        return BoundedLikelihood(prior.prior, prior.low * low, prior.high * high)
-    return BoundedLikelihood(prior, low, high)
+        return _weighted(prior, low)
+    if not isinstance(prior, BoundedLikelihood):
+        return BoundedLikelihood(prior, [(low, high)])
+    if isinstance(prior.prior, LargeModel):  # which would multiply the factors out for each cut
+        ((least, most),) = prior.factors
+        return BoundedLikelihood(prior.prior, [(least * low, most * high)])
+    return BoundedLikelihood(prior.prior, [*prior.factors, (low, high)])
 
 
 class Found(NamedTuple):
@@ -75,15 +103,18 @@ class Found(NamedTuple):
 
 
 class BoundedLikelihood:
-    """The posteriors of a model's members, for every likelihood from `low` to `high`.
+    """The posteriors of a model's members, for every likelihood within bounds.
 
     It is an `UnlistedModel`, and its methods are documented in `credal.sets.unlisted_model`.
+
+    Attributes:
+        factors: The least and the greatest likelihood of each piece of evidence.
     """
 
     lists_small_spaces = False
 
-    def __init__(self, prior: UnlistedModel, low: Expression, high: Expression) -> None:
-        self.prior, self.low, self.high = prior, low, high
+    def __init__(self, prior: UnlistedModel, factors: list[tuple[Expression, Expression]]) -> None:
+        self.prior, self.factors = prior, factors
         self.space, self.precision, self.kind = prior.space, prior.precision, prior.kind
 
     def bounds(
@@ -140,15 +171,19 @@ class BoundedLikelihood:
 
     def _favouring(self, event: Event) -> UnlistedModel | None:
         """The posterior that is the most in favour of an event, or None if it does not exist."""
-        weight = self.high if event is ALWAYS else self.high * event + self.low * ~event
-        if self._may_vanish and self.prior.is_null(support(weight), -1):
+        weights = [
+            high if event is ALWAYS else high * event + low * ~event for low, high in self.factors
+        ]
+        if self._may_vanish and self._is_impossible(weights):
             return None
-        return self.prior.weighted(weight)
+        return reduce(_weighted, weights, self.prior)
 
     @cached_property
     def _may_vanish(self) -> bool:
-        """Whether the least likelihood makes the evidence impossible."""
-        return not self.low.terms or self.prior.is_null(support(self.low), -1)
+        return self._is_impossible([low for low, _ in self.factors])
+
+    def _is_impossible(self, weights: list[Expression]) -> bool:
+        return self.prior.is_null(Junction.of("and", map(support, weights)), -1)
 
     def least_favourable(self, gamble: Expression, exact: bool, seconds: float) -> UnlistedModel:
         """The ordinary posterior that has the same lower expectation of a gamble."""
@@ -162,25 +197,24 @@ class BoundedLikelihood:
         return self.least_favourable(gamble, exact, seconds).argmin(gamble, exact, seconds)
 
     def weighted(self, weight: Expression) -> "BoundedLikelihood":
-        return BoundedLikelihood(self.prior.weighted(weight), self.low, self.high)
+        return BoundedLikelihood(_weighted(self.prior, weight), self.factors)
 
     def marginal(self, space: Space) -> Representation:
         """The prior is listed on these variables and the likelihood's, and updated there."""
-        names = list({**space.variables, **self.low.variables, **self.high.variables})
+        used = (name for pair in self.factors for end in pair for name in end.variables)
+        names = list(dict.fromkeys([*space.variables, *used]))
         wider = space if len(names) == len(space.variables) else subspace(self.space, names)
         prior = split(listed(self.prior, wider))
-        ends = np.append(*(wider.gamble(end, exact=True) for end in (self.low, self.high)))
-        posterior = regular_extension(prior, Likelihood([ends]).within(prior.support))
+        ends = [wider.gamble(list(pair), exact=True).ravel() for pair in self.factors]
+        posterior = regular_extension(prior, Likelihood(ends).within(prior.support))
         return Marginal(posterior, len(space), wider.outcomes.groups(space.variables)[prior.index])
 
     def is_null(self, event: Event, sign: int) -> bool:
-        if sign < 0:
-            return self.prior.weighted(self.high).is_null(event, sign)
-        model = self._favouring(~event)
+        model = self._favouring(ALWAYS if sign < 0 else ~event)
         return model is not None and model.is_null(event, sign)
 
     def thresholds(self, name: str) -> list[Any]:
-        return self.prior.weighted(self.low + self.high).thresholds(name)
+        return reduce(_weighted, (a + b for a, b in self.factors), self.prior).thresholds(name)
 
 
 def _at_most(f: Expression, sign: int, value: Fraction) -> Event:

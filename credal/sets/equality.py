@@ -7,6 +7,7 @@ import numpy as np
 from credal.errors import TooLargeError
 from credal.queries.inclusion import plainly_differ, separating_gamble
 from credal.representations.base import Representation
+from credal.representations.closed_form import ClosedForm
 from credal.sets.labelled import Labelled, is_unlabelled, matched
 from credal.sets.saving.document import lines
 from credal.spaces.alignment import matching
@@ -26,6 +27,8 @@ def are_equal(one: Labelled, other: Labelled) -> bool:
     if not (_same_outcomes(one, other) and _same_rows(one, other)):
         return False
     left, right = matched([one, other], "the other set")[1]
+    if _same_data(left, right):
+        return True
     if plainly_differ(left, right):
         return False
     if _same_definition(left, right):
@@ -38,6 +41,17 @@ def are_equal(one: Labelled, other: Labelled) -> bool:
         (left.take(at), right.take(at)) if at else (left, right) for at in np.ndindex(one.shape)
     )
     return all(_within(a, b) and _within(b, a) for a, b in pairs)
+
+
+def _same_data(one: Representation, other: Representation) -> bool:
+    """`_same_definition` for a family, without writing its numbers as text."""
+    if not (isinstance(one, ClosedForm) and isinstance(other, ClosedForm)):
+        return False
+    ours, theirs = (
+        [*own.data, *(getattr(own, name) for name in own.shared)] for own in (one, other)
+    )
+    alike = type(one) is type(other) and len(ours) == len(theirs)
+    return alike and all(map(np.array_equal, ours, theirs))
 
 
 def _same_definition(one: object, other: object) -> bool:

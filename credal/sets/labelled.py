@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from credal.common.checks import refuse
-from credal.interval import Interval
+from credal.interval import Interval, with_axes
 from credal.representations.base import Representation
 from credal.representations.derived.marginal import Marginal
 from credal.representations.likelihood import Likelihood
@@ -92,13 +92,13 @@ class Labelled:
             for column in arguments[1:]:
                 rows.column(column, "an argument")
         fits = rows.labels is not None and bounds.lower.shape[-1:] == (len(rows.labels),)
-        return bounds.labelled(rows.labels) if fits else bounds
+        return with_axes(bounds, (rows.labels,)) if fits else bounds
 
     def _with_labels(self, bounds: Interval, f: Any) -> Interval:
         """The same, where no gamble stands for the probability of each outcome."""
         if f is not None:
             return self._with_rows(bounds, f)
-        return bounds.labelled(*[self.index] * bool(self.shape), self.space)
+        return with_axes(bounds, (self.space,) if self.index is None else (self.index, self.space))
 
     def _check_broadcast(self, array: Array, name: str) -> None:
         try:

@@ -3,6 +3,7 @@
 import html
 import math
 from collections.abc import Callable, Iterable, Iterator
+from functools import cache, partial
 from itertools import islice
 from os import PathLike
 from typing import Any
@@ -21,8 +22,9 @@ from credal_solvers.runtime.deadline import Deadline
 OUTCOMES, SETS, CHARACTERS = 12, 6, 60
 # No further bound is started after this time.
 SECONDS = 1.0
-# Nothing is worked out if one bound handles more numbers: in a formula on floats, or in any other.
-FORMULA_WIDTH, OTHER_WIDTH = 2**21, 2**14
+# Nothing is worked out if one bound handles more numbers than this: in one formula on floats, in
+# an iteration or in fractions, or in an LP.
+FORMULA_WIDTH, ITERATED_WIDTH, LP_WIDTH = 2**21, 2**14, 2**9
 
 Row = list[str]
 
@@ -77,11 +79,18 @@ def _first_labels(space: Space) -> list[Any]:
 
 def _outcome_bounds(one: Representation, count: int) -> Iterator[Callable[[], str]]:
     """A job for each of one set's first outcomes, unless even one would be slow."""
-    if one.width > (FORMULA_WIDTH if one.traits.closed_form and not one.exact else OTHER_WIDTH):
-        return
-    for at in range(count):
-        f = np.eye(1, one.n, at)[0]
-        yield lambda f=f: _band(one.minimise(f)[0], -one.minimise(-f)[0])  # type: ignore[misc]
+    formula = one.traits.closed_form
+    if formula and one.quick_outcome_bounds and not one.exact:
+        if one.width <= FORMULA_WIDTH:
+            ends = cache(lambda sign: one.outcome_bounds(sign, False, None))
+            yield from (
+                partial(lambda at: _band(ends(1)[at], ends(-1)[at]), at) for at in range(count)
+            )
+    elif one.width <= (ITERATED_WIDTH if formula else LP_WIDTH):
+        units = (np.eye(1, one.n, at)[0] for at in range(count))
+        yield from (
+            partial(lambda f: _band(one.minimise(f)[0], -one.minimise(-f)[0]), f) for f in units
+        )
 
 
 def variables_page(m: Any, space: Space) -> str:
@@ -92,7 +101,7 @@ def variables_page(m: Any, space: Space) -> str:
         found = m.enclose(f, deadline.left / 4)
         return "within " * (not found.closed) + _band(*found.outer)
 
-    jobs = (lambda f=f: enclosed(f) for _, f in asked[:OUTCOMES])
+    jobs = (partial(enclosed, f) for _, f in asked[:OUTCOMES])
     rows = [
         [name, cell] for (name, _), cell in zip(asked, _attempted(jobs, deadline), strict=False)
     ]

@@ -227,3 +227,31 @@ def test_a_continuous_variable_has_probabilities_and_quantiles_but_no_mean():
         m.bounds(x)
     with pytest.raises(ValueError, match="above its upper end"):
         prior.update(Interval(2 * (x > 2), 1))
+
+
+def test_a_network_takes_many_pieces_of_evidence():
+    """Given the common cause the signs are independent, so Bayes' rule on odds is a product."""
+    names = [f"sign{k}" for k in range(40)]
+    space = Space.product(dict.fromkeys(["ill", *names], 2))
+    sets = dict.fromkeys(names, CredalSet.precise([[0.6, 0.4], [0.5, 0.5]]))
+    sets["ill"] = CredalSet.from_intervals([0.7, 0.2], 1)
+    m = CredalNetwork(space, sets, {name: ["ill"] for name in names})
+    for name in names[:10]:
+        m = m.condition(space[name] == 1)
+    for name in names[10:25]:
+        m = m.update(1 + space[name])
+    for name in names[25:]:
+        m = m.update(Interval(1 + space[name], 1.1 + space[name]))
+    odds = 1.25**10 * (1.5 / 1.4) ** 15 * np.array([1 / 4, 3 / 7 * (1.6 / 1.4) ** 15])
+    np.testing.assert_allclose(m.bounds(space["ill"] == 1), odds / (1 + odds), 1e-9)
+
+
+def test_gates_and_thresholds_under_independence_agree_with_the_corners():
+    space = Space.product(a=["yes", "no"], b=["yes", "no"], top=["yes", "no"], x=Range(0, 10))
+    a, b, top, x = map(space.__getitem__, space.variables)
+    said = [P(a).between(0.1, 0.2), P(b) == 0.5, P(x > 4) == 0.25]
+    net = Assessments(space.where(top == (a | b)), said).independent()
+    m = net.update(Interval(1 + top, 2 + 2 * top)).update(Interval(1, 1 + (x > 4)))
+    # Given a, the gate is open. Without a, it is open half of the time.
+    odds = np.array([1 / 9 * 2 / (3 * 1.25), 1 / 4 * (4 * 1.25) / 1.5])
+    np.testing.assert_allclose(m.bounds(a), odds / (1 + odds), 1e-9)

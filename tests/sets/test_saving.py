@@ -2,6 +2,7 @@
 
 import datetime as dt
 import enum
+import json
 import subprocess
 import sys
 from decimal import Decimal
@@ -15,7 +16,8 @@ from scipy import sparse
 
 import credal
 from credal import Assessments, CredalNetwork, CredalSet, E, Interval, P, Range, Space
-from tests.support import seeds
+from credal.sets.saving import document
+from tests.support import load_cases, seeds
 
 ROOT = Path(__file__).parents[2]
 SAVED = ROOT / "tests" / "cases" / "saved"
@@ -249,3 +251,57 @@ def test_saving_needs_no_other_import(tmp_path):
     code = "import credal, sys; credal.CredalSet.vacuous(2).save(sys.argv[1])"
     subprocess.run([sys.executable, "-c", code, tmp_path / "m.json"], check=True, cwd=ROOT)
     assert credal.load(tmp_path / "m.json") == CredalSet.vacuous(2)
+
+
+def answers(m):
+    """The bounds on each finite variable's first values, and the evidence."""
+    m = m.credal_set("hull") if isinstance(m, Assessments) else m
+    finite = [m.space[name] for name in m.space.variables if not m.space[name].continuous]
+    ends = [np.asarray(m.bounds(v == value), float) for v in finite for value in v.values[:3]]
+    if hasattr(m, "log_evidence"):
+        ends.append(np.exp(np.asarray(m.log_evidence) / 100))
+    return np.ravel(ends).tolist()
+
+
+# These files are as released. Never write them again: a later release must open them as they are.
+@pytest.mark.parametrize(("name", "expected"), load_cases("saved").items())
+def test_a_file_of_a_released_version_gives_the_answers_that_it_gave(name, expected):
+    np.testing.assert_allclose(answers(credal.load(SAVED / name)), expected, 2e-9)
+
+
+def test_every_kind_of_part_is_in_a_kept_file_and_in_the_manual():
+    files = [json.loads((SAVED / name).read_bytes()) for name in load_cases("saved")]
+    assert {part["kind"] for file in files for part in file["parts"]} == set(document.READERS)
+    assert {file["version"] for file in files} == set(range(1, document.VERSION + 1))
+    manual = (ROOT / "docs" / "results.md").read_text()
+    assert not [kind for kind in document.READERS if f"`{kind}`" not in manual]
+
+
+def places(value):
+    """Each container in some JSON, with each of its keys."""
+    for key in value if isinstance(value, dict) else range(len(value)):
+        yield value, key
+        if isinstance(value[key], dict | list):
+            yield from places(value[key])
+
+
+@pytest.mark.parametrize("name", load_cases("saved"))
+@pytest.mark.slow
+def test_any_damage_is_refused_or_leaves_a_valid_model(name, tmp_path):
+    wrong = [None, -1, 0, 2, 0.5, 10**9, "x", "inf", True, [], [[]], [0], {}, "deleted"]
+    for seed in seeds(12):
+        rng, file = np.random.default_rng(seed), json.loads((SAVED / name).read_bytes())
+        found = list(places(file["parts"]))
+        container, key = found[rng.integers(len(found))]
+        container[key] = wrong[rng.integers(len(wrong))]
+        if container[key] == "deleted":
+            del container[key]
+        (tmp_path / name).write_text(json.dumps(file))
+        try:
+            m = credal.load(tmp_path / name)
+        except ValueError as error:
+            assert f"{name} is damaged" in str(error)
+        else:
+            if isinstance(m, CredalSet):
+                low, high = m.bounds(m.space.event(set()) + 1)
+                np.testing.assert_allclose(np.array([low, high], float), 1)

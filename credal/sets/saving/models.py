@@ -57,8 +57,10 @@ def with_weight(part: Fields, weight: Expression | None, refer: Refer) -> Fields
 
 @writes(BoundedLikelihood)
 def _write_bounded(model: BoundedLikelihood, refer: Refer) -> Fields:
-    bounds = _write_bounds(model.low, model.high)
-    return {"kind": "updated_model", "prior": refer(model.prior), **bounds}
+    part: Any = model.prior
+    for low, high in model.factors:
+        part = {"kind": "updated_model", "prior": refer(part), **_write_bounds(low, high)}
+    return part
 
 
 @reads("updated_model")
