@@ -81,8 +81,8 @@ def is_blank(cell: Any) -> bool:
 
 
 def is_bounded(line: Line) -> bool:
-    """Whether a row has anything in the place of a bound."""
-    return not all(is_blank(line.cell(role)) for role in line.columns.bounds)
+    """Whether a row has anything in the place of a bound or a quantile."""
+    return not all(map(is_blank, line.numbers))
 
 
 def figure(cell: Any, layout: Layout) -> Figure | None:

@@ -2,6 +2,9 @@
 
 from collections.abc import Iterable
 
+# Reading stops after this many faults, since by then the file is no sheet of assessments.
+MAX_PROBLEMS = 1000
+
 
 class WorksheetRow(int):
     """A row's number where several worksheets are read. It prints as a spreadsheet's `A!3`."""

@@ -8,16 +8,21 @@ from typing import Any, NamedTuple
 
 from credal.assessments.sheets.errors import SheetError, WorksheetRow
 from credal.assessments.sheets.files import MAX_SHEET_COLUMNS, TOP, Grid, check_size
-from credal.assessments.sheets.headings import HeadingRow, is_heading, roles
+from credal.assessments.sheets.headings import HeadingRow, heads_bounds, is_heading, roles
+from credal.assessments.sheets.levels import LIKE_A_LEVEL
 from credal.assessments.sheets.tokens import TWO_FACED, Notation, excerpt, trimmed
 
 DECIMAL = re.compile(r"[0-9]*([.,])[0-9]+([eE]\S+)?\s?%?")
-QUANTILE = re.compile(r"\d ?%|\dth\b|^[pq]\d\d?$", re.IGNORECASE)
 
 
 def is_comment(text: str) -> bool:
     """Whether a cell's text is marked as a note."""
     return text[:2] in ("#", "# ")
+
+
+def _heads_again(row: list[Any], first: list[Any]) -> bool:
+    """Whether a row starts a table. `A,outcome,,5%,10%` only looks like the head of quantiles."""
+    return row == first or heads_bounds(row) or "expert" in roles(row)
 
 
 class Line(NamedTuple):
@@ -34,9 +39,25 @@ class Line(NamedTuple):
         return self.cells[at] if at < len(self.cells) else None
 
     @property
+    def place(self) -> str:
+        """Its number, after its worksheet's name if there are several."""
+        return str(self.row)
+
+    @property
+    def quantiles(self) -> dict[int, Any]:
+        """The cells below levels, by column."""
+        return {at: self.cells[at] for at in self.columns.levels if at < len(self.cells)}
+
+    @property
+    def numbers(self) -> list[Any]:
+        """The cells that are meant for bounds or for quantiles."""
+        return [*map(self.cell, self.columns.bounds), *self.quantiles.values()]
+
+    @property
     def comment(self) -> bool:
-        """Whether the whole row is marked as a note."""
-        return is_comment(trimmed(self.cell("event")) or trimmed(self.cells[0]))
+        """Whether the whole row is marked as a note. `# of deaths` is a question, though."""
+        text = trimmed(self.cell("event")) or trimmed(self.cells[0])
+        return is_comment(text) and not (self.columns.levels and text.startswith("# of "))
 
 
 class Layout:
@@ -55,6 +76,7 @@ class Layout:
         if not starts or starts[0] >= TOP:
             raise self._headless()
         self.heading = starts[0]
+        starts = [at for at in starts if _heads_again(grid.rows[at], grid.rows[self.heading])]
         spans = pairwise([*starts, len(grid.rows)])
         self.lines = [line for start, end in spans for line in self._table(start, end)]
 
@@ -67,11 +89,11 @@ class Layout:
         width = 1 + max(at for row in rows for at, cell in enumerate(row) if cell is not None)
         check_size(width, MAX_SHEET_COLUMNS, "columns")
         columns = HeadingRow(self.row(start), rows[0], width)
-        first, *second = sorted(columns.known[role] for role in columns.bounds)
+        ends = sorted(columns.known[role] for role in columns.bounds)
         for at, cells in enumerate(rows[1:], start + 1):
-            if second and self._spans(at, first, second[0]):
+            if len(ends) == 2 and self._spans(at, *ends):
                 cells = [*cells, *[None] * (width - len(cells))]
-                cells[second[0]] = cells[first]
+                cells[ends[1]] = cells[ends[0]]
             if any(map(trimmed, cells)):
                 yield Line(self.row(at), cells, columns, self)
 
@@ -84,28 +106,26 @@ class Layout:
 
     def _headless(self) -> ValueError:
         top = self.grid.rows[:TOP]
-        found = [roles(row) for row in top]
+        found = [roles(row) - {"scale"} for row in top]
         at = max(range(len(top)), key=lambda at: len(found[at]), default=0)
         if not top or not found[at]:
             return ValueError(
-                f"none of the first {TOP} rows has the headings event, lower and upper"
+                f"none of the first {TOP} rows has the headings event, lower and upper, "
+                "or question and levels such as 5%"
             )
         needed = ("event",) if "probability" in found[at] else ("event", "lower", "upper")
         missing = " or ".join(repr(name) for name in needed if name not in found[at])
         typed = ", ".join(trimmed(cell) for cell in top[at] if cell is not None)
         cause = f"no column is headed {missing} among {excerpt(typed)}"
-        if sum(bool(QUANTILE.search(trimmed(cell))) for cell in top[at]) > 1:
-            cause += (
-                "; if these are quantiles, give each a row: 'x <= 12' under event, "
-                "and 5% under probability"
-            )
+        if sum(bool(LIKE_A_LEVEL.search(trimmed(cell))) for cell in top[at]) > 1:
+            cause += "; if these are quantiles, head the columns such as question, 5%, 50%, 95%"
         return SheetError([(self.row(at), cause)])
 
     @cached_property
     def marks(self) -> set[str]:
         """The decimal marks that the bounds plainly use."""
         lines = (line for line in self.lines if not line.comment)
-        bounds = (line.cell(role) for line in lines for role in line.columns.bounds)
+        bounds = (cell for line in lines for cell in line.numbers)
         texts = {trimmed(bound).lstrip("+-") for bound in bounds if isinstance(bound, str)}
         plain = (text for text in texts if not TWO_FACED.fullmatch(text))
         return {decimal[1] for decimal in map(DECIMAL.fullmatch, plain) if decimal}

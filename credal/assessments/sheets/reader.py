@@ -11,25 +11,26 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from credal.assessments.sheets import bounds, files, workbooks
+from credal.assessments.sheets import bounds, excalibur, files, quantiles, workbooks
 from credal.assessments.sheets.bounds import is_blank, text_of
 from credal.assessments.sheets.declarations import Named, declared_name, declared_values
-from credal.assessments.sheets.errors import SheetError
-from credal.assessments.sheets.headings import heading, is_heading
-from credal.assessments.sheets.layout import Layout, Line
+from credal.assessments.sheets.errors import MAX_PROBLEMS, SheetError
+from credal.assessments.sheets.headings import heading, heads_bounds, is_heading
+from credal.assessments.sheets.layout import Layout, Line, is_comment
+from credal.assessments.sheets.likeness import declares
 from credal.assessments.sheets.names import Names, Undeclared
 from credal.assessments.sheets.notes import Notes, Stray, stray_declarations
 from credal.assessments.sheets.parser import Parser
 from credal.assessments.sheets.reading import Reading
-from credal.assessments.sheets.tokens import excerpt, folded, tokens, trimmed
+from credal.assessments.sheets.tokens import excerpt, folded, tokens, trimmed, unquoted
 from credal.assessments.statements import Statement
 from credal.errors import TooLargeError
 from credal.junction_tree.marginal_polytope import MarginalPolytope
-from credal.spaces.expressions import Event, Junction
+from credal.spaces.expressions import Event, Junction, Variable
 from credal.spaces.space import Space
 
-# Reading stops after this many faults, since by then the file is no sheet of assessments.
-MAX_PROBLEMS = 1000
+# A row may hold many quantiles, and each is a statement.
+MAX_QUANTILES = 500_000
 # What the expert column says of a statement that holds for every expert.
 EVERYONE = "(all)"
 # What starts the row of a statement that a repair has dropped.
@@ -88,11 +89,16 @@ def load(
     if per_expert and worksheet is not None:
         raise ValueError("either name one worksheet, or read one for each expert")
     if workbook or data.startswith(b"PK\x03\x04"):
-        found, unread = workbooks.grids(data, worksheet, per_expert, is_heading)
+        # Beside a worksheet of bounds, one of quantiles is most likely what it was made from.
+        tests = [is_heading] if per_expert else [heads_bounds, is_heading]
+        found, unread = workbooks.grids(data, worksheet, per_expert, tests)
         return [Layout(grid, grid.name if per_expert else None) for grid in found], unread
     if worksheet is not None or per_expert:
         raise ValueError("a CSV file has no worksheets")
-    return [Layout(files.csv_grid(files.decoded(data, encoding), is_heading))], []
+    text = files.decoded(data, encoding)
+    if path.suffix.lower() == ".dtt" or excalibur.FIRST_LINE.match(text):
+        return [Layout(excalibur.dtt_grid(text))], []
+    return [Layout(files.csv_grid(text, is_heading))], []
 
 
 def read(
@@ -135,8 +141,7 @@ class _Reader:
         self._conditions: dict[tuple[Layout, str], Event] = {}
         self._doubtful: list[str] = []
         # R writes NA in every empty cell. Elsewhere it may be someone's initials.
-        ends = (line.cell(role) for line in self._lines for role in line.columns.bounds)
-        self._fills_with_na = "NA" in ends
+        self._fills_with_na = any("NA" in line.numbers for line in self._lines)
 
     def sheet(self, given: Space | None, unread: Sequence[str]) -> Sheet:
         for columns in dict.fromkeys(line.columns for line in self._lines):
@@ -144,7 +149,8 @@ class _Reader:
         if self._problems:
             raise SheetError(self._problems)
         kinds = self._sorted()
-        space = self._space(kinds["declaration"], given)
+        answers = self._answers(kinds["answer"])
+        space, asked = self._space(kinds["declaration"], answers, given)
         names = {layout: Names(space, layout.notation, self._percent) for layout in self._layouts}
         self._names = names
         self._notes = {layout: Notes(layout, names[layout], self._marked) for layout in names}
@@ -157,12 +163,18 @@ class _Reader:
         ]
         for line in kinds["question"]:
             self._question(line)
-        statements = [s for line in kinds["claim"] if (s := self._statement(line)) is not None]
+        said = {line.place: [self._statement(line)] for line in kinds["claim"]}
+        for answer in answers:
+            said[answer.line.place] = [*self._quantiles(answer, asked.get(answer.question))]
+        found = [
+            (s, line) for line in self._lines for s in said.get(line.place, ()) if s is not None
+        ]
+        statements, lines = [s for s, _ in found], [line for _, line in found]
         with suppress(TooLargeError):  # the reasoning will say what ties the variables together
             self._check_conditions(self._constrained(space, rules), statements)
         if self._problems:
             raise SheetError(self._problems)
-        reading = self._reading(space, statements, kinds, unread)
+        reading = self._reading(space, statements, lines, kinds, unread)
         undropped = (trimmed(line.cell("event")) for line in kinds["comment"])
         return Sheet(
             _where(space, [rule for _, rule in rules]),
@@ -172,8 +184,8 @@ class _Reader:
             self._layouts if given is None else (),
             self._layouts[0].row(self._layouts[0].heading),
             self._marked,
-            _unclear(statements, kinds["claim"]),
-            bool(reading.doubtful or reading.unanswered)
+            _unclear(statements, lines),
+            bool(reading.doubtful or kinds["question"])
             or not all(text.startswith(DROPPED) for text in undropped),
         )
 
@@ -181,6 +193,7 @@ class _Reader:
         self,
         space: Space,
         statements: Sequence[Statement],
+        lines: Sequence[Line],
         kinds: dict[str, list[Line]],
         unread: Sequence[str],
     ) -> Reading:
@@ -188,19 +201,26 @@ class _Reader:
         notes = (name for line in self._lines if not line.comment for name in self._kept(line))
         tables = dict.fromkeys(line.columns for line in kinds["claim"])
         percent = (c.typed[c.known[role]] for c in tables for role in c.bounds if role in c.percent)
+        skipped = (line for line in kinds["answer"] if not bounds.is_bounded(line))
+        struck = filter(_has_commented_quantile, kinds["answer"])
         return Reading(
             len(statements),
             len(experts),
             len(space.variables),
             experts,
             notes=tuple(dict.fromkeys(notes)),
-            comments=tuple(line.row for line in kinds["comment"]),
-            unanswered=tuple(line.row for line in kinds["question"]),
-            unattributed=tuple(_nameless(statements, kinds["claim"])) if experts else (),
+            comments=self._rows(*kinds["comment"], *struck),
+            unanswered=self._rows(*kinds["question"], *skipped),
+            unattributed=tuple(_nameless(statements, lines)) if experts else (),
             doubtful=tuple(self._doubtful),
             percent=tuple(dict.fromkeys(percent)),
             unread=tuple(unread),
         )
+
+    def _rows(self, *lines: Line) -> tuple[int, ...]:
+        """The numbers of some rows, in the sheet's order."""
+        places = {line.place for line in lines}
+        return tuple(line.row for line in self._lines if line.place in places)
 
     @contextmanager
     def _noting(self, row: int, column: str = "") -> Iterator[None]:
@@ -237,7 +257,7 @@ class _Reader:
 
     def _sorted(self) -> dict[str, list[Line]]:
         """The rows by what they hold. Comments are left out, unless they have bounds."""
-        kinds = "declaration", "rule", "claim", "question", "comment", "notes"
+        kinds = "declaration", "rule", "claim", "question", "answer", "comment", "notes"
         found: dict[str, list[Line]] = {kind: [] for kind in kinds}
         for line in self._lines:
             bounded = bounds.is_bounded(line)
@@ -246,14 +266,48 @@ class _Reader:
                 continue
             with self._noting(line.row):
                 _check_split(line)
-                found["claim" if bounded else _unbounded(line, self._words)].append(line)
+                if line.columns.levels and (bounded or _asks(line, self._words)):
+                    found["answer"].append(line)
+                else:
+                    found["claim" if bounded else _unbounded(line, self._words)].append(line)
         return found
 
-    def _space(self, declarations: Sequence[Line], given: Space | None) -> Space:
+    def _answers(self, lines: Sequence[Line]) -> list[quantiles.Answer]:
+        files.check_size(sum(len(line.quantiles) for line in lines), MAX_QUANTILES, "quantiles")
+        found, answers = [], quantiles.Answers()
+        for line in lines:
+            with self._noting(line.row):
+                found.append(answers.of(line))
+        return found
+
+    def _space(
+        self, declarations: Sequence[Line], answers: Sequence[quantiles.Answer], given: Space | None
+    ) -> tuple[Space, dict[str, Variable]]:
+        """The variables, and the one that each question of a table of quantiles stands for."""
         if given is not None:
             for line in declarations:
                 self._refuse(line.row, "the variables were given as space")
-            return given
+        declared = self._declared(declarations) if given is None else given.variables
+        names = quantiles.question_names(answers, declared)
+        variables = {}
+        for name, own in quantiles.by_question(answers, names).items():
+            with self._noting(own[0].line.row):
+                if given is not None and name not in declared:
+                    raise Names(given).undeclared(name, compared=True)
+                variables[name] = quantiles.range_of(name, own, declared.get(name))
+            percent, plain = quantiles.percent_and_plain(own)
+            if percent:
+                self._percent.add(name)
+            if plain and name in self._percent:
+                where = f"row {percent.line.row}" if percent else "its declaration"
+                cause = f"{excerpt(name)} is in percent in {where}, so each number needs a % sign"
+                self._refuse(plain.line.row, cause)
+        if not (variables or declared):
+            raise self._undeclared()
+        space = given or Space.product(variables | declared)
+        return space, {text: space[name] for text, name in names.items() if name in variables}
+
+    def _declared(self, declarations: Sequence[Line]) -> dict[str, Any]:
         variables: dict[str, Any] = {}
         seen: dict[Any, list[tuple[Named, Line]]] = {}
         for line in declarations:
@@ -273,17 +327,21 @@ class _Reader:
                     )
             if len(self._problems) > before:
                 self._broken.update(folded(text))
-        if not variables:
-            self._judge(stray for _, stray in self._astray)
-            cause = "no variable is declared: add a row such as 'result: win | draw | loss'"
-            first = self._layouts[0]
-            # One with commas for bars, or = for the colon, was taken for a statement.
-            events = ((line.row, trimmed(line.cell("event"))) for line in self._lines)
-            tries = (row for row, text in events if re.match("[^(#]*[:|]", text))
-            if (row := next(tries, None)) is not None:
-                cause = "no variable is declared: write one as 'name: a | b | c', in one cell"
-            raise SheetError(self._problems or [(row or first.row(first.heading), cause)])
-        return Space.product(variables)
+        return variables
+
+    def _undeclared(self) -> SheetError:
+        """The error for a sheet without variables."""
+        self._judge(stray for _, stray in self._astray)
+        cause = "no variable is declared: add a row such as 'result: win | draw | loss'"
+        first = self._layouts[0]
+        # One with commas for bars, or = for the colon, was taken for a statement.
+        events = ((line.row, trimmed(line.cell("event"))) for line in self._lines)
+        tries = (row for row, text in events if re.match("[^(#]*[:|]", text))
+        if (row := next(tries, None)) is not None:
+            cause = "no variable is declared: write one as 'name: a | b | c', in one cell"
+        if not heads_bounds(first.grid.rows[first.heading]):
+            cause = "no question follows the headings"
+        return SheetError(self._problems or [(row or first.row(first.heading), cause)])
 
     def _rule(self, line: Line) -> Event | None:
         text = trimmed(line.cell("event"))
@@ -345,17 +403,29 @@ class _Reader:
         if quantity is None or len(self._problems) > before:
             return None
         with self._noting(row):
-            statement = Statement(
-                quantity,
-                **sides,
-                label=self._words(line.cell("label")) or None,
-                expert=self._expert(line),
-                row=row,
-                columns=self._kept(line),
-            )
+            statement = Statement(quantity, **sides, **self._source(line))
             self._judge(self._notes[line.layout].beside(line, statement))
             return statement
         return None
+
+    def _quantiles(self, answer: quantiles.Answer, variable: Variable | None) -> list[Statement]:
+        """The statements of one answer. There is no variable if the question was refused."""
+        line = answer.line
+        with self._noting(line.row):
+            if variable is not None and answer.figures:
+                source = self._source(line)
+                return [Statement(*c, **source) for c in answer.claims(variable, self._given(line))]
+        return []
+
+    def _source(self, line: Line) -> dict[str, Any]:
+        """What a statement takes from its row: who said it, where, and in which words."""
+        label = self._words(line.cell("label")) or None
+        return {
+            "label": label,
+            "expert": self._expert(line),
+            "row": line.row,
+            "columns": self._kept(line),
+        }
 
     def _words(self, cell: Any) -> str:
         return "" if cell == "NA" and self._fills_with_na else text_of(cell)
@@ -371,10 +441,8 @@ class _Reader:
         text = self._words(line.cell("expert"))
         if not text or text.casefold() == EVERYONE:
             return None if text else line.layout.expert
-        keys = folded(text)
-        if len(keys) == 1 and keys[0].startswith('"') and len(text) > 1:
-            return keys[0][1:]
-        return self._experts.setdefault(keys, text)
+        name = unquoted(text)
+        return self._experts.setdefault(folded(text), text) if name == text else name
 
     def _constrained(self, space: Space, rules: Sequence[tuple[int, Event]]) -> Space:
         """The space under the rules, as far as they leave it an outcome."""
@@ -432,10 +500,28 @@ def _check_split(line: Line) -> None:
         raise ValueError(f"there are more cells than headings; {advice}")
     if delimiter == ",":
         read = {line.columns.known.get(role) for role in ("event", "given", *line.columns.bounds)}
+        read.update(line.columns.levels)
         for at, (left, right) in enumerate(pairwise(cells)):
             split = left and right and left[-1].isdigit() and re.match(r"0\d\d(?!\d)", right)
             if split and {at, at + 1} <= read:
                 raise ValueError(f"{excerpt(f'{left},{right}')} is split at its comma; {advice}")
+
+
+def _asks(line: Line, words: Callable[[Any], str]) -> bool:
+    """Whether a row without quantiles is a skipped question, whose name may be any text."""
+    text = words(line.cell("event"))
+    if not text or (len(line.cells) == 1 and re.search(r"[,;\t].*[,;\t]", text)):
+        return False
+    named = words(line.cell("expert")).casefold() not in ("", EVERYONE)
+    ranged = ":" in folded(text) and ".." in folded(text)
+    return not ranged and (
+        named or not (declares(text, line.layout) or folded(text)[0] == "always")
+    )
+
+
+def _has_commented_quantile(line: Line) -> bool:
+    texts = (trimmed(cell) for cell in line.quantiles.values() if isinstance(cell, str))
+    return any(is_comment(text) and not text.startswith(quantiles.MOVED) for text in texts)
 
 
 def _unbounded(line: Line, words: Callable[[Any], str]) -> str:
@@ -462,8 +548,10 @@ def _restates(line: Line, first: Line) -> bool:
 
 
 def _nameless(statements: Sequence[Statement], lines: Sequence[Line]) -> Iterator[int]:
-    for statement, line in zip(statements, lines, strict=True):
-        if statement.expert is None and trimmed(line.cell("expert")).casefold() != EVERYONE:
+    """The rows that name no expert. `lines` has each statement's row."""
+    pairs = zip(statements, lines, strict=True)
+    for line in {line.place: line for s, line in pairs if s.expert is None}.values():
+        if trimmed(line.cell("expert")).casefold() != EVERYONE:
             yield line.row
 
 

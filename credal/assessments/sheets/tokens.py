@@ -84,6 +84,12 @@ def in_quotes(label: object) -> str:
     return '"' + str(label).replace('"', '""') + '"'
 
 
+def unquoted(text: str) -> str:
+    """The name in a cell: what is within its quotes, or else all of it."""
+    first, *rest = folded(text) or [""]
+    return first[1:] if first.startswith('"') and not rest and len(text) > 1 else text
+
+
 @lru_cache(maxsize=1024)
 def numeral(text: str, mark: str = "") -> Fraction:
     """The value of a number token. `mark` is the decimal mark, if that is known."""

@@ -40,11 +40,12 @@ TELLING = re.compile(r"[%\u2030<>\u2264\u2265]|per ?(cent|mil)|pct|\d ?(in|:|/) 
 
 
 def grids(
-    data: bytes, name: str | None, every: bool, is_heading: Callable[..., bool]
+    data: bytes, name: str | None, every: bool, tests: Iterable[Callable[..., bool]]
 ) -> tuple[list[Grid], list[str]]:
     """The worksheets that are read, and the names of the others that hold anything.
 
-    They are the named one, or else those with the headings: one only, unless `every`.
+    They are the named one, or else those in which a row passes the first of the `tests` that any
+    passes: one only, unless `every`.
     """
     from xml.etree.ElementTree import ParseError
 
@@ -65,10 +66,13 @@ def grids(
         ):
             for sheet in *values.worksheets, *formulas.worksheets:
                 sheet.reset_dimensions()  # some programs state them wrongly
-            tops = {s.title: s.iter_rows(max_row=TOP, values_only=True) for s in values.worksheets}
+            tops = {
+                s.title: [*s.iter_rows(max_row=TOP, values_only=True)] for s in values.worksheets
+            }
             names = list(tops)
             if name is None:
-                names = [n for n in names if any(map(is_heading, tops[n]))] or names[:1]
+                headed = ([n for n in tops if any(map(test, tops[n]))] for test in tests)
+                names = next(filter(None, headed), names[:1])
             chosen = names if name is None else [name] * (name in names)
             if len(chosen) == 1 or (chosen and every):
                 others = [n for n in tops if n not in chosen and any(map(any, values[n].values))]

@@ -1,16 +1,17 @@
 """From statements to a sheet. What was read from one keeps its rows and its words."""
 
 import re
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from fractions import Fraction
 from functools import partial
+from itertools import groupby
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from credal.assessments.sheets import files, reader, workbooks
+from credal.assessments.sheets import files, quantiles, reader, workbooks
 from credal.assessments.sheets.bounds import SIDES, figure, is_blank
 from credal.assessments.sheets.declarations import declaration
 from credal.assessments.sheets.errors import SheetError
@@ -52,6 +53,8 @@ def write(
     path, names = Path(name), Names(space)
     if path.suffix.lower() == ".xml":
         raise ValueError("a .xml file would be read as a fault tree: write .xlsx or .csv")
+    if path.suffix.lower() == ".dtt":
+        raise ValueError("a .dtt file can hold no bounds on a probability: write .xlsx or .csv")
     workbook = files.is_workbook(path)
     delimiter = "" if workbook else "\t" if path.suffix.lower() == ".tsv" else ","
     # A CSV file has no worksheets to tell the experts apart by.
@@ -79,9 +82,15 @@ def _again(
 ) -> bytes:
     """The sheet that was read. If `explicit`, it is made to read the same in any kind of file."""
     layouts = {layout: _clarified(layout) if explicit else layout for layout in source.layouts}
-    lines = {str(line.row): line for layout in layouts.values() for line in layout.lines}
-    now = {str(statement.row): statement for statement in statements}
-    changes = [(lines[str(s.row)], s, now.get(str(s.row))) for s in source.statements]
+    lines = {line.place: line for layout in layouts.values() for line in layout.lines}
+
+    def key(statement: Statement) -> tuple[str, str]:
+        """A row of quantiles has several statements."""
+        line = lines[str(statement.row)]
+        return line.place, str(statement.quantity) if line.columns.levels else ""
+
+    now = {key(statement): statement for statement in statements}
+    changes = [(lines[str(s.row)], s, now.get(key(s))) for s in source.statements]
     return _encoded(list(layouts.values()), changes, names, delimiter, source.notes)
 
 
@@ -90,7 +99,7 @@ def _clarified(layout: Layout) -> Layout:
     rows, thousands = [list(row) for row in layout.grid.rows], layout.notation.thousands
     grouped = re.compile(rf"(?<![\w.,])[1-9][0-9]{{0,2}}{thousands}(?![.,]?\w)")
     for line in layout.lines if thousands else ():
-        for role in "event", "given":
+        for role in ("given",) if line.columns.levels else ("event", "given"):
             if isinstance(text := line.cell(role), str):
                 plain = grouped.sub(lambda found: re.sub("[.,]", "", found[0]), text)
                 rows[line.row - 1][line.columns.known[role]] = plain
@@ -114,8 +123,19 @@ def _encoded(
     for layout in layouts:
         width = max((len(line.columns.typed) for line in layout.lines), default=0)
         grids[layout] = [row + [None] * (width - len(row)) for row in layout.grid.rows]
-    for line, before, after in changes:
-        _update(grids[line.layout][line.row - 1], line, before, after, names, delimiter)
+    answers, below = quantiles.Answers(), defaultdict(list)
+    for _, group in groupby(changes, lambda change: change[0].place):
+        own = [*group]
+        line, before, after = own[0]
+        cells = grids[line.layout][line.row - 1]
+        if line.columns.levels:
+            moved = _update_quantiles(cells, answers.of(line), own, delimiter)
+            below[line.layout] += [_as_row(line, s, names, delimiter) for s in moved]
+        else:
+            _update(cells, line, before, after, names, delimiter)
+    for layout, rows in below.items():
+        count = len(HEADINGS) - (not any(row[-1] for row in rows))
+        grids[layout] += [[*row[:count]] for row in ((), HEADINGS, *rows) if rows]
     if delimiter:
         data = files.csv_bytes(grids[layouts[0]], delimiter)
         written = [Layout(files.csv_grid(data.decode(), is_heading))]
@@ -202,7 +222,7 @@ def _update(
     known, layout = line.columns.known, line.layout
     if after is None:
         cells[known["event"]], after = DROPPED + trimmed(line.cell("event")), before
-    mark = "," if delimiter and layout.marks == {","} else "."
+    mark = _mark(layout, delimiter)
     typed = {role: line.cell(role) for role in line.columns.bounds}
     same = {side: str(getattr(before, side)) == str(getattr(after, side)) for side in SIDES}
     percent = any(trimmed(cell).endswith("%") for cell in typed.values())
@@ -230,6 +250,47 @@ def _update(
     else:
         lower, upper = (cell(side, "probability", ";") for side in SIDES)
         cells[known["probability"]] = f"{lower or '-inf'} to {upper or 'inf'}"
+
+
+def _update_quantiles(
+    cells: list[Any],
+    answer: quantiles.Answer,
+    changes: Sequence[tuple[Line, Statement, Statement | None]],
+    delimiter: str,
+) -> Iterator[Statement]:
+    """Make a note of each quantile that is no longer as it was, and yield what is left of it."""
+    by_value = defaultdict(list)
+    for _, before, after in changes:
+        by_value[before.quantity.means[0].subject.at].append((before, after))
+    mark = _mark(answer.line.layout, delimiter)
+    for value, columns in answer.columns.items():
+        left = [after for _, after in by_value[value] if after is not None]
+        same = all(
+            new is not None and (old.lower, old.upper) == (new.lower, new.upper)
+            for old, new in by_value[value]
+        )
+        for at in columns:
+            cell = _cell(value, cells[at], True, mark, delimiter)
+            cells[at] = (
+                cell if same else (quantiles.MOVED if left else DROPPED) + trimmed(cells[at])
+            )
+        yield from () if same else left
+
+
+def _as_row(line: Line, statement: Statement, names: Names, delimiter: str) -> list[Any]:
+    """A statement from a row of quantiles, as a row below `HEADINGS`."""
+    event = _padded(spelt(statement.quantity.means[0].subject, names), delimiter)
+    mark = _mark(line.layout, delimiter)
+    lower, upper = (
+        None if bound is None else _cell(bound, "%", False, mark, delimiter)
+        for bound in (statement.lower, statement.upper)
+    )
+    return [line.cell("expert"), event, line.cell("given"), lower, upper, line.cell("label")]
+
+
+def _mark(layout: Layout, delimiter: str) -> str:
+    """The decimal mark for a file with this delimiter, which a workbook lacks."""
+    return "," if delimiter and layout.marks == {","} else "."
 
 
 def _cell(bound: Fraction, typed: Any, same: bool, mark: str, delimiter: str) -> Any:
