@@ -5,7 +5,6 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 from itertools import islice
 from numbers import Real
@@ -13,7 +12,7 @@ from typing import Any, NamedTuple
 
 from credal.assessments.sheets.tokens import PLAIN, Notation, Token, excerpt, folded, in_quotes
 from credal.common.wording import listing, number, word
-from credal.spaces.expressions import Member, Variable
+from credal.spaces.expressions import Variable
 from credal.spaces.space import Space
 from credal_solvers.arithmetic.rationals import fraction
 
@@ -34,16 +33,6 @@ class Undeclared(ValueError):
     def __init__(self, message: str, name: str = "") -> None:
         super().__init__(message)
         self.name = name
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Bare(Member):
-    """An event that was typed as one name, and is shown so."""
-
-    name: str
-
-    def __str__(self) -> str:
-        return word(self.name)
 
 
 class Meaning(NamedTuple):

@@ -17,9 +17,10 @@ from credal.assessments.sheets.files import Uncalculated
 from credal.assessments.sheets.headings import HEADINGS, HeadingRow, heading, letter
 from credal.assessments.sheets.layout import Layout, Line, is_comment
 from credal.assessments.sheets.likeness import Likeness, Likenesses, declares
-from credal.assessments.sheets.names import Bare, Names
+from credal.assessments.sheets.names import Names
 from credal.assessments.sheets.tokens import excerpt, trimmed
 from credal.assessments.statements import Quantity, Statement
+from credal.spaces.expressions.variables import Bare
 
 # Where each kind of cell belongs.
 HOMES = {

@@ -15,7 +15,7 @@ from numbers import Rational
 from operator import add
 from typing import Any, NamedTuple, TypeGuard
 
-from credal.assessments.sheets.names import INFIXES, RESERVED, Bare, Meaning, Names, is_number
+from credal.assessments.sheets.names import INFIXES, RESERVED, Meaning, Names, is_number
 from credal.assessments.sheets.tokens import MAX_NUMBER, Token, excerpt, tokens
 from credal.assessments.statements import E, P, Quantity
 from credal.common.wording import listing, number
@@ -33,6 +33,7 @@ from credal.spaces.expressions import (
     Variable,
     parity,
 )
+from credal.spaces.expressions.variables import Bare
 
 MAX_DEPTH = 32
 # Products multiply out, and chained comparisons repeat their middle, so short text can be large.

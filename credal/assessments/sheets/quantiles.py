@@ -86,8 +86,8 @@ class Answers:
             raise ValueError(
                 "the question is empty, but the row has quantiles: name it in each row"
             )
-        first, *others = [figure.value for figure in figures.values()] or [0]
-        if others and others.count(first) == len(others) and is_missing(first):
+        first, *others = [figure.value for figure in figures.values()] or [0.0]
+        if others and others.count(first) == len(others) and is_missing(float(first)):
             raise ValueError(
                 f"{float(first):g} looks like a code for no answer: leave the cells empty instead"
             )
@@ -106,7 +106,7 @@ def _figure(cell: Any, layout: Layout) -> Figure | None:
             f"{excerpt(text)} is not a number: type one without its unit, "
             "or leave the cell empty for no answer"
         )
-    if abs(figure.value) > MAX_NUMBER:
+    if not -MAX_NUMBER <= figure.value <= MAX_NUMBER:
         raise ValueError(f"{excerpt(text)} is past the limit of {MAX_NUMBER:.0e}")
     return figure
 

@@ -123,7 +123,8 @@ def _encoded(
     for layout in layouts:
         width = max((len(line.columns.typed) for line in layout.lines), default=0)
         grids[layout] = [row + [None] * (width - len(row)) for row in layout.grid.rows]
-    answers, below = quantiles.Answers(), defaultdict(list)
+    answers = quantiles.Answers()
+    below: dict[Layout, files.Rows] = defaultdict(list)
     for _, group in groupby(changes, lambda change: change[0].place):
         own = [*group]
         line, before, after = own[0]
@@ -243,7 +244,8 @@ def _update(
         return  # the user's own words, which read the same in any file
     if "probability" not in known:
         for side in SIDES:
-            if getattr(after, side) is not None or not (is_blank(typed[side]) or plain):
+            changed = not same[side] or getattr(after, side) is not None
+            if changed or not (is_blank(typed[side]) or plain):
                 cells[known[side]] = cell(side, side, delimiter)
     elif str(after.lower) == str(after.upper):
         cells[known["probability"]] = cell("lower", "probability", delimiter)
