@@ -1,10 +1,19 @@
 """The imprecise Dirichlet model, against random restarts of a local solver and Monte Carlo."""
 
 import numpy as np
+import pandas as pd
 from scipy import integrate, optimize, special
 
 from benchmarks.harness import agree, duration, peak_bytes, report, seconds
-from credal.idm import IDM, datasets, log_odds, log_odds_ratio
+from credal.idm import (
+    IDM,
+    BetaPriors,
+    common_log_odds_ratio,
+    datasets,
+    log_odds,
+    log_odds_ratio,
+    probability,
+)
 
 STARTS = 100
 
@@ -121,7 +130,81 @@ def quantiles():
         )
 
 
+def survey(size, kind, columns=4):
+    """Records of questions with three answers each, of which a tenth are missing."""
+    rng = np.random.default_rng(0)
+    answers = np.array([0, 1, 2, np.nan] if kind == "float" else ["no", "yes", "unsure", None])
+    draws = rng.choice(4, (columns, size), p=[0.3, 0.3, 0.3, 0.1])
+    return pd.DataFrame({f"q{at}": answers[own] for at, own in enumerate(draws)}).astype(kind)
+
+
+def records():
+    for size in (100_000, 1_000_000):
+        for kind in ("str", "category", "float"):
+            frame = survey(size, kind)
+            own, peer = seconds(lambda f=frame: IDM.from_data(f)), seconds(frame.value_counts)
+            note = f"credal {duration(own)}, pandas {duration(peer)}"
+            report(
+                f"{size:,} {kind} records, over value_counts", own / peer, at_most=1.5, note=note
+            )
+
+
+def tenfold(name, job, size, at_most=20):
+    """`job(size)` prepares a call, which is timed at that size and at ten times that."""
+    usual, large = seconds(job(size)), seconds(job(10 * size))
+    note = f"{duration(usual)} for {size:,}, {duration(large)} for {10 * size:,}"
+    report(f"{name}: cost of ten times the size", large / usual, at_most=at_most, note=note)
+
+
+def growth():
+    def with_gaps(size):
+        model = IDM.from_data(survey(size, "category", columns=6))
+        a, b = (model.space[name] == "yes" for name in ("q0", "q1"))
+        return lambda: model.bounds([a, probability(a, given=b), log_odds_ratio(a, b)])
+
+    def stratified(ask, by=None):
+        def job(size):
+            counts = np.random.default_rng(0).poisson(3, (size, 2, 2)) + 1
+            model = IDM(counts, by=by, space={"k": size, "a": 2, "b": 2})
+            k, a, b = (model.space[name] for name in "kab")
+            return lambda: ask(model, common_log_odds_ratio(a == 1, b == 1, k, counts.sum((1, 2))))
+
+        return job
+
+    def listed(size):
+        model = IDM(np.random.default_rng(0).poisson(9, (size, 2, 2)), by=[0, 1])
+        k, a, b = (model.space[name] for name in model.space.variables)
+        chances = [probability(b == 1, given=(k == at) & (a == 1)) for at in range(size)]
+        return lambda: model.credible_interval(chances)
+
+    def on_cells(ask):
+        def job(size):
+            rng = np.random.default_rng(0)
+            model, f = IDM(rng.poisson(2, size)), rng.random(size)
+            return lambda: ask(model, f)
+
+        return job
+
+    def elicited(size):
+        posterior = BetaPriors({0.25: (0.2, 0.3), 0.75: (0.7, 0.8)}).update(0.3 * size, size)
+        return posterior.credible_interval
+
+    tenfold("three bounds with gaps, by records", with_gaps, 100_000)
+    tenfold("common odds ratio, by strata", stratified(IDM.bounds), 10)
+    tenfold("  its credible interval", stratified(IDM.credible_interval), 10)
+    tenfold("  the same with by=", stratified(IDM.credible_interval, "k"), 10)
+    tenfold("a list of conditional intervals", listed, 10)
+    tenfold("variance, by cells", on_cells(IDM.variance), 1000)
+    tenfold("third moment, by cells", on_cells(lambda m, f: m.moment(f, 3)), 1000)
+    tenfold(
+        "one prior's median", on_cells(lambda m, f: m.posterior(f / f.sum()).quantile(f, 0.5)), 1000
+    )
+    tenfold("Beta priors' interval, by trials", elicited, 100)
+
+
 def run():
     table_3_1()
     overlapping_events()
     quantiles()
+    records()
+    growth()

@@ -45,12 +45,13 @@ class Answers(NamedTuple):
         return Answers(space, arguments.shape, labels, lower, upper)
 
     def _shaped(self, values: Sequence[Any], *shape: int) -> Any:
-        array = np.reshape(values, self.shape + shape) + 0.0  # no negative zeros
-        return array if array.ndim else float(array)
+        if not self.shape + shape:
+            return float(values[0]) + 0.0
+        return np.reshape(values, self.shape + shape) + 0.0  # no negative zeros
 
     def _interval(self, value: Callable[[Extremum], float]) -> Interval:
         ends = (self._shaped([value(end) for end in side]) for side in (self.lower, self.upper))
-        return Interval(*ends).labelled(*self.labels)
+        return Interval(*ends).labelled(*self.labels) if self.labels else Interval(*ends)
 
     def _attained(self) -> Interval | None:
         ends = self.lower + self.upper

@@ -158,6 +158,7 @@ class CountTable:
     def quantities(self, f: Any) -> Array:
         """A statistic, a list of statistics or a batch of gambles, as an array of `Quantity`."""
         if is_list(f):
+            check_answers(len(f))
             return np.array([self.quantity(part) for part in members(f)], dtype=object)
         if isinstance(f, LogOdds):
             return np.array(self._with_gaps(self._log_odds_on_table(f)), dtype=object)
@@ -239,11 +240,13 @@ def members(f: Any) -> list[Any]:
 
 
 def is_list(f: Any) -> bool:
-    """Whether it is several statistics, to be answered one by one: a list, or a dict by name."""
+    """Whether it is several statistics or hypotheses, to be answered one by one."""
     if isinstance(f, Mapping):
         kinds = Statistic | Hypothesis | Expression | AbstractSet
         return any(isinstance(part, kinds) for part in f.values())
-    return isinstance(f, list | tuple) and any(isinstance(x, Statistic | Hypothesis) for x in f)
+    if not (isinstance(f, list | tuple) and f) or isinstance(f[0], int | float):
+        return False
+    return any(isinstance(part, Statistic | Hypothesis) for part in f)
 
 
 def is_conditional(f: Any) -> bool:

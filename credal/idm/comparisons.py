@@ -61,7 +61,7 @@ def refuse_hypotheses(f: Any, space: Space, name: str) -> None:
                 f"{name}: ({part}) is a hypothesis about the parameter, which has only a "
                 "probability. Pass it to bounds() or sweep() by itself, or pass its statistic and "
                 "use cdf() for several thresholds. For the event about one observation, write "
-                "model.space.mask(...)"
+                "model.space.mask(...). In a list of hypotheses, write idm.probability(a) < 0.5"
             )
 
 

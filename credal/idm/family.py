@@ -18,6 +18,18 @@ class Block(NamedTuple):
     total: float
 
 
+class Factors(NamedTuple):
+    """A statistic as `weights @ log(X)`, for independent factors `X` that share no atom.
+
+    A factor is the Gamma of its `inner` atom. If it has a `rest`, which is otherwise -1, it is that
+    Gamma's share of the two atoms' Gammas: a Beta.
+    """
+
+    weights: Array
+    inner: Array
+    rest: Array
+
+
 class Family(NamedTuple):
     """The Dirichlet posteriors that dominance has not ruled out, by their shapes `counts + t`.
 
@@ -31,7 +43,7 @@ class Family(NamedTuple):
         scale: The size of the statistic's weights.
         minorant: Given shapes and a mask of atoms, the law of a statistic that is never larger,
             and that those atoms can only lower. None if it has no exact form.
-        rates: The statistic as `rates @ log(G)` for independent Gammas, if it has that form.
+        factors: The statistic in that form, if it has it.
     """
 
     counts: Array
@@ -42,7 +54,7 @@ class Family(NamedTuple):
     falling: Array
     scale: float = 1.0
     minorant: Callable[[Array, Array], Law | None] = lambda shapes, atoms: None
-    rates: Array | None = None
+    factors: Factors | None = None
 
     def exact(self, t: Array) -> Law:
         """The law at `t`. One that is exact at the centre stays so when some shapes vanish."""

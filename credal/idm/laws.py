@@ -17,7 +17,7 @@ from credal.idm.beta import beta_cdf, beta_logit, beta_quantile
 from credal_solvers.arithmetic.rationals import Array
 from credal_solvers.arithmetic.roots import root
 from credal_solvers.special import convolution
-from credal_solvers.special.digamma_sums.terms import Terms, within
+from credal_solvers.special.digamma_sums.terms import Terms, disjoint, within
 from credal_solvers.special.laplace_inversion import GammaRatios, GammaSum, LaplaceInversion
 
 # Quadrature has an absolute error, so it gives no quantile at a level beyond 1e-6.
@@ -135,7 +135,7 @@ def log_odds_law(weights: Array, members: Array, shapes: Array) -> Law | None:
     if not len(weights):
         return PointMass(0.0)
     inside = within(members, members)
-    crossing = ~within(members, ~members) & ~inside & ~inside.T
+    crossing = ~disjoint(members) & ~inside & ~inside.T
     if len(weights) == 2 and inside.sum() == 3:
         inner = inside.sum(1).argmax()
         return log_beta(weights[inner], sums[inner], (members[1 - inner] ^ members[inner]) @ shapes)

@@ -1,4 +1,4 @@
-"""The best prior for a weighted sum of logs of independent Gammas, such as a common odds ratio.
+"""The best prior for a sum of logs of independent Gammas or Betas, such as a common odds ratio.
 
 Let `F` be the sum's distribution function. A denominator of shape `a` and weight `w` raises `F(x)`
 at the rate
@@ -14,6 +14,10 @@ falls in the likelihood ratio order as a denominator's shape rises. By variation
 1968), a law that is lower in that order, or a higher `x`, favours the heavier of two denominators.
 So the two extreme laws of a box of priors limit what any other denominator takes, given what one
 takes. The total is fixed, so that gives a smaller box. No branching is needed.
+
+A Beta's gains, as in a sum of relative risks, are similar integrals, but need not cross only once.
+Each gain, divided by the density at `x`, is still monotone in the likelihood ratio order. That
+gives weaker limits, which close if the atoms that take the prior hold little of the variance.
 """
 
 import math
@@ -23,21 +27,15 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
 
 from credal.idm.family import Family
+from credal.idm.gains import Gains, gains_at
 from credal_solvers.arithmetic.rationals import Array
-from credal_solvers.arithmetic.roots import root
-from credal_solvers.special.digamma import trigamma
 
 MAX_ROUNDS = 60
 BISECTIONS = 16
 # A round must shrink the box by this factor, or the search stops.
 LEAST_PROGRESS = 0.95
-# How closely the gains must agree with those from twice the step. Halving it squares the error.
-GAIN_RTOL = 1e-7
-
-Gains = Callable[[Array, Array], Array]
 
 
 class GainCurves(NamedTuple):
@@ -63,15 +61,18 @@ class GainCurves(NamedTuple):
 
 
 class Levelling:
-    """A box from `low` to `high` that holds the best `t`, for a family that has `rates`."""
+    """A box from `low` to `high` that holds the best `t`, for a family that has `factors`."""
 
     def __init__(self, family: Family) -> None:
-        assert family.rates is not None
-        self.family, self.rates = family, family.rates
+        assert family.factors
+        self.family, (weights, inner, rest) = family, family.factors
+        self.has_betas, self.rates = (rest >= 0).any(), np.zeros(len(family.counts))
+        self.rates[inner], self.rates[rest[rest >= 0]] = weights, weights[rest >= 0]
         self.low, self.high = family.start.copy(), family.start.copy()
         for atoms, total in family.blocks:
             self.low[atoms], self.high[atoms] = 0, total
-            for _ in range(3):  # each pass gains a few digits, which an empty atom may need
+            # Each pass gains a few digits, which an empty atom may need.
+            for _ in range(0 if self.has_betas else 3):
                 own = self.high[atoms] > self.low[atoms]
                 others = partial(self._under_any_law, atoms[own])
                 self._tighten(atoms[own], total, others, fixed=atoms[~own])
@@ -98,7 +99,10 @@ class Levelling:
     def narrow(self, least: float, most: float) -> None:
         """Shrink the box, given that the best prior is best for some `x` between these."""
         with suppress(ArithmeticError):  # the box then stays, and still holds the best prior
-            laws = self._gains(self.low, least), self._gains(self.high, most)
+            laws = [
+                gains_at(self.family, t, x, self.low)
+                for t, x in ((self.low, least), (self.high, most))
+            ]
             for atoms, total in self.family.blocks:
                 # In a narrower range than this, rounding would hide the slope of a gain.
                 wide = (self.high - self.low)[atoms] > 1e-12 * (self.family.counts + self.high)[
@@ -110,15 +114,29 @@ class Levelling:
                     self._tighten(atoms[wide], total, others, fixed=atoms[~wide])
 
     def _under_any_law(self, atoms: Array, t: Array, side: int) -> Array:
-        """The heavier of two filled atoms has the larger shape, but not for its weight."""
+        """Of two filled atoms, the heavier has the larger shape, but not for its weight.
+
+        If the shapes exceed a half, the heavier's excess is the larger even for its weight.
+        """
         counts, ratios = self.family.counts[atoms], self.rates[atoms] / self.rates[atoms, None]
-        pick = np.minimum if side > 0 else np.maximum
-        return (counts + t)[:, None] * pick(ratios, 1) - counts
+        shapes, pick = (counts + t)[:, None], np.minimum if side > 0 else np.maximum
+        return (
+            shapes
+            - counts
+            + pick(shapes * (ratios - 1), np.maximum(shapes - 0.5, 0) * (ratios - 1))
+        )
 
     def _between_laws(
         self, atoms: Array, light: GainCurves, heavy: GainCurves, t: Array, side: int
     ) -> Array:
         """Of the laws that favour the light and the heavy, each atom gets the one that suits."""
+        if self.has_betas:
+            # The gain of a Beta's rest falls where that of a denominator rises.
+            is_rest = (self.rates[atoms] > 0) == (side > 0)
+            own, other = (
+                GainCurves(*np.where(is_rest, *pair)) for pair in ((light, heavy), (heavy, light))
+            )
+            return other.inverse(own.at(t, side), -side)
         heavier = self.rates[atoms] < self.rates[atoms, None]
         first, second = (law.inverse(law.at(t, side), -side) for law in (light, heavy))
         return np.where(heavier == (side > 0), first, second)
@@ -145,54 +163,7 @@ class Levelling:
 
     def _curves(self, gains: Gains, atoms: Array) -> GainCurves:
         t = np.linspace(self.low[atoms], self.high[atoms], 3)
-        shapes, rates = self.family.counts[atoms] + t, np.tile(self.rates[atoms], 3)
-        logs = np.log(gains(shapes.ravel(), rates)).reshape(t.shape)
+        logs = np.log(gains(np.tile(atoms, 3), t.ravel())).reshape(t.shape)
         if not ((slopes := np.diff(logs, axis=0) / np.diff(t, axis=0)) < 0).all():
             raise ArithmeticError("rounding hides the slope of a gain")
         return GainCurves(t[1], logs[1], *slopes)
-
-    def _gains(self, t: Array, x: float) -> Gains:
-        """The gains under the law at `t`, up to a common factor, by Laplace inversion.
-
-        A gain is the Bromwich integral of `exp(K(z) - z x) (psi(a) - psi(a - w z)) / z`, for the
-        cumulant generating function `K`. That has no pole at zero.
-        """
-        if not (self.family.counts + self.low)[self.high > 0].all():
-            raise ArithmeticError("a shape may vanish")
-        used = (self.rates != 0) & (self.family.counts + self.high > 0)
-        shapes, rates = (self.family.counts + t)[used], self.rates[used]
-        zeros = -(self.family.counts + self.low)[used] / rates
-        left, right = zeros[rates > 0].max(), zeros[rates < 0].min()
-
-        def point(y: float) -> float:
-            return float(left + (right - left) * special.expit(y))
-
-        def rise(y: float) -> float:
-            return rates @ special.psi(shapes + rates * (z := point(y))) - x + 1 / (right - z)
-
-        z0 = point(root(rise, math.log(-left / right), 0.1, 1e-9, (-25, 25)))
-        width = (rates**2 @ trigamma(shapes + rates * z0) + (right - z0) ** -2) ** -0.5
-        z0 -= width / 4 if abs(z0) < width / 100 else 0  # the quotient loses digits near zero
-
-        def path(u: Array) -> tuple[Array, Array]:
-            z = z0 + 1j * width * np.sinh(u)
-            logs = special.loggamma(shapes + rates * z[:, None]).sum(1) - z * x
-            return z, np.exp(logs - logs[0]) * np.cosh(u) / z
-
-        sizes = abs(path(np.arange(40.0))[1])
-        reach = (sizes > 1e-16 * sizes[0]).sum()
-        paths = [path(np.arange(0, reach, step := 1 / 16))]
-
-        def gains(a: Array, rates: Array) -> Array:
-            nonlocal step
-            while step > 1 / 1000:
-                z, weights = paths[-1]
-                terms = weights[:, None] * (special.psi(a) - special.psi(a + rates * z[:, None]))
-                fine = terms.real.sum(0) - terms[0].real / 2
-                coarse = 2 * terms[::2].real.sum(0) - terms[0].real
-                if (abs(fine - coarse) + 1e-12 * abs(terms).sum(0) < GAIN_RTOL * fine).all():
-                    return np.asarray(fine * step)
-                paths.append(path(np.arange(0, reach, step := step / 2)))
-            raise ArithmeticError("the contour integral did not converge")
-
-        return gains

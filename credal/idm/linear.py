@@ -126,6 +126,12 @@ class MeanOnTable(StatisticOnTable):
         return [(own.payoffs[part], shapes[part]) for own, shapes in pairs for part in own.parts]
 
     def least_mean(self) -> Extremum:
+        if not self.condition.any():  # a plain mean needs no sorting of its payoffs
+            value = float(least_means(self.payoffs, self.counts, self.groups))
+            lowest = [self.payoffs[cells].argmin(0, keepdims=True) for cells, _ in self.groups]
+            return Extremum(
+                value, self._prior(lowest, np.array([s for _, s in self.groups])), value
+            )
         value = float(sum(f @ (shapes / shapes.sum()) for f, shapes in self._lowest))
         family, cells = self._family
         return Extremum(value, self._prior(cells, family.start), value)

@@ -9,7 +9,7 @@ from typing import NoReturn, Self
 import numpy as np
 
 from credal.errors import CredalError
-from credal.idm.family import Block, Family
+from credal.idm.family import Block, Factors, Family
 from credal.idm.laws import Law, log_odds_law
 from credal.idm.moments import log_odds_variances
 from credal.idm.quantities import Extremum, StatisticOnTable
@@ -124,8 +124,8 @@ class LogOddsOnTable(StatisticOnTable):
         minorant = partial(_minorant, weights, members)
         family = Family(counts, start, blocks, law, values, falling, scale, minorant)
         live = members & (counts + family.centre() > 0)
-        if (live.sum(1) == 1).all() and (live.sum(0) <= 1).all():
-            family = family._replace(rates=weights @ live)
+        if blocks and all((falling & live.any(0))[atoms].all() for atoms, _ in blocks):
+            family = family._replace(factors=_factors(weights, live, counts + start * ~falling))
         return family, [terms.cell for terms in reduced]
 
 
@@ -163,6 +163,21 @@ class LogOddsOfOnePrior(LogOddsOnTable):
 
     def variances(self) -> tuple[float, float]:
         return (math.inf, math.inf) if self._unbounded else super().variances()
+
+
+def _factors(weights: Array, members: Array, least: Array) -> Factors | None:
+    """The log odds in factors with log-concave densities, for shapes of at least `least`."""
+    single, pair = members.sum(1) == 1, members.sum(1) == 2
+    own, inner = weights[single], members[single].argmax(1)
+    rest = np.full(len(inner), -1)
+    are_apart = (single | pair).all() and (members[pair].sum(0) <= 1).all()
+    if not (are_apart and (own < 0).any() and (own > 0).any()):
+        return None
+    for weight, atoms in zip(weights[pair], members[pair], strict=True):
+        if len(at := np.flatnonzero(atoms[inner])) != 1 or abs(own[at[0]] / weight + 1) > 1e-14:
+            return None
+        rest[at] = np.flatnonzero(atoms).sum() - inner[at]
+    return Factors(own, inner, rest) if (least[rest[rest >= 0]] >= 1).all() else None
 
 
 def _minorant(weights: Array, members: Array, shapes: Array, atoms: Array) -> Law | None:

@@ -10,7 +10,7 @@ from credal.errors import CredalError
 from credal_solvers.arithmetic.rationals import Array
 from credal_solvers.arithmetic.roots import root, roots
 from credal_solvers.special.digamma import trigamma
-from credal_solvers.special.digamma_sums.terms import Terms, within
+from credal_solvers.special.digamma_sums.terms import Terms, disjoint, within
 
 
 def moment_of_sum(parts: Sequence[tuple[Array, Array]], order: int) -> float:
@@ -89,10 +89,11 @@ def log_odds_variances(terms: Terms, s: float) -> tuple[float, float]:
     That is convex in the prior: least where the slopes are level, and greatest at a vertex.
     """
     inside = within(terms.members, terms.members)
-    disjoint = within(terms.members, ~terms.members)
     beneath = terms.weights @ inside
     factors, sums = beneath**2 - (beneath - terms.weights) ** 2, terms.sums
-    if not s and (disjoint | inside | inside.T).all():  # nested events, under one prior
+    if (
+        not s and (disjoint(terms.members) | inside | inside.T).all()
+    ):  # nested events, under one prior
         return (variance := float(factors @ trigamma(sums))), variance
     own = ~terms.members.all(1)
     if (terms.members[own].sum(0) > 1).any():
@@ -105,10 +106,10 @@ def log_odds_variances(terms: Terms, s: float) -> tuple[float, float]:
     whole, factors, sums = factors[~own] @ trigamma(sums[~own] + s), factors[own], sums[own]
     lower = factors @ trigamma(sums + _levelled(sums, factors, s))
     if not sums.all():
-        return float(lower + whole), math.inf
+        return max(float(lower + whole), 0), math.inf
     least_fall = (factors * (trigamma(sums) - trigamma(sums + s))).min()
     upper = factors @ trigamma(sums) - least_fall * terms.members[own].any(0).all()
-    return float(lower + whole), float(upper + whole)
+    return max(float(lower + whole), 0), max(float(upper + whole), 0)
 
 
 def _levelled(sums: Array, factors: Array, s: float) -> Array:

@@ -1,13 +1,14 @@
 """The questions that a set of Dirichlet posteriors answers about a statistic."""
 
-import operator
 from collections.abc import Callable
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 from scipy.special import logit
 
+from credal.errors import UnresolvedError
 from credal.idm.answers import Answers, require_settled
 from credal.idm.cells import CountTable, is_conditional, is_list, members
 from credal.idm.quantities import Effort, Extremum, Quantity
@@ -68,10 +69,11 @@ class Queries:
         if f is None:
             return CellBounds(*self._cells.cell_bounds(), self.space)
         is_gamble = not (is_list(f) or isinstance(f, LogOdds) or is_conditional(f))
-        is_gamble = is_gamble and as_hypothesis(f, self.space) is None
-        if is_gamble and (gambles := self._cells.gambles(f)).ndim > 1:
-            lower, upper = map(self._cells.least_means, (gambles, -gambles))
-            return self._labelled(Interval(lower, 0.0 - upper), f)
+        if is_gamble and as_hypothesis(f, self.space) is None:
+            if (gambles := self._cells.gambles(f)).ndim > 1:
+                lower, upper = map(self._cells.least_means, (gambles, -gambles))
+                return self._labelled(Interval(lower, 0.0 - upper), f)
+            f = gambles
         return self._expectations(f, Effort.of(draws, seed)).bounds()
 
     def _expectations(self, f: Any, effort: Effort) -> Answers:
@@ -346,8 +348,8 @@ class Queries:
             >>> print(f"{IDM({'heads': 3, 'tails': 7}, s=2).moment({'heads'}, 2):.4f}")
             [0.0769, 0.1923]
         """
-        if not 1 <= operator.index(order) <= MAX_ORDER:
-            raise ValueError(f"order must be from 1 to {MAX_ORDER}, not {order}")
+        if not (isinstance(order, Integral) and 1 <= order <= MAX_ORDER):
+            raise ValueError(f"order must be a whole number from 1 to {MAX_ORDER}, not {order!r}")
         if order == 1 and as_hypothesis(f, self.space) is None:
             return self.bounds(f)
         return self._ranges(f, lambda q: q.moments(order))
@@ -379,6 +381,9 @@ class Queries:
         Returns:
             A `PointTest`, which says whether every prior, some or none rejects.
 
+        Raises:
+            UnresolvedError: The verdict depends on a bound that could not be proved.
+
         Examples:
             >>> from credal.idm import IDM
             >>> model = IDM({"heads": 3, "tails": 7}, s=2)
@@ -392,4 +397,13 @@ class Queries:
             return PointTest(null, level, outer, rejected=True, retained=False)
         tail = logit((1 - level) / 2)
         inner = self._quantiles(f, -tail, tail, Effort.of(draws, seed)).bounds(outer=True)
-        return PointTest(null, level, outer, False, retained=inner.upper <= null <= inner.lower)
+        retained, seen = inner.upper <= null <= inner.lower, inner.attained
+        some_accept = outer.attained is not None and null in outer.attained
+        some_reject = seen is not None and not seen.upper <= null <= seen.lower
+        if not (retained or (some_accept and some_reject)):
+            raise UnresolvedError(
+                f"the test is undecided, since {null:g} lies where a quantile's bound could not be "
+                "pinned down. The enclosure holds the credible interval",
+                Interval(*outer),
+            )
+        return PointTest(null, level, outer, False, retained)

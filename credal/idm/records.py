@@ -23,6 +23,12 @@ def refuse_records(table: Any, space: Space | None) -> None:
             "frame.to_pandas() to IDM.from_data, or its value_counts(), or frame.to_numpy() if "
             "it holds counts alone"
         )
+    for labels in table.axes:
+        if any(labels.get_level_values(at).hasnans for at in range(labels.nlevels)):
+            raise ValueError(
+                "counts has NaN among its labels. For records with missing values, use "
+                "IDM.from_data(frame)"
+            )
     if not (reason := _sign_of_records(table, space)):
         return
     if table.ndim == 1:

@@ -34,7 +34,7 @@ def most_below(family: Family, x: float, deadline: Deadline | None) -> Found:
     most = family.exact(t).logit(x)
     if not family.blocks:
         return Found(most, t, most)
-    if family.rates is not None:
+    if _is_for_levelling(family):
         box = Levelling(family)
         for _ in box.rounds():
             if (logit := family.exact(box.inside).logit(x)) > most:
@@ -68,7 +68,7 @@ def least_quantile(family: Family, logit: float, deadline: Deadline | None) -> F
             x, t = lower, prior
         return lower < before
 
-    if family.rates is not None:
+    if _is_for_levelling(family):
         box = Levelling(family)
         for _ in box.rounds():
             improves(box.inside)
@@ -95,6 +95,16 @@ def least_quantile(family: Family, logit: float, deadline: Deadline | None) -> F
     return Found(x, t, floor)
 
 
+def _competing(family: Family) -> int:
+    return sum(len(block.atoms) for block in family.blocks)
+
+
+def _is_for_levelling(family: Family) -> bool:
+    """Between just two Betas, as in one relative risk, branch and bound is the quicker."""
+    factors = family.factors
+    return factors is not None and (_competing(family) > 2 or bool((factors.rest < 0).all()))
+
+
 def _budget(search: BoxSearch, deadline: Deadline | None) -> Callable[[], bool]:
     """Whether the search may go on. A count of work gives the same answer on every machine."""
     return lambda: deadline.left > 0 if deadline else search.work < MAX_WORK
@@ -102,6 +112,6 @@ def _budget(search: BoxSearch, deadline: Deadline | None) -> Callable[[], bool]:
 
 def _polished(family: Family, x: float, t: Array) -> Array:
     """A locally best prior. Along a segment, branch and bound finds it as quickly."""
-    if not 2 < sum(len(block.atoms) for block in family.blocks) <= MAX_POLISHED:
+    if not 2 < _competing(family) <= MAX_POLISHED:
         return t
     return local_search(family, lambda t: family.exact(t).logit(x), t)

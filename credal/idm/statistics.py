@@ -13,12 +13,15 @@ from typing import Any, NamedTuple, NoReturn, Self
 
 import numpy as np
 
+from credal.common.sizes import check_count
 from credal.idm.comparisons import ComparisonKind, meaning, refuse_products
 from credal.idm.reading import read_event, read_gambles, read_number
 from credal.spaces.expressions import Comparison, Expression, Not, Variable
 from credal.spaces.space import Space
 from credal_solvers.arithmetic.rationals import Array
 
+# The most events times cells in one log odds: enough for 4,096 strata of 2 x 2 tables.
+MAX_EVENT_CELLS = 2**28
 NEGATED = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 NO_PRODUCTS = (
     "statistics only add, subtract and scale. For a product, power or ratio of probabilities, use "
@@ -149,6 +152,7 @@ class LogOdds(Statistic):
             >>> weights.tolist(), masks.tolist()
             ([1.0, -1.0], [[True, False, False], [False, True, True]])
         """
+        check_count(len(self.terms) * len(space), "events times cells", "f", MAX_EVENT_CELLS)
         masks, read = np.ones((len(self.terms), len(space)), bool), {}
         for mask, (_, name, conditions) in zip(masks, self.terms, strict=True):
             for event, truth in conditions:

@@ -181,6 +181,8 @@ def test_what_is_refused():
     ]:
         with pytest.raises(ValueError, match=message):
             IDM.from_data(frame, **options)
+    with pytest.raises(ValueError, match="from_data"):
+        IDM(frame.value_counts(dropna=False))
     with pytest.raises(ValueError, match="shows one value"):
         IDM.from_data({"x": ["yes", None]})
     with pytest.raises(ValueError, match="different names"):

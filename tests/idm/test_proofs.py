@@ -18,8 +18,10 @@ from credal.idm import (
     search,
 )
 from credal.idm.laws import log_odds_law
+from credal.idm.levelling import Levelling
 from credal.idm.quantities import Effort
 from credal_solvers.special import log_convex
+from credal_solvers.special.digamma_sums.terms import disjoint, within
 from tests.idm.support import priors
 from tests.support import seeds
 
@@ -88,10 +90,47 @@ def test_levelling_finds_what_branching_does(seed):
     model, level = IDM(counts, rng.choice([0.5, 2, 10])), rng.choice([0.001, 0.3, 0.975])
     family = model._cells.quantity(f)._family[0]
     levelled = search.least_quantile(family, logit(level), None)
-    branched = search.least_quantile(family._replace(rates=None), logit(level), None)
+    branched = search.least_quantile(family._replace(factors=None), logit(level), None)
     assert levelled.value - levelled.proven <= 2e-9 * max(abs(levelled.value), weights.sum())
     assert branched.proven - 1e-10 <= levelled.value and levelled.proven <= branched.value + 1e-10
     assert expit(search.most_below(family, levelled.value, None).proven) == pytest.approx(level)
+
+
+@pytest.mark.parametrize("seed", seeds(4))
+def test_levelling_holds_the_best_prior_of_a_sum_of_relative_risks(seed):
+    rng = np.random.default_rng(seed)
+    counts = 1 + rng.poisson(rng.choice([1, 4, 15]), (2, 2, 2))
+    model = IDM(counts, rng.choice([1, 2, 8]), space={"k": 2, "a": 2, "b": 2})
+    k, a, b = (model.space[name] for name in "kab")
+    f = sum(rng.uniform(0.5, 1) * log_relative_risk(a == 1, b == 1, given=k == at) for at in (0, 1))
+    family, level = model._cells.quantity(f)._family[0], logit(rng.choice([0.025, 0.4, 0.9]))
+    best = search.least_quantile(family._replace(factors=None), level, None)
+    box = Levelling(family)
+    for _ in box.rounds():
+        box.narrow(best.proven, best.value)
+        assert (box.low - 1e-3 <= best.t).all() and (best.t <= box.high + 1e-3).all()
+        assert family.exact(box.high).quantile(level) <= best.value + 1e-10
+
+
+def test_a_sum_of_relative_risks_over_many_strata_is_proved():
+    model = IDM(np.random.default_rng(0).poisson(20, (12, 2, 2)), space={"k": 12, "a": 2, "b": 2})
+    k, a, b = (model.space[name] for name in "kab")
+    f = sum(log_relative_risk(a == 1, b == 1, given=k == at) for at in range(12))
+    assert model.quantile(f, 0.025).gap < 1e-7
+
+
+def test_sparse_masks_are_compared_like_dense_ones():
+    masks = np.random.default_rng(0).random((300, 100)) < 0.01
+    assert (within(masks, masks) == (masks[:, None] <= masks).all(2)).all()
+    assert (disjoint(masks) == ~(masks[:, None] & masks).any(2)).all()
+
+
+def test_huge_counts_that_tie_for_the_prior():
+    """To first order, the shift of the mean is the same for every prior that avoids cell 0."""
+    model = IDM([6e8, 1e8, 2e8, 3e8])
+    f = sum(at * log_odds([{0}], [{at}]) for at in (1, 2, 3))
+    lowest = model.posterior([0, 1, 0, 0]).quantile(f, 0.1).lower
+    assert [*model.quantile(f, 0.1)] == pytest.approx([lowest, lowest + 4e-8], abs=1e-10)
 
 
 def test_a_common_odds_ratio_over_many_sparse_strata_is_proved():
@@ -141,6 +180,8 @@ def test_what_is_not_proved_never_passes_as_a_bound(monkeypatch):
     assert interval in outer and outer.attained in outer and outer.attained != outer
     assert "priors attain" in repr(outer)
     assert all("outer limits" in repr(each) for each in (model.test(f), model.sweep(f, [5])))
+    with pytest.raises(UnresolvedError, match="undecided"):
+        model.test(f, null=outer.lower if outer.lower < outer.attained.lower else outer.upper)
 
 
 @pytest.mark.parametrize("seed", seeds(10))

@@ -23,6 +23,18 @@ def digamma(offset: Array, shift: Array | float = 0.0) -> Array:
     return value
 
 
+def digamma_change(offset: Array, shift: Array) -> Array:
+    """`psi(offset + shift) - psi(offset)` for a complex `shift`, which survives huge offsets."""
+    from scipy.special import log1p, psi
+
+    x = offset + shift
+    change = psi(x) - psi(offset)
+    if (large := np.minimum(offset, x.real) > ASYMPTOTIC_FROM).any():
+        series = log1p(shift / offset) + shift / (x * offset) * (1 / 2 + (1 / x + 1 / offset) / 12)
+        change[large] = series[large]
+    return np.asarray(change)
+
+
 def trigamma(x: Array) -> Array:
     """The slope of the digamma function."""
     from scipy.special import zeta

@@ -12,6 +12,8 @@ from credal_solvers.arithmetic.rationals import Array
 CANCELLED_WEIGHT = 1e-14
 # Up to this many free atoms, each pair is also compared through nested terms.
 FEW_ATOMS = 6
+# More terms than this, which hold less than this share of the atoms, are compared as sparse rows.
+MANY_TERMS, SPARSE_SHARE = 200, 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,13 +86,13 @@ class Terms:
 
     def falls_with(self, atom: int) -> bool:
         """Whether adding to an atom can only lower the sum, whatever the other atoms hold."""
-        change = self.members[:, atom].astype(int).tolist()
+        change = self.members[:, atom].astype(int)
         return self._outweighed(change)
 
     def falls_on_moving(self, source: int, target: int) -> bool:
         """Whether moving mass from one atom to another can only lower the sum."""
         change = self.members[:, target].astype(int) - self.members[:, source]
-        return self._outweighed(change.tolist())
+        return self._outweighed(change)
 
     @cached_property
     def _nesting(self) -> Array:
@@ -152,16 +154,15 @@ class Terms:
                     return replace(self, free=np.delete(self.free, source))
         return self
 
-    def _outweighed(self, change: list[int]) -> bool:
+    def _outweighed(self, change: Array) -> bool:
         """Whether each term that rises is offset by falling terms nested in it.
 
         `change` is the sign of the change in each term's argument.
         By concavity, the same change of argument moves a smaller subset's term further.
         """
-        effects = [sign * w for sign, w in zip(change, self.weights.tolist(), strict=True)]
-        for rising, sign in enumerate(change):
-            if effects[rising] <= 0:
-                continue
+        effects = change * self.weights
+        for rising in np.flatnonzero(effects > 0):
+            sign = change[rising]
             if sign < 0 and self.sums[rising] == 0:
                 return False  # an empty denominator must keep its atoms
             for falling in np.flatnonzero(self._nesting[:, rising]):
@@ -176,4 +177,20 @@ class Terms:
 
 def within(inner: Array, outer: Array) -> Array:
     """At `[i, j]`, whether the mask `inner[i]` is a subset of `outer[j]`."""
+    if len(inner) > MANY_TERMS and inner.mean() < SPARSE_SHARE:
+        return _shared(inner, outer) == inner.sum(1)[:, None]
     return np.matmul(inner, ~outer.T, dtype=np.float32) == 0  # floats get BLAS
+
+
+def disjoint(masks: Array) -> Array:
+    """At `[i, j]`, whether two masks have nothing in common."""
+    if len(masks) > MANY_TERMS and masks.mean() < SPARSE_SHARE:
+        return _shared(masks, masks) == 0
+    return within(masks, ~masks)
+
+
+def _shared(first: Array, second: Array) -> Array:
+    """At `[i, j]`, how many atoms two sparse masks share."""
+    from scipy.sparse import csr_array
+
+    return (csr_array(first, dtype=np.int32) @ csr_array(second, dtype=np.int32).T).toarray()
