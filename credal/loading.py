@@ -3,13 +3,12 @@
 from os import PathLike
 from typing import Any
 
-from credal.assessments import Assessments  # whose import also registers every part's reader
-from credal.sets import CredalSet
+from credal import assessments, idm  # noqa: F401 (they register the readers of their parts)
 from credal.sets.saving import document
 
 
 def load(path: str | PathLike[str]) -> Any:
-    """The set, network or assessments in a file that `save` wrote, in this or an earlier release.
+    """The set, network or other model in a file that `save` wrote, in this or an earlier release.
 
     The file holds only numbers and labels. Reading it runs no code from it.
 
@@ -28,4 +27,4 @@ def load(path: str | PathLike[str]) -> Any:
         >>> credal.load("match.json").bounds({"win"})
         Interval(0.4, 0.6)
     """
-    return document.read(path, CredalSet, Assessments)
+    return document.read(path, ["set", "model_set", "assessments", "idm"])

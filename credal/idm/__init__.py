@@ -1,7 +1,7 @@
 """The imprecise Dirichlet model, for sparse contingency tables. After Shum (2021), chapters 3-5."""
 
 from credal.errors import UnresolvedError
-from credal.idm import datasets
+from credal.idm import datasets, saving  # noqa: F401 (it registers its part)
 from credal.idm.beta_priors import BetaPriors
 from credal.idm.model import IDM, Posterior
 from credal.idm.results import Bounds, CellBounds, PointTest, Sweep

@@ -1,6 +1,7 @@
 """The imprecise Dirichlet model."""
 
 from dataclasses import dataclass, replace
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,7 @@ from credal.idm.results import CellBounds, Sweep, sweep_of
 from credal.idm.statistics import LogOdds, as_hypothesis
 from credal.interval import Interval
 from credal.sets.base import CredalSet
+from credal.sets.saving import document
 from credal_solvers.arithmetic.rationals import Array
 
 STRENGTHS = (0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50, 100)
@@ -125,6 +127,20 @@ class IDM(Queries):
         seen = f"{self.counts.sum() + self.incomplete:g} observations"
         seen += f" ({self.incomplete} incomplete)" * bool(self.incomplete)
         return f"<{type(self).__name__} of {seen} in {shape} cells, {s}{by}>"
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the model, with its labels and any incomplete records, as JSON for `credal.load`.
+
+        Args:
+            path: The file. A failure leaves any old one whole.
+
+        Examples:
+            >>> import credal
+            >>> IDM({"heads": 3, "tails": 7}, s=2).save("coin.json")
+            >>> credal.load("coin.json").bounds({"heads"})
+            Interval(0.25, 0.4166666667)
+        """
+        document.write(self, path)
 
     def update(self, counts: Any) -> "IDM":
         """The model after further observations.

@@ -75,7 +75,7 @@ def separating_gamble(inner: Representation, outer: Representation) -> Array | N
 def plainly_differ(one: Representation, other: Representation) -> bool:
     """Whether a trial gamble's bounds differ by far more than rounding, for some set of a batch."""
     margin = 1e-6 + 4 * nearness(max(one.precision, other.precision).eps, one.n)
-    for f in _trial_gambles(one.n)[-FEW_TRIALS:]:
+    for f in floats(np.random.default_rng(0).integers(-9, 10, (FEW_TRIALS, one.n))):
         if (abs(one.minimise(f)[0] - other.minimise(f)[0]) > margin * abs(f).max()).any():
             return True
     return False

@@ -20,6 +20,7 @@ from credal import (
 )
 from tests.oracle import queries
 from tests.representations.examples import batch, exactly, intervals
+from tests.representations.test_traits import projected
 from tests.subjects import every_kind, subjects
 from tests.support import seeds
 
@@ -197,6 +198,20 @@ def test_an_unlisted_model_agrees_with_its_listed_twin(build, rule, seed):
     np.testing.assert_allclose(chances @ [0, 1, 2], twin.lower(b), 1e-8, 1e-12)
     if build is large_model_and_twin:
         assert m.bounds(gambles, exact=True) == twin.bounds(gambles, exact=True)
+
+
+@pytest.mark.slow
+def test_a_marginal_without_a_cone_is_updated_too():
+    m, twin = projected(np.random.default_rng(0), 3, False)
+    likelihood = Interval([1, 2, 3], [2, 2, 5])
+    np.testing.assert_allclose(*(each.update(likelihood).bounds([3, 0, 1]) for each in (m, twin)))
+
+
+def test_a_kullback_leibler_ball_is_updated_as_at_its_corners():
+    ball, likelihood = CredalSet.kullback_leibler([0.5, 0.3, 0.2], 0.1), ([1, 2, 0], [2, 3, 4])
+    lower, upper = ball.update(corners(*likelihood).astype(float)).bounds([3, 0, 1])
+    found = ball.update(Interval(*likelihood)).bounds([3, 0, 1])
+    np.testing.assert_allclose(found, [lower.min(), upper.max()], 2e-9)
 
 
 def test_a_network_takes_tables_and_has_no_exact_answers():

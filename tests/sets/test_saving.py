@@ -16,6 +16,7 @@ from scipy import sparse
 
 import credal
 from credal import Assessments, CredalNetwork, CredalSet, E, Interval, P, Range, Space
+from credal.idm import IDM
 from credal.sets.saving import document
 from tests.support import load_cases, seeds
 
@@ -203,6 +204,20 @@ def test_a_network_from_statements_keeps_its_gates_and_groups(again):
         np.testing.assert_allclose(again(each).bounds(top), each.bounds(top), 1e-9)
 
 
+def test_an_idm_keeps_its_groups_gaps_and_prior(again):
+    frame = pd.DataFrame({"arm": list("aabbb"), "cured": [True, None, False, True, None]})
+    space = Space.product(a=2, b=2)
+    models = [
+        IDM({"heads": 3.5, "tails": 7}, s=1),
+        IDM.from_data(frame, s={"a": 1, "b": 3}, by="arm"),
+        IDM(np.arange(8).reshape(2, 2, 2), by=[2, 0]),
+        IDM([[3, 1], [2, 4]]).posterior([[0.1, 0.2], [0.3, 0.4]]),
+        IDM([[3, 1], [0, 4]], space=space.where(space["a"] <= space["b"])),
+    ]
+    for model in models:
+        assert again(model).bounds() == model.bounds() and repr(again(model)) == repr(model)
+
+
 def test_a_failed_write_leaves_the_old_file_whole(tmp_path, monkeypatch):
     path = tmp_path / "m.json"
     CredalSet.vacuous(2).save(path)
@@ -255,6 +270,8 @@ def test_saving_needs_no_other_import(tmp_path):
 
 def answers(m):
     """The bounds on each finite variable's first values, and the evidence."""
+    if isinstance(m, IDM):
+        return np.ravel(m.bounds()).tolist()
     m = m.credal_set("hull") if isinstance(m, Assessments) else m
     finite = [m.space[name] for name in m.space.variables if not m.space[name].continuous]
     ends = [np.asarray(m.bounds(v == value), float) for v in finite for value in v.values[:3]]

@@ -31,7 +31,7 @@ class Refinement(Representation):
         super().__init__(len(index), coarse.shape, coarse.precision)
         self.coarse, self.index = coarse, index
         self.rational, self.may_underflow = coarse.rational, coarse.may_underflow
-        self.updates = coarse.updates
+        self.updates, self.has_cone = coarse.updates, coarse.has_cone
 
     def take(self, index: tuple[Any, ...]) -> "Refinement":
         return Refinement(self.coarse.take(index), self.index)

@@ -128,9 +128,9 @@ def typed(value: Any, name: str, *kinds: type) -> Any:
     return value
 
 
-def read(path: str | PathLike[str], *kinds: type) -> Any:
-    """The object in a file, which must be of one of some classes."""
-    earlier = Earlier()
+def read(path: str | PathLike[str], wholes: list[str]) -> Any:
+    """The object in a file, whose last part must be of one of some kinds."""
+    earlier, kind = Earlier(), None
     for at, fields in enumerate(_parts(Path(path))):
         try:
             kind = typed(fields, "a part", dict)["kind"]
@@ -140,7 +140,7 @@ def read(path: str | PathLike[str], *kinds: type) -> Any:
         except DAMAGE as error:
             cause = f"it lacks {error}" if type(error) is KeyError else error
             raise ValueError(f"{path} is damaged at part {at}: {cause}") from error
-    if not earlier or not isinstance(earlier[-1], kinds):
+    if kind not in wholes:
         raise ValueError(f"{path} is damaged: its last part is missing")
     return earlier[-1]
 
