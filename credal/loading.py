@@ -3,8 +3,14 @@
 from os import PathLike
 from typing import Any
 
-from credal import assessments, idm  # noqa: F401 (they register the readers of their parts)
+import credal.assessments  # which registers its parts, and those of the layers below
 from credal.sets.saving import document
+
+
+@document.reads("idm")
+def _read_idm(fields: document.Fields, earlier: document.Earlier) -> Any:
+    """`credal.idm` needs SciPy, so the package loads it only on this first use."""
+    return credal.idm.saving.read(fields)
 
 
 def load(path: str | PathLike[str]) -> Any:

@@ -5,7 +5,7 @@ import numpy as np
 from credal.idm.cells import CountTable
 from credal.idm.gaps import MISSING, Gaps, tally
 from credal.idm.model import IDM, Posterior, model_of
-from credal.sets.saving.document import Earlier, Fields, Refer, reads, typed, writes
+from credal.sets.saving.document import Fields, Refer, typed, writes
 from credal.sets.saving.numbers import read_array, write_array
 from credal.sets.saving.spaces import read_space, write_space
 
@@ -27,8 +27,7 @@ def _write(model: IDM, refer: Refer) -> Fields:
     }
 
 
-@reads("idm")
-def _read(fields: Fields, earlier: Earlier) -> IDM:
+def read(fields: Fields) -> IDM:
     counts, s = (read_array(fields[name], name, False) for name in ("counts", "s"))
     s, by = s[0] if s.shape == (1,) else s, typed(fields["by"], "by", list) or None
     model = IDM(counts, s, by, read_space(fields["space"]))

@@ -180,7 +180,9 @@ class BoundedLikelihood:
 
     @cached_property
     def _may_vanish(self) -> bool:
-        return self._is_impossible([low for low, _ in self.factors])
+        lows = [low for low, _ in self.factors]
+        positive = all(table is not None and table.values.all() for table in map(_tabulated, lows))
+        return not positive and self._is_impossible(lows)
 
     def _is_impossible(self, weights: list[Expression]) -> bool:
         return self.prior.is_null(Junction.of("and", map(support, weights)), -1)

@@ -58,12 +58,12 @@ class Refinement(Representation):
 
     def pulled_back(self, costs: Array) -> Pullback:
         first, *others = self._layers
-        least, lowest = costs[..., first], first
+        least, lowest = costs.take(first, -1), first
         for layer in others:
-            lower = (own := costs[..., layer]) < least
-            least, lowest = np.where(lower, own, least), np.where(lower, layer, lowest)
-        chosen = lowest[..., self.index] == np.arange(self.n)
-        return self.coarse, least, lambda p: p[..., self.index] * chosen
+            own = costs.take(layer, -1)
+            least, lowest = np.minimum(own, least), lowest + (own < least) * (layer - lowest)
+        chosen = lowest.take(self.index, -1) == np.arange(self.n)
+        return self.coarse, least, lambda p: p.take(self.index, -1) * chosen
 
     @cached_property
     def _layers(self) -> Array:
