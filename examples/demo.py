@@ -15,16 +15,19 @@ def main() -> None:
     print("\n== Check ==\n")
     print(beliefs.check())
 
-    print("\n== Repair ==\n")
-    mended = beliefs.repair()
-    print(mended)
+    print("\n== The least repair: a proposal to take back to the experts ==\n")
+    print(beliefs.repair())
 
-    print("\n== What follows from the repaired sheet ==\n")
+    print("\n== Until they agree: widen the parties ==\n")
+    widened = beliefs.repair("widen")
+    print(widened)
+
+    print("\n== What follows from the widened sheet ==\n")
     space = beliefs.space
     for question, answer in {
-        "Chance of a breach": mended.natural_extension(space["breach"]),
-        "Chance of damage over a million": mended.natural_extension(space["damage"] > 1000),
-        "Expected damage, in thousands": mended.natural_extension(space["damage"]),
+        "Chance of a breach": widened.natural_extension(space["breach"]),
+        "Chance of damage over a million": widened.natural_extension(space["damage"] > 1000),
+        "Expected damage, in thousands": widened.natural_extension(space["damage"]),
     }.items():
         print(f"{question}: {answer:.3g}")
 

@@ -64,3 +64,8 @@ def names_of(statements: Sequence[Statement], indices: Sequence[int]) -> str:
 def joined(words: Sequence[str]) -> str:
     """Such as "a, b and c"."""
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def counted(count: int, noun: str) -> str:
+    """Such as "1 bound" or "2 bounds"."""
+    return f"{count} {noun}{'s' * (count != 1)}"

@@ -210,3 +210,20 @@ def test_a_sum_of_continuous_quantities(credal, tmp_path):
     assert str(Assessments.read(sheet)[2]) == "P(x > y) >= 0.5"
     answer = credal("bounds", "sum.csv", "x + y > 30", "--json")
     assert [json.loads(answer.stdout)[end] for end in ("lower", "upper")] == pytest.approx([0, 0.2])
+
+
+def test_check_lists_every_conflict_and_says_when_it_prints_fewer(credal, sheet):
+    name = sheet(*(f"E{k},a,,{k / 100},{k / 100}" for k in range(40)))
+    conflicts = json.loads(credal("check", name, "--json").stdout)["conflicts"]
+    assert sorted(conflicts) == [[4 + k, 43 - k] for k in range(20)]
+    assert "17 conflicts are not quoted" in credal("check", name).stdout
+    assert credal("check", name, "--all").stdout.count(" disagree:") == 20
+
+
+def test_repair_names_what_it_pinned_and_can_widen_instead(credal, sheet):
+    name = sheet("A,a,,0.1,0.2", "B,a,,0.6,0.7")
+    answer = json.loads(credal("repair", name, "-o", "out.csv", "--json").stdout)
+    assert answer["pinned"] == [pytest.approx({"quantity": "P(a)", "lower": 0.2, "upper": 0.2})]
+    assert "Pinned" not in credal("repair", name, "-o", "out.csv", "--widen").stdout
+    assert ends(credal("bounds", "out.csv", "a", "--json")) == pytest.approx((0.1, 0.7))
+    assert credal("repair", name, "-o", "out.csv", "--widen", "--drop").exit_code == 2

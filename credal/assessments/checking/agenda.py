@@ -10,11 +10,12 @@ from credal.assessments.checking.chains import Crossing
 from credal.assessments.checking.checker import Checker
 from credal.assessments.checking.conflicts import small_conflict
 from credal.assessments.checking.methods import bets_for
-from credal.assessments.checking.spans import END_DISTANCE, Span, distances
+from credal.assessments.checking.spans import Span, distances
 from credal.assessments.checking.zero_layers import ZeroLayers
 from credal.assessments.references import by_expert
 from credal.common.progress import Progress
 from credal.errors import UnresolvedError
+from credal_solvers.arithmetic.rationals import fraction
 
 # To search for a smaller conflict takes several programs. So it is done only for the first few,
 # and only if they have more bounds than people can readily discuss.
@@ -94,9 +95,11 @@ def _gravity(checker: Checker, found: Found) -> float:
     That is how `repair` measures a move, so that 1e-6 against 1e-3 is graver than 0.5 against 0.6.
     """
     if found.crossing:
-        _, lower, upper = found.crossing
-        room = sum(max(min(bound, 1 - bound), 0) for bound in (lower, upper))
-        return (lower - upper) / (room or END_DISTANCE)
+        members, lower, upper = found.crossing
+        span = Span.of(checker.statements[members[0]].quantity)
+        return float(
+            (lower - upper) / distances([span] * 2, [fraction(lower), fraction(upper)]).sum()
+        )
     try:
         return _bisected(checker, found.members)
     except UnresolvedError:

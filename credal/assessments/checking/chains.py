@@ -9,11 +9,14 @@ function that meets them all.
 
 import math
 from collections.abc import Hashable, Iterator, Sequence
+from fractions import Fraction
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from credal.assessments.checking.bets import stated_gambles
+from credal.assessments.checking.methods import bets_for
+from credal.assessments.checking.zero_layers import ZeroLayers
 from credal.assessments.statements import Quantity, Statement
 from credal.junction_tree.marginal_polytope import variables_of
 from credal.sets.large_model import is_possible
@@ -26,7 +29,7 @@ from credal.spaces.expressions import (
     Not,
     Threshold,
 )
-from credal.spaces.expressions.tables import Listing
+from credal.spaces.expressions.tables import Listing, Subset
 from credal.spaces.ranges import Point
 from credal.spaces.space import Space
 from credal_solvers.arithmetic.rationals import Array, nearest
@@ -34,10 +37,12 @@ from credal_solvers.arithmetic.rounding import tolerance
 
 # Bounds that cross by fewer roundings than this are left to a program, which may forgive them.
 DOUBTFUL_ROUNDINGS = 1000
+# Sets of up to this many outcomes are recognised in whatever form they were given.
+FEW_OUTCOMES = 256
 
 
 class Crossing(NamedTuple):
-    """Two statements, in order, of which one needs a probability of `lower` and one `upper`."""
+    """Two statements, in order, of which one needs at least `lower` and one at most `upper`."""
 
     members: tuple[int, ...]
     lower: float
@@ -51,6 +56,7 @@ class _Link(NamedTuple):
     cut: Point | None
     lower: Any
     upper: Any
+    negated: bool = False
 
 
 class Chains:
@@ -62,8 +68,7 @@ class Chains:
     """
 
     def __init__(self, space: Space, statements: Sequence[Statement], eps: float) -> None:
-        self._space, self._statements = space, statements
-        self._doubt = DOUBTFUL_ROUNDINGS * tolerance(eps)
+        self._space, self._statements, self._eps = space, statements, eps
         self._ruled = {name for rule in space.constraints for name in rule.variables}
         links = self._links = list(map(_link, statements))
         numbers: dict[Hashable, int] = {}
@@ -75,8 +80,9 @@ class Chains:
         ranks, self._levels = _ranks([bound for s in links for bound in (s.lower, s.upper)])
         self._lower, self._upper = ranks[0::2], ranks[1::2]
         lower, upper = self._levels[self._lower], self._levels[self._upper]
-        self._proper = (self._lower <= self._upper) & (upper >= 0) & (lower <= 1)
-        self._proper &= np.array([s.quantity.is_probability for s in statements], bool)
+        self._ordered = self._lower <= self._upper
+        self._is_mean = np.array([not s.quantity.is_probability for s in statements], bool)
+        self._proper = self._ordered & (self._is_mean | ((upper >= 0) & (lower <= 1)))
         self._free = self._proper & np.array(list(map(self._is_free, range(len(links)))), bool)
         self._contingent: dict[int, bool] = {}
 
@@ -84,15 +90,19 @@ class Chains:
         """Disjoint irreducible conflicts, the widest of each chain first, until none is plain."""
         chosen = np.array(among, np.intp)
         for members in self._crossed(chosen[self._proper[chosen]]):
-            members = members[[self._free[at] or self._is_contingent(at) for at in members]]
+            is_mean = self._is_mean[members[0]]
+            if not is_mean:
+                members = members[[self._free[at] or self._is_contingent(at) for at in members]]
             lower, upper = self._levels[self._lower[members]], self._levels[self._upper[members]]
             while len(members):
                 gaps = np.maximum.accumulate(lower) - upper
                 last = len(gaps) - 1 - int(gaps[::-1].argmax())
-                if gaps[last] <= self._doubt:
+                if gaps[last] <= self._doubt(members[last], upper[last]):
                     break
                 first = int(lower[:last].argmax())
                 pair = tuple(sorted(members[[first, last]].tolist()))
+                if is_mean and not self._is_conflict(pair):
+                    break
                 yield Crossing(pair, float(lower[first]), float(upper[last]))
                 lower[[first, last]], upper[[first, last]] = -math.inf, math.inf
 
@@ -140,6 +150,52 @@ class Chains:
             kept.append(ordered[np.unique(self.subject[ordered], return_index=True)[1]])
         return np.union1d(*kept).tolist()
 
+    def covers(self) -> Iterator[tuple[int, Any, Any]]:
+        """Each statement that crosses others, with the least and greatest value that they allow."""
+        for members in self._crossed(np.flatnonzero(self._proper)):
+            lower, upper = self._levels[self._lower[members]], self._levels[self._upper[members]]
+            subjects = self.subject[members]
+            for at, own, low, high in zip(members.tolist(), subjects, lower, upper, strict=True):
+                below = (subjects >= own) & (upper < low - self._doubt(at, low))
+                above = (subjects <= own) & (lower > high + self._doubt(at, high))
+                if len(others := members[below | above]):
+                    # A larger event sets no lower bound, and a smaller one no upper bound.
+                    least = self._links[others[self._lower[others].argmin()]].lower
+                    most = self._links[others[self._upper[others].argmax()]].upper
+                    least = -math.inf if (self.subject[others] > own).any() else least
+                    most = math.inf if (self.subject[others] < own).any() else most
+                    if not self._is_mean[at]:
+                        least, most = max(least, Fraction(0)), min(most, Fraction(1))
+                    yield (
+                        (at, 1 - most, 1 - least) if self._links[at].negated else (at, least, most)
+                    )
+
+    def ladders(self, owners: Array, signs: Array) -> tuple[Array, Array]:
+        """For some bounds: a number for each side of each quantity, and a rank of looseness.
+
+        `owners` are their statements, and `signs` 1 for a lower bound and -1 for an upper one. A
+        comparison, or a statement whose bounds cross, has one negative number for both its sides.
+        """
+        is_lower = np.array([link.negated for link in self._links], bool)[owners] == (signs < 0)
+        slack = np.where(is_lower, -self._lower[owners], self._upper[owners])
+        ordered = self._ordered[owners]
+        return np.where(ordered, 2 * self.subject[owners] + is_lower, -1 - owners), slack * ordered
+
+    def crossed(self, owners: Array, signs: Array) -> Iterator[tuple[int, Array]]:
+        """The place of each of some lower bounds, with those of the upper ones that it crosses.
+
+        The bounds are given as to `ladders`, and in the order of their chains.
+        """
+        places = np.flatnonzero(self._proper[owners])
+        is_lower = self.ladders(owners, signs)[0] % 2 == 1
+        levels = self._levels[np.where(is_lower, self._lower[owners], self._upper[owners])]
+        subjects = self.subject[owners]
+        for own in np.split(places, np.flatnonzero(np.diff(self.chain[owners[places]])) + 1):
+            uppers = own[~is_lower[own]]
+            for at in own[is_lower[own]].tolist():
+                below = levels[uppers] < levels[at] - self._doubt(owners[at], levels[at])
+                yield at, uppers[below & (subjects[uppers] >= subjects[at])]
+
     def _sorted(self, chosen: Array) -> list[Array]:
         """Each chain's members from the smallest event on, the greatest lower bound first."""
         chosen = chosen[np.lexsort((-self._lower[chosen], self.subject[chosen]))]
@@ -150,6 +206,20 @@ class Chains:
         for members in self._sorted(chosen):
             if (np.maximum.accumulate(self._lower[members]) > self._upper[members]).any():
                 yield members
+
+    def _doubt(self, at: int, bound: float) -> float:
+        """By how much another bound must cross one of a statement, for that to be no rounding."""
+        doubt = DOUBTFUL_ROUNDINGS * tolerance(self._eps)
+        if not self._is_mean[at] or not math.isfinite(bound):
+            return doubt
+        return math.sqrt(doubt) * max(1, abs(bound))  # as its payoffs may be far larger
+
+    def _is_conflict(self, pair: Sequence[int]) -> bool:
+        """Whether two statements incur a loss, and neither does alone."""
+        bets = bets_for(self._space, [self._statements[at] for at in pair])
+        masks = bets.owner >= 0, bets.owner == 0, bets.owner == 1
+        both, *alone = (ZeroLayers.of(bets, self._eps, mask).loss for mask in masks)
+        return bool(both) and not any(alone)
 
     def _event(self, at: int) -> Event:
         return self._statements[at].quantity.means[0].subject
@@ -177,7 +247,7 @@ def _link(statement: Statement) -> _Link:
     lower = -math.inf if statement.lower is None else statement.lower
     upper = math.inf if statement.upper is None else statement.upper
     if isinstance(lower, Quantity) or isinstance(upper, Quantity):
-        return _Link(object(), None, -math.inf, math.inf)
+        return _Link(object(), None, math.inf, -math.inf)  # alone, and not known to be in order
     if not quantity.is_probability:
         means = tuple((c, _identity(subject)) for c, _, subject in quantity.means)
         return _Link((means, quantity.constant, given), None, lower, upper)
@@ -188,13 +258,18 @@ def _link(statement: Statement) -> _Link:
     if is_step and len(event.cuts) == 1:
         (cut,), negated = event.cuts, negated != event.relation.startswith(">")
     chain = ("up to", event.variable.name) if cut else _identity(event)
-    return _Link((chain, given), cut, *((1 - upper, 1 - lower) if negated else (lower, upper)))
+    lower, upper = (1 - upper, 1 - lower) if negated else (lower, upper)
+    return _Link((chain, given), cut, lower, upper, negated)
 
 
 def _identity(expression: Expression | None) -> Hashable:
     """Equal for expressions that are written alike, in any order of `and` or of `or`."""
     if isinstance(expression, Junction):
         return expression.connective, frozenset(map(_identity, expression.events))
+    if isinstance(expression, Subset) and np.count_nonzero(expression.values) <= FEW_OUTCOMES:
+        held = np.flatnonzero(expression.values)
+        codes = [expression.outcomes.codes(v.name)[held].tolist() for v in expression.over]
+        return frozenset(zip(*codes, strict=True))
     if isinstance(expression, Listing):  # whose text would spell out every outcome
         values = expression.values
         listed = tuple(values) if values.dtype == object else (values.dtype, values.tobytes())

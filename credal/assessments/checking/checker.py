@@ -5,6 +5,7 @@ from fractions import Fraction
 from functools import cache, cached_property, partial
 from typing import Any
 
+from credal.assessments.checking.bets import stated_gambles
 from credal.assessments.checking.chains import Chains
 from credal.assessments.checking.coherence import tightenings
 from credal.assessments.checking.conflicts import Conflict, conflict_in, dutch_book
@@ -57,6 +58,12 @@ class Checker:
     def parts(self) -> Iterator[tuple[Sequence[int], ZeroLayers]]:
         """The indices of statements that share no variable with the rest, and their zero layers."""
         return ((part.indices, part.covering()) for part in self._programs.batches)
+
+    def bearing_on(self, indices: Iterable[int]) -> list[int]:
+        """The statements that variables or rules link with some. In a small space, that is all."""
+        uses = (use for at in indices for use in stated_gambles(self.statements[at]))
+        names = {name for use in uses for name in variables_of(*use)}
+        return list(self._programs.around(names).indices)
 
     @cached_property
     def chains(self) -> Chains:

@@ -10,6 +10,7 @@ from credal.assessments.checking.checker import Checker
 from credal.assessments.references import said_by
 from credal.assessments.repair.drops import fewest_dropped
 from credal.assessments.repair.moves import least_moved
+from credal.assessments.repair.widening import widened
 from credal.assessments.statements import Side, Statement
 from credal.errors import SureLossError
 from credal_solvers.arithmetic.rationals import Array, numbers
@@ -23,7 +24,7 @@ class Change(NamedTuple):
         statement: Its index among the original statements.
         side: `"lower"` or `"upper"`, or None if the statement was dropped.
         old: The bound that was stated.
-        new: The bound that replaces it.
+        new: The bound that replaces it, or None if widening left none.
 
     Examples:
         >>> from credal import Assessments, P
@@ -41,42 +42,57 @@ class Change(NamedTuple):
 @fixed_solver()  # which bounds a repair moves can depend on how ties between vertices break
 def repaired(
     checker: Checker, method: str, fixed: Any, weights: Any, relative: bool
-) -> tuple[Sequence[Statement], list[Change], bool]:
-    """The new statements, what changed, and whether that is proven least."""
+) -> tuple[Sequence[Statement], list[Change], bool, str]:
+    """The new statements, what changed, whether that is proven least, and the method."""
     stated = checker.statements
-    if method not in ("move", "drop"):
-        raise ValueError(f'method must be "move" or "drop", not {method!r}')
+    if method not in ("move", "drop", "widen"):
+        raise ValueError(f'method must be "move", "drop" or "widen", not {method!r}')
     held, costs = np.zeros(len(stated), bool), _weights(stated, weights)
+    if method == "widen" and (costs != 1).any():
+        raise ValueError("widening takes no weights, since every party that is not fixed gives way")
     for key in [fixed] if isinstance(fixed, str | Integral) else fixed:
         held[_indices(stated, key, "fixed")] = True
     if checker.avoids_partial_loss:
-        return stated, [], True
+        return stated, [], True, method
     if held.any() and not checker.take(among := np.flatnonzero(held).tolist()).avoids_partial_loss:
         error = checker.loss_error(among)
         raise SureLossError(f"the fixed statements alone incur a {error}", error.conflict)
-    moved, dropped, least = list(stated), np.zeros(len(stated), bool), True
+    if method == "widen":
+        new, least = widened(checker, held), False
+    else:
+        new, least = _cheapest(checker, method, held, costs, relative)
+    changes = [change for at, old in enumerate(stated) for change in _changes(at, old, new[at])]
+    return [statement for statement in new if statement is not None], changes, least, method
+
+
+def _cheapest(
+    checker: Checker, method: str, held: Array, costs: Array, relative: bool
+) -> tuple[list[Statement | None], bool]:
+    """Each statement as it is moved, or None if it is dropped, and whether that is proven least."""
+    new: list[Statement | None] = list(checker.statements)
+    least = True
     for indices, layers in checker.parts:
         if layers.loss:
             own = list(indices)
             problem = layers.bets, checker.eps, held[own], costs[own]
             if method == "drop":
-                dropped[own], proven = fewest_dropped(*problem)
+                dropped, proven = fewest_dropped(*problem)
+                for at in np.flatnonzero(dropped).tolist():
+                    new[own[at]] = None
             else:
-                new, proven = least_moved(*problem, relative)
-                for at, statement in zip(own, new, strict=True):
-                    moved[at] = statement
+                moved, proven = least_moved(*problem, relative)
+                for at, statement in zip(own, moved, strict=True):
+                    new[at] = statement
             least &= proven
-    if method == "drop":
-        kept = [statement for statement, gone in zip(stated, dropped, strict=True) if not gone]
-        return kept, list(map(Change, np.flatnonzero(dropped).tolist())), least
+    return new, least
+
+
+def _changes(at: int, old: Statement, new: Statement | None) -> list[Change]:
+    if new is None:
+        return [Change(at)]
     sides: tuple[Side, Side] = "lower", "upper"
-    changes = [
-        Change(at, side, getattr(old, side), getattr(new, side))
-        for at, (old, new) in enumerate(zip(stated, moved, strict=True))
-        for side in sides
-        if getattr(old, side) is not getattr(new, side)
-    ]
-    return moved, changes, least
+    bounds = [(side, getattr(old, side), getattr(new, side)) for side in sides]
+    return [Change(at, *moved) for moved in bounds if moved[1] is not moved[2]]
 
 
 def _indices(statements: Sequence[Statement], key: Any, name: str) -> list[int]:

@@ -16,8 +16,10 @@ from credal.assessments.checking.column_bets import ColumnBets
 from credal.assessments.checking.methods import bets_for
 from credal.assessments.checking.spans import Span, distances
 from credal.assessments.checking.zero_layers import ZeroLayers
+from credal.assessments.repair.ladders import Ladders
 from credal.assessments.repair.round_bounds import OUTWARD_SHARE, rounded_outward
 from credal.assessments.repair.search import MeasureSearch
+from credal.assessments.repair.sharing import Mixture, evenest
 from credal.assessments.statements import Quantity, Statement
 from credal.common.progress import Progress
 from credal.junction_tree.marginal_polytope import MarginalPolytope
@@ -31,14 +33,17 @@ LEAST_NOISE = 8 * EPS
 NOISES = (1e-9, 1e-12, LEAST_NOISE, 0.0)
 # Small problems are searched from more starts.
 MAX_STARTS, START_BUDGET = 12, 10_000
-# Moves that cost less than this share of the total are undone where possible.
-SLIGHT, MAX_UNDONE = 0.02, 20
+# Up to this many slight moves are undone where possible.
+MAX_UNDONE = 20
 
 
 def least_moved(
-    bets: Bets, eps: float, fixed: Array, weights: Array, relative: bool
+    bets: Bets, eps: float, fixed: Array, weights: Array, relative: bool, shared: bool = True
 ) -> tuple[list[Statement], bool]:
-    """The statements with their bounds moved, and whether the change is proven least."""
+    """The statements with their bounds moved, and whether the change is proven least.
+
+    Unless the move is `shared`, it may fall on any one of several parties that cost the same.
+    """
     stated = bets.statements
     spans = [Span.of(quantity) for statement in stated for _, quantity, _ in statement.sides()]
     costs = weights[bets.owner] / (distances(spans, list(bets.bounds)) if relative else 1)
@@ -56,7 +61,7 @@ def least_moved(
             part = _Subproblem(
                 few, fixed[bets.owner[own]], costs[own], [spans[at] for at in own.tolist()], eps
             )
-            bounds[own], least = part.repaired()
+            bounds[own], least = part.repaired(shared)
             suspects = ~working if working.all() else _suspects(bets, bounds, eps)
             if not suspects.any():
                 bounds[own] = part.trimmed(bounds[own])
@@ -83,8 +88,8 @@ def _faults(bets: Bets, bounds: Array, eps: float) -> Iterator[Array]:
     """
     moved = bounds != bets.bounds
     bets = bets.restated(_moved(bets, bounds)) if moved.any() else bets
-    active = np.ones(len(bets), bool)
-    while (layers := ZeroLayers.of(bets, eps, active)).loss:
+    active, ladders = np.ones(len(bets), bool), Ladders(bets, eps)
+    while (layers := ZeroLayers.of(bets, eps, ladders.tightest(active))).loss:
         yield layers.loss.culprits
         active = active & ~layers.loss.culprits
     assert layers.measures is not None
@@ -116,6 +121,7 @@ class _Subproblem:
         assert isinstance(bets, CliqueBets)
         self._bets, self._costs, self._spans, self._eps = bets, costs, spans, eps
         self._convex = all(given is None for _, given in bets.uses)
+        self._share = OUTWARD_SHARE if self._convex else 10 * OUTWARD_SHARE
         starts = int(np.clip(START_BUDGET // (len(bets.rows.values) + 1), 3, MAX_STARTS))
         # Bets whose conditions the fixed ones rule out need a measure of their own.
         self._layers: list[tuple[MeasureSearch, Array]] = []
@@ -125,27 +131,32 @@ class _Subproblem:
             self._layers.append((search, search.best(starts)))
             active = active & ~search.reached
 
-    def repaired(self) -> tuple[Array, bool]:
+    def repaired(self, shared: bool) -> tuple[Array, bool]:
         """The new bounds, and whether they are proven nearest."""
-        for blend, noise in product(BLENDS, NOISES[self._convex :]):
-            bounds = self._bounds(blend, noise)
+        noises, single = NOISES[self._convex :], [[(1.0, x)] for _, x in self._layers]
+        trials = [(single, blend, noise) for blend, noise in product(BLENDS, noises)]
+        if shared:  # the single measures remain, as with conditions a mean of repairs may be none
+            even = [evenest(search, x) for search, x in self._layers]
+            trials = [(even, 0.0, noise) for noise in noises] + trials
+        for mixtures, blend, noise in trials:
+            bounds = self._bounds(mixtures, blend, noise)
             if self._passes(bounds):
                 return bounds, self._convex and not blend
         raise ArithmeticError("no repair passed the check: try method='drop'")
 
-    def _bounds(self, blend: float, noise: float) -> Array:
+    def _bounds(self, mixtures: Sequence[Mixture], blend: float, noise: float) -> Array:
         """Round bounds that the measures agree with, up to a relative `noise` or else surely."""
         bets, bounds = self._bets, self._bets.bounds.copy()
-        share = OUTWARD_SHARE if self._convex else 10 * OUTWARD_SHARE
-        for search, x in self._layers:
-            means, sizes = search.means((1 - blend) * x + blend * search.interior)
+        for (search, _), mixture in zip(self._layers, mixtures, strict=True):
+            each = [search.means((1 - blend) * x + blend * search.interior) for _, x in mixture]
+            means, sizes = np.average(each, axis=0, weights=[weight for weight, _ in mixture])
             for bet, mean, size in zip(search.movable.tolist(), means, sizes, strict=True):
                 sign, doubt = int(bets.sign[bet]), (noise or LEAST_NOISE) * size
                 bound, mean, span = sign * bounds[bet], sign * mean, self._spans[bet].signed(sign)
                 if 0 < mean < noise / 1000 * bound:  # a mean this small is the solver's rounding
                     mean = doubt = 0.0
                 if bound > mean + (doubt if noise else -doubt):
-                    new = rounded_outward(bound, mean, doubt, span, share, snap=noise > 0)
+                    new = rounded_outward(bound, mean, doubt, span, self._share, snap=noise > 0)
                     bounds[bet] = sign * min(new, bound)
         return bounds
 
@@ -156,7 +167,7 @@ class _Subproblem:
         """Without the slight moves that the rounding of larger ones has made needless."""
         stated = self._bets.bounds
         costs = self._costs * abs(floats(bounds - stated))
-        slight = np.flatnonzero((bounds != stated) & (costs < SLIGHT * costs.sum()))
+        slight = np.flatnonzero((bounds != stated) & (costs < 2 * self._share * costs.sum()))
         for bet in slight[np.argsort(costs[slight])][:MAX_UNDONE]:
             trial = bounds.copy()
             trial[bet] = stated[bet]

@@ -1,13 +1,16 @@
 """Repaired assessments, which can list what changed."""
 
+from bisect import bisect
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from typing import Any
 
 from credal.assessments.container import Assessments
-from credal.assessments.references import quoted
+from credal.assessments.references import counted, quoted
 from credal.assessments.repair.changes import Change
+from credal.assessments.repair.pinning import Pinned, pinned_by
 from credal.assessments.statements import Quantity, Statement
-from credal.common.wording import number, printable
+from credal.common.wording import number, printable, rounded
 
 
 class Repair(Assessments):
@@ -17,6 +20,7 @@ class Repair(Assessments):
         original: The assessments that were repaired.
         changes: Each `Change`, with indices into `original`.
         least: Whether no smaller repair exists, apart from rounding the new bounds outward.
+        method: `"move"`, `"drop"` or `"widen"`.
 
     Examples:
         >>> from credal import Assessments, P
@@ -25,6 +29,10 @@ class Repair(Assessments):
         Moved 1 bound: the least change that ends all conflict.
           statement 1: P(b) >= 0.4
             lower: 0.4 -> 0.3
+        Pinned where the parties just meet, so these values are not findings:
+          P(a) = 0.7
+          P(b) = 0.3
+        To keep the disagreement in view, use --widen, or in Python repair("widen").
     """
 
     def __init__(
@@ -33,16 +41,33 @@ class Repair(Assessments):
         statements: Sequence[Statement],
         changes: Iterable[Change],
         least: bool,
+        method: str,
     ) -> None:
         super().__init__(original.space, statements, exact=original.exact)
         self.original, self.changes, self.least = original, tuple(changes), least
-        self._sheet = original.sheet
+        self.method, self._sheet = method, original.sheet
+
+    @cached_property
+    def _pinning(self) -> tuple[tuple[Pinned, ...], int]:
+        dropped = [change.statement for change in self.changes if not change.side]
+        moved = {at - bisect(dropped, at) for at, side, *_ in self.changes if side}
+        return pinned_by(self._checker(None), moved) if moved else ((), 0)
+
+    @property
+    def pinned(self) -> tuple[Pinned, ...]:
+        """The stated quantities that moving bounds left with a single value. Found on first use."""
+        return self._pinning[0]
+
+    @property
+    def unexamined(self) -> int:
+        """How many quantities of a large model there was no time to examine for `pinned`."""
+        return self._pinning[1]
 
     def to_dict(self) -> dict[str, Any]:
         """The changes as plain data. A bound that is a comparison is text.
 
         Returns:
-            `least`, and a dictionary for each of the `changes`.
+            `least`, `unexamined`, and a dictionary for each of the `changes` and the `pinned`.
 
         Examples:
             >>> from credal import Assessments, P
@@ -52,34 +77,61 @@ class Repair(Assessments):
         """
 
         def plain(bound: Any) -> Any:
-            return str(bound) if isinstance(bound, Quantity) else float(bound)
+            return (
+                str(bound)
+                if isinstance(bound, Quantity)
+                else bound
+                if bound is None
+                else float(bound)
+            )
 
         changes = [
             {"index": at, "row": self.original[at].row, "statement": str(self.original[at])}
             | ({"side": side, "old": plain(old), "new": plain(new)} if side else {"dropped": True})
             for at, side, old, new in self.changes
         ]
-        return {"least": self.least, "changes": changes}
+        pinned = [dict(zip(pin._fields, map(plain, pin), strict=True)) for pin in self.pinned]
+        return {
+            "least": self.least,
+            "changes": changes,
+            "pinned": pinned,
+            "unexamined": self.unexamined,
+        }
 
     def __str__(self) -> str:
         if not self.changes:
             return "The statements are consistent, so nothing was changed."
-        count, dropping = len(self.changes), self.changes[0].side is None
-        done = ("Dropped {} statement{}" if dropping else "Moved {} bound{}").format(
-            count, "s" * (count != 1)
-        )
-        verdict = "the least change" if self.least else "a small change, but not proven the least,"
-        return "\n".join([f"{done}: {verdict} that ends all conflict.", *self._lines()])
+        return "\n".join([self._headline(), *self._change_lines(), *self._pinned_lines()])
 
-    def _lines(self) -> Iterator[str]:
-        for at, change in enumerate(self.changes):
-            if not at or change.statement != self.changes[at - 1].statement:
-                yield "  " + quoted(self.original.statements, change.statement)
-            if change.side:
-                yield f"    {change.side}: " + printable(
-                    f"{_shown(change.old)} -> {_shown(change.new)}"
-                )
+    def _headline(self) -> str:
+        if self.method == "widen":
+            count = len({change.statement for change in self.changes})
+            return f"Widened {counted(count, 'statement')}, so that the parties cover each other."
+        verb, noun = ("Dropped", "statement") if self.method == "drop" else ("Moved", "bound")
+        verdict = "the least change" if self.least else "a small change, but not proven the least,"
+        return f"{verb} {counted(len(self.changes), noun)}: {verdict} that ends all conflict."
+
+    def _change_lines(self) -> Iterator[str]:
+        for at, (statement, side, old, new) in enumerate(self.changes):
+            if not at or statement != self.changes[at - 1].statement:
+                yield "  " + quoted(self.original.statements, statement)
+            if side:
+                yield f"    {side}: " + printable(f"{_shown(old)} -> {_shown(new)}")
+            elif self.method == "widen":
+                yield "    dropped, since no bound is left"
+
+    def _pinned_lines(self) -> Iterator[str]:
+        if self.pinned:
+            yield "Pinned where the parties just meet, so these values are not findings:"
+        for quantity, lower, upper in self.pinned:
+            low, high = rounded(lower), rounded(upper)
+            value = f"= {low}" if low == high else f"is in [{low}, {high}]"
+            yield "  " + printable(f"{quantity} {value}")
+        if self.pinned and self.method == "move":
+            yield 'To keep the disagreement in view, use --widen, or in Python repair("widen").'
+        if self.unexamined:
+            yield f"More may be pinned: time ran out with {self.unexamined} left to examine."
 
 
 def _shown(bound: Any) -> str:
-    return str(bound) if isinstance(bound, Quantity) else number(bound)
+    return "none" if bound is None else str(bound) if isinstance(bound, Quantity) else number(bound)

@@ -100,8 +100,16 @@ class MeasureSearch:
         for favoured in list(self._groups())[: starts - 1] if len(self._floors) else ():
             start = self._descend(self.interior, np.where(favoured, 1, FAVOUR) * self._costs, 1e-2)
             found.append(self._descend(start, self._costs))
-        costs = np.array([self._costs @ self.moves(x) for x in found])
+        costs = np.array([self.burdens(x).sum() for x in found])
         return found[np.argmax(costs <= costs.min() * (1 + 1e-6))]
+
+    def burdens(self, x: Array) -> Array:
+        """What each movable bound's move costs, in a unit of the search's own."""
+        return self._costs * self.moves(x)
+
+    def repriced(self, x: Array, factors: Array) -> Array:
+        """A cheapest measure from `x` on, if the bounds' costs are multiplied by some factors."""
+        return self._descend(x, factors * self._costs)
 
     def _groups(self) -> Iterator[Array]:
         """Groups of bets that might bear the whole change."""

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from credal.assessments.checking.bets import stated_gambles
-from credal.assessments.references import experts_of, joined, names_of, quoted
+from credal.assessments.references import counted, experts_of, joined, names_of, quoted
 from credal.assessments.reporting.findings import Findings
 from credal.assessments.statements import Statement
 from credal.common.wording import printable, word
@@ -74,13 +74,9 @@ def _by_question(report: Findings) -> Iterator[str]:
         briefs = (_brief(statements[at]) for at in gravest)
         such = ", but ".join(briefs) if len(gravest) <= 2 else names_of(statements, gravest)
         about = ", ".join(map(word, question))
-        yield "  " + printable(f"{about} ({_counted(len(conflicts), 'conflict')}): {such}")
+        yield "  " + printable(f"{about} ({counted(len(conflicts), 'conflict')}): {such}")
     if rest := [len(conflicts) for _, conflicts in ranked[FIRST_QUESTIONS:]]:
-        yield f"  and {_counted(sum(rest), 'conflict')} on {_counted(len(rest), 'more question')}"
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"
+        yield f"  and {counted(sum(rest), 'conflict')} on {counted(len(rest), 'more question')}"
 
 
 def _brief(statement: Statement) -> str:
