@@ -53,6 +53,7 @@ def pinned_by(checker: Checker, moved: Collection[int]) -> tuple[tuple[Pinned, .
     # The tightest statements imply all the others, and make for far smaller programs.
     repaired = checker.take(chains.tightest(near))
     unmoved = checker.take(chains.tightest([at for at in near if at not in moved]))
+    repaired.check_consistent()  # before the clock starts, as it alone could use up the time
     standing: dict[int, int] = {}
     for at in [*sorted(moved), *near]:
         standing.setdefault(chains.subject[at], at)
