@@ -123,7 +123,12 @@ def test_infinite_and_exact_answers(credal, sheet):
 @pytest.mark.parametrize("output", ["out.csv", "out.xlsx"])
 @pytest.mark.parametrize(
     "options, rows",
-    [("--fix Engineer", [21]), ("--weight 16=2", [21]), ("--drop --fix 12 --fix 21", [16])],
+    [
+        ("--fix Engineer", [12, 21]),  # alone, either would have to move by 5/12 of itself
+        ("--weight 16=2", [12, 21]),
+        ("--weight 16=2 --weight 12=2", [21]),
+        ("--drop --fix 12 --fix 21", [16]),
+    ],
 )
 def test_repair(credal, output, options, rows):
     result = credal("repair", "examples/workshop.csv", "-o", output, "--json", *options.split())

@@ -5,25 +5,27 @@ value. That looks like a precise finding, but only marks where a disagreement wa
 """
 
 import math
-from collections.abc import Collection
+from collections.abc import Sequence
 from contextlib import suppress
+from fractions import Fraction
 from itertools import takewhile
 from typing import Any, NamedTuple
 
 from credal.assessments.checking.checker import Checker
 from credal.assessments.checking.spans import Span
-from credal.assessments.statements import Quantity
+from credal.assessments.repair.changes import Change
+from credal.assessments.statements import Quantity, Statement
 from credal.common.progress import Progress
 from credal.errors import UnresolvedError
 from credal.interval import Interval
-from credal_solvers.arithmetic.rationals import fraction
 from credal_solvers.arithmetic.tolerances import RTOL
 from credal_solvers.runtime.deadline import Deadline
 
-# Rounding new bounds outward leaves a little room: up to this share of the distance to an end.
-PINNED_SHARE = 0.025
-# A quantity none of whose bounds moved must also be this many times wider without those that did.
-NARROWING = 10
+# New bounds are rounded outward, which leaves a pinned quantity a little room. It is told by that
+# room more than doubling when they give way by this share of their move, thrice the most rounding.
+FURTHER = 0.03
+# A probability with this much room is not pinned.
+WIDE = 0.05
 # On a large model, quantities are examined for this long.
 PINNING_SECONDS = 10.0
 
@@ -47,12 +49,21 @@ class Pinned(NamedTuple):
     upper: Any
 
 
-def pinned_by(checker: Checker, moved: Collection[int]) -> tuple[tuple[Pinned, ...], int]:
-    """Those that some moved statements pin, and how many there was no time to examine."""
+def pinned_by(checker: Checker, changes: Sequence[Change]) -> tuple[tuple[Pinned, ...], int]:
+    """Those that some changes pin, and how many there was no time to examine.
+
+    The changes are moves, and have indices into the checker's statements, which include them.
+    """
+    moved = {change.statement for change in changes}
     chains, near = checker.chains, checker.bearing_on(moved)
+    further = list(checker.statements)
+    for change in changes:
+        further[change.statement] = _moved_further(further[change.statement], change)
     # The tightest statements imply all the others, and make for far smaller programs.
-    repaired = checker.take(chains.tightest(near))
-    unmoved = checker.take(chains.tightest([at for at in near if at not in moved]))
+    repaired, looser = (
+        whole.take(whole.chains.tightest(near))
+        for whole in (checker, Checker(checker.space, further, checker.exact))
+    )
     repaired.check_consistent()  # before the clock starts, as it alone could use up the time
     standing: dict[int, int] = {}
     for at in [*sorted(moved), *near]:
@@ -62,7 +73,7 @@ def pinned_by(checker: Checker, moved: Collection[int]) -> tuple[tuple[Pinned, .
         for at in takewhile(lambda _: deadline.left, standing.values()):
             quantity = checker.statements[at].quantity
             with suppress(UnresolvedError):
-                if pin := _pinned(quantity, repaired, None if at in moved else unmoved, deadline):
+                if pin := _pinned(quantity, at in moved, repaired, looser, deadline):
                     found[at] = pin
                 examined += 1
             progress.advance()
@@ -70,23 +81,33 @@ def pinned_by(checker: Checker, moved: Collection[int]) -> tuple[tuple[Pinned, .
     return tuple(distinct.values()), len(standing) - examined
 
 
+def _moved_further(statement: Statement, change: Change) -> Statement:
+    _, side, old, new = change
+    if side is None or new is None:
+        return statement
+    if isinstance(new, Quantity):
+        room = abs(new.constant - old.constant)
+    else:
+        room = min(abs(new - old), Span.of(statement.quantity).distance(new))
+    step = Fraction(f"{FURTHER * float(room):.2g}")
+    return statement.replace(**{side: new - step if side == "lower" else new + step})
+
+
 def _pinned(
-    quantity: Quantity, repaired: Checker, unmoved: Checker | None, deadline: Deadline
+    quantity: Quantity, is_moved: bool, repaired: Checker, looser: Checker, deadline: Deadline
 ) -> Pinned | None:
-    """Its bounds if they all but meet, unless the `unmoved` statements alone make them do so."""
+    """Its bounds, if the room between them is no more than the rounding of new bounds explains."""
 
     def implied(checker: Checker) -> Interval:
         seconds = max(deadline.left, 0.1)
         return checker.natural_extension(quantity.gamble, quantity.given, seconds=seconds)
 
     lower, upper = implied(repaired)
-    if not upper - lower < math.inf:
+    if not (width := upper - lower) < (WIDE if quantity.is_probability else math.inf):
         return None
-    noise = 2 * RTOL * max(abs(lower), abs(upper))
-    if upper - lower > PINNED_SHARE * Span.of(quantity).distance(fraction(lower)) + noise:
-        return None
-    if unmoved is not None:
-        low, high = implied(unmoved)
-        if high - low <= NARROWING * (upper - lower) + noise:
+    noise = 4 * RTOL * max(abs(lower), abs(upper))
+    if not (is_moved and width <= noise):
+        low, high = implied(looser)
+        if high - low <= 2 * width + noise:
             return None
     return Pinned(quantity, lower, upper)

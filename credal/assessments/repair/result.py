@@ -50,7 +50,11 @@ class Repair(Assessments):
     @cached_property
     def _pinning(self) -> tuple[tuple[Pinned, ...], int]:
         dropped = [change.statement for change in self.changes if not change.side]
-        moved = {at - bisect(dropped, at) for at, side, *_ in self.changes if side}
+        moved = [
+            Change(at - bisect(dropped, at), side, *ends)
+            for at, side, *ends in self.changes
+            if side
+        ]
         return pinned_by(self._checker(None), moved) if moved else ((), 0)
 
     @property

@@ -26,6 +26,8 @@ from credal_solvers.lp.program import Program, operators, power_of_two
 KEPT_SHARE = 0.01
 # The penalty for making conditions rarer, as a share of the cost. It keeps them away from zero.
 RARITY_PRICE = 0.005
+# The same while a tie is being shared, where it must not decide which party moves.
+TIE_RARITY_PRICE = 1e-7
 MAX_FACTOR, MAX_STEPS, CONVERGED_RTOL = 32.0, 40, 1e-7
 # Further searches start from where one group of bets is this much cheaper than the rest.
 FAVOUR = 1e3
@@ -109,7 +111,7 @@ class MeasureSearch:
 
     def repriced(self, x: Array, factors: Array) -> Array:
         """A cheapest measure from `x` on, if the bounds' costs are multiplied by some factors."""
-        return self._descend(x, factors * self._costs)
+        return self._descend(x, factors * self._costs, rarity=TIE_RARITY_PRICE)
 
     def _groups(self) -> Iterator[Array]:
         """Groups of bets that might bear the whole change."""
@@ -118,14 +120,16 @@ class MeasureSearch:
         owners = np.unique(self._owner)
         yield from (self._owner == owner for owner in owners if len(owners) > 1)
 
-    def _descend(self, x: Array, costs: Array, rtol: float = CONVERGED_RTOL) -> Array:
+    def _descend(
+        self, x: Array, costs: Array, rtol: float = CONVERGED_RTOL, rarity: float = RARITY_PRICE
+    ) -> Array:
         """A local minimum from `x`. The trust region shrinks after a step that gains too little."""
         factor, cost = MAX_FACTOR, costs @ self.moves(x)
         for _ in range(MAX_STEPS):
             if not cost or factor < 1.001:
                 break
             try:
-                promised, trial = self._step(x, costs / cost, factor)
+                promised, trial = self._step(x, costs / cost, factor, rarity)
             except Empty:  # only rounding can put `x` outside its own neighbourhood
                 break
             if not len(self._floors):
@@ -140,7 +144,7 @@ class MeasureSearch:
                 factor **= 0.25
         return x
 
-    def _step(self, x: Array, costs: Array, factor: float) -> tuple[float, Array]:
+    def _step(self, x: Array, costs: Array, factor: float, rarity: float) -> tuple[float, Array]:
         """The linearised cost, where the present one is 1, and the measure that attains it.
 
         The columns are the measure, its mass, each bet's cost, and each condition's shrinkage.
@@ -167,7 +171,7 @@ class MeasureSearch:
         prices = [
             np.zeros(len(x) + 1),
             np.ones(count),
-            np.full(conditions, RARITY_PRICE / (conditions or 1)),
+            np.full(conditions, rarity / (conditions or 1)),
         ]
         cone = replace(Cone.cut(rows, equal), mass=mass)
         objective = np.concatenate(prices)

@@ -195,3 +195,17 @@ def test_a_search_that_runs_out_of_time_says_so(monkeypatch):
     report = Assessments(PAIR, [P(a) <= 0.1, P(a) >= 0.5, P(b) <= 0.1, P(b & a) >= 0.2]).check()
     assert report.conflicts == ((0, 1),) and not report.to_dict()["complete"]
     assert "cut short" in str(report)
+
+
+def test_a_table_with_tied_quantiles_and_some_out_of_order(tmp_path):
+    rows = ["expert,question,5%,50%,95%", "A,x,0,0,9", "A,y,1,2,3", "B,x,10,20,30", "B,y,1,3,2"]
+    (tmp_path / "study.csv").write_text("\n".join(rows))
+    report = Assessments.read(tmp_path / "study.csv").check()
+    assert report.to_dict()["conflicts"][:2] == [[5, 5], [2, 4]]
+    assert report.experts["A"].coherent and str(report).endswith("B: sure loss in row 5")
+
+
+def test_an_exact_check_has_an_exact_agenda():
+    beliefs = Assessments(PAIR, [P(a) >= 0.1 + 0.2, P(a) <= 0.3, P(b).between(0.5, 0.4)])
+    assert beliefs.check().conflicts == ((2,),)
+    assert beliefs.check(exact=True).conflicts == ((2,), (0, 1))

@@ -72,7 +72,7 @@ def test_pinned_quantities_against_exact_extensions(seed):
 
     for at, statement in enumerate(beliefs):
         if str(statement.quantity) in named:
-            assert width(repair, statement) <= 0.0125
+            assert width(repair, statement) <= 0.02
         elif at in changed or width(unmoved, statement):
             assert width(repair, statement) > 0
 
@@ -85,6 +85,12 @@ def test_only_what_the_repair_pinned_is_named():
     assert pinned(repair) == {"P(a = yes)": (0.2, 0.2), "P(b = yes)": (0.2, 0.2)}
     assert "not findings:\n  P(a = yes) = 0.2\n  P(b = yes) = 0.2\n" in str(repair)
     assert not repair.original.repair("drop").pinned and not repair.original.repair("widen").pinned
+
+
+def test_a_quantity_is_pinned_at_zero_although_rounding_leaves_it_room():
+    beliefs = Assessments(3, [P({0}) >= Fraction(2, 3), P({1}) >= 0.9, P({2}) <= 0.1])
+    named = pinned(beliefs.repair(fixed=0))
+    assert named["P(outcome = 2)"] == (0, 1 / 3 - 0.333) and len(named) == 3
 
 
 def test_a_search_for_pinned_quantities_that_is_cut_short_says_so(monkeypatch):
