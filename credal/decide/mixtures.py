@@ -12,9 +12,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from credal.decide.proposals import box_game, proposal
 from credal.errors import CredalError, UnresolvedError
 from credal.interval import Interval
 from credal.representations.base import Representation
+from credal.representations.closed_form import normalised
 from credal.sets.base import CredalSet
 from credal_solvers.arithmetic.matrix import Matrix
 from credal_solvers.arithmetic.rationals import EPS, Array, floats, fraction, fractions
@@ -28,6 +30,8 @@ from credal_solvers.runtime.parallel import Workers
 # Where the set is asked, as shares of the way from the best weights to the game's. Further points
 # cost a formula little beside the round itself, unless the batch or the set is large.
 MANY_SHARES, FEW_SHARES, FEW_NUMBERS = (1, 0.5, 0.25, 0.12, 0.06, 0.03), (1, 0.15), 500
+# Such a formula is first asked about each act, up to this many.
+FEW_ACTS = 50
 # A search for a float ends when its floor and its ceiling agree to this share of the value.
 SEARCH_RTOL = RTOL / 4
 # Rounding changes an expectation by about this share of its terms' magnitudes.
@@ -73,7 +77,13 @@ def best_mixtures(acts: Array, sets: Representation, workers: Workers) -> tuple[
     typed, rounded = cache(partial(fractions, acts)), floats(acts)
     cheap = sets.traits.closed_form and not sets.updates and count * sets.width <= FEW_NUMBERS
     shares = MANY_SHARES if cheap else FEW_SHARES
-    return _solved(replies, count, len(acts), shares, acts.dtype == object, True)
+    exact, k = acts.dtype == object, len(acts)
+    with np.errstate(all="ignore"):
+        guess = None if exact or sets.exact else proposal(sets, acts)
+    if guess is not None:
+        return _solved(replies, guess[0][:, None], shares, exact, True, guess[1][:, None])
+    first = np.vstack([np.full(k, 1 / k), *np.eye(k if cheap and k <= FEW_ACTS else 0)])
+    return _solved(replies, np.tile(first, (count, 1, 1)), shares, exact, True)
 
 
 def best_mixture_of_expressions(
@@ -92,16 +102,22 @@ def best_mixture_of_expressions(
         cuts = np.array([list(map(cut, weights[0]))], weights.dtype)
         return cuts, abs(cuts)
 
-    return _solved(replies, 1, len(acts), FEW_SHARES, exact, sets.rational)
+    first = np.full((1, 1, len(acts)), 1 / len(acts))
+    return _solved(replies, first, FEW_SHARES, exact, sets.rational)
 
 
 def _solved(
-    replies: Replies, count: int, k: int, shares: tuple[float, ...], exact: bool, rational: bool
+    replies: Replies,
+    first: Array,
+    shares: tuple[float, ...],
+    exact: bool,
+    rational: bool,
+    known: Array | None = None,
 ) -> tuple[Array, Array]:
     """Search in floats. Then, if asked or in doubt, go on in `Fraction`s from the last cuts."""
-    rows, start = np.arange(count), np.full((count, 1, k), 1 / k)
+    rows = np.arange(len(first))
     with np.errstate(all="ignore"):
-        weights, values, sure, asked = _search(replies, rows, start, shares, SEARCH_RTOL)
+        weights, values, sure, asked = _search(replies, rows, first, shares, SEARCH_RTOL, known)
     if exact:
         weights, values = weights.astype(object), values.astype(object)
     for row in rows if exact else rows[~sure & rational]:
@@ -113,24 +129,30 @@ def _solved(
 
 
 def _search(
-    replies: Replies, rows: Array, asked: Array, shares: tuple[float, ...], goal: Any
+    replies: Replies,
+    rows: Array,
+    asked: Array,
+    shares: tuple[float, ...],
+    goal: Any,
+    known: Array | None = None,
 ) -> tuple[Array, Array, Array, list[Array]]:
     """For each row: the best weights, their value, whether that is sure, and the useful questions.
 
-    `asked` has the first mixtures that each row's set is asked about.
+    `asked` has the first mixtures that each row's set is asked about. `known` may have a
+    further cut for each of those.
     """
     (count, _, k), exact = asked.shape, asked.dtype == object
     best, floors = asked[:, 0].copy(), np.full(count, -np.inf, asked.dtype)
     noise, ceilings = np.zeros(count), np.full(count, np.inf, asked.dtype)
     sure, useful = np.zeros(count, bool), [asked[0]] * count
     at, steps = np.arange(count), np.array(shares)[:, None]
-    cuts = questions = asked[:, :0]
+    cuts, questions = (asked[:, :0],) * 2 if known is None else (known, asked)
     for done in range(ROUNDS):
         try:
             new, sizes = replies(rows[at], asked)
         except UnresolvedError:
-            known = Interval(float(floors[0]), float(ceilings[0]))
-            raise UnresolvedError(f"the value is only known to lie in {known}", known) from None
+            ends = Interval(float(floors[0]), float(ceilings[0]))
+            raise UnresolvedError(f"the value is only known to lie in {ends}", ends) from None
         values, each = (new * asked).sum(-1), np.arange(len(at))
         rounding = (0 if exact else ROUNDING_RTOL) * (sizes * asked).sum(-1)
         values[:, 1:] -= rounding[:, 1:]  # so that a tie goes to the game's own, cleaner weights
@@ -176,16 +198,32 @@ def _games(cuts: Array, floors: Array, allowed: Array) -> tuple[Array, Array, Ar
     if cuts.dtype == object:
         ours, ceilings = map(np.array, zip(*map(_exact_game, cuts), strict=True))
         return ours, floats((cuts @ ours[..., None])[..., 0] == ceilings[:, None]), ceilings
-    steps = cuts.size * 2 * min(cuts.shape[1:])
-    theirs, ours = run(matrix_games.strategies, steps, -cuts)
-    ours, theirs = ours / ours.sum(-1, keepdims=True), theirs / theirs.sum(-1, keepdims=True)
-    ceilings, reached = (theirs[:, None] @ cuts).max((1, 2)), (cuts @ ours[..., None]).min((1, 2))
-    settled = (ceilings - floors <= allowed) | (ceilings - reached <= (ceilings - floors) / 2)
-    for row in np.flatnonzero(~settled):
+    ours, theirs = np.empty(cuts.shape[::2]), np.empty(cuts.shape[:2])
+    ceilings, rows = np.empty(len(cuts)), np.arange(len(cuts))
+    for method in _by_tableau, _by_revised_simplex:
+        own, other = map(normalised, method(tables := cuts[rows]))
+        top, reached = (other[:, None] @ tables).max((1, 2)), (tables @ own[..., None]).min((1, 2))
+        ours[rows], theirs[rows], ceilings[rows], gaps = own, other, top, top - floors[rows]
+        if not len(rows := rows[~((gaps <= allowed[rows]) | (top - reached <= gaps / 2))]):
+            break
+    for row in rows:
         typed = fractions(cuts[row])
         weights, ceiling = _exact_game(typed)
         ours[row], theirs[row], ceilings[row] = weights, typed @ weights == ceiling, ceiling
     return ours, theirs, ceilings
+
+
+def _by_tableau(cuts: Array) -> tuple[Array, Array]:
+    return run(matrix_games.strategies, cuts.size * 2 * min(cuts.shape[1:]), -cuts)[::-1]
+
+
+def _by_revised_simplex(cuts: Array) -> tuple[Array, Array]:
+    """Slower, but steadier where many cuts are nearly parallel."""
+    ones, zeros = np.ones((1, cuts.shape[1])), np.zeros((1, cuts.shape[2]))
+    tables = (table.T / (abs(table).max() or 1) for table in cuts)
+    found = [box_game(table, zeros, ones, ones, ones[:, :1]) for table in tables]
+    ours, theirs = map(np.vstack, zip(*found, strict=True))
+    return ours, theirs
 
 
 def _exact_game(cuts: Array) -> tuple[Array, Any]:

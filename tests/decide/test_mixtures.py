@@ -9,6 +9,7 @@ from scipy.optimize import linprog, minimize
 from scipy.special import logsumexp
 
 from credal import Assessments, CredalNetwork, CredalSet, P, Space, decide
+from credal.decide import mixtures
 from credal_solvers.arithmetic.rationals import floats, fractions
 from tests.oracle import assert_close, exact_lower
 from tests.representations import examples
@@ -108,6 +109,45 @@ def test_a_kullback_leibler_ball_against_its_smooth_dual(seed):
     weights, value = decide.best_mixture(m, acts)
     assert value == pytest.approx(-dual.fun, 1e-9) == m.lower(weights @ acts)
     assert decide.best_mixture(m, acts - value + 1e-7).value == pytest.approx(1e-7, abs=1e-9)
+
+
+@pytest.mark.parametrize(
+    "build", ["total_variation", "odds_ratio", "pari_mutuel", "kullback_leibler"]
+)
+def test_a_familys_own_guess_ends_the_search_at_once_and_a_bad_one_does_no_harm(build, monkeypatch):
+    rng = np.random.default_rng(0)
+    m, acts = getattr(CredalSet, build)(rng.dirichlet(np.full(12, 5), 3), 0.1), rng.random((5, 12))
+    with monkeypatch.context() as patch:
+        patch.setattr(mixtures, "ROUNDS", 1)
+        guessed = decide.best_mixture(m, acts).value
+    for guess in None, (np.eye(5)[:3], np.tile(acts.max(-1), (3, 1))):
+        monkeypatch.setattr(mixtures, "proposal", lambda *_, guess=guess: guess)
+        np.testing.assert_allclose(decide.best_mixture(m, acts).value, guessed, rtol=1e-9)
+
+
+@pytest.mark.parametrize("broken", [["_by_tableau"], ["_by_tableau", "_by_revised_simplex"]])
+def test_a_game_that_one_solver_gets_wrong_goes_to_the_next(broken, monkeypatch):
+    for name in broken:
+        monkeypatch.setattr(mixtures, name, lambda cuts: (1 + 0 * cuts[:, 0], 1 + 0 * cuts[..., 0]))
+    m = CredalSet.wasserstein(CASE["p"], CASE["radius"], CASE["cost"])
+    assert_close(decide.best_mixture(m, CASE["acts"]).value, Fraction(CASE["best_mixture_value"]))
+
+
+@pytest.mark.parametrize("seed", seeds(6))
+def test_many_acts_on_a_polytope_with_rare_events(seed):
+    rng = np.random.default_rng(seed)
+    gambles = rng.integers(-3, 4, (3, 4))
+    usual = CredalSet.from_previsions(gambles, gambles @ [0.25, 0.25, 0.5, 0] - 0.125)
+    rare = CredalSet.from_previsions([[1, 1, 0, 0]], 1e-12, 3e-12)
+    for m, paying in (usual, [1, 1, 1, 1]), (rare, [1, 1, 0, 0]):
+        acts = rng.integers(-9, 10, (7, 4)) * paying
+        assert_close(decide.best_mixture(m, acts).value, game_value(m.vertices(exact=True), acts))
+
+
+def test_a_ball_so_large_that_it_is_vacuous():
+    acts = np.random.default_rng(0).integers(-9, 10, (12, 6))
+    found = decide.best_mixture(CredalSet.kullback_leibler(np.full(6, 1 / 6), 2), acts)
+    assert_close(found.value, game_value(np.eye(6, dtype=int), acts))
 
 
 def test_rare_events_and_values_that_cancel():

@@ -65,6 +65,16 @@ def test_the_known_upper_cvar(case):
     assert least == Fraction(case["upper_cvar"])
 
 
+def test_a_kolmogorov_ball_at_either_extreme_of_its_radius():
+    m = CredalSet.kolmogorov(["0.5", "1e-15", "0.499999999999999"], 1e-20)
+    for found, sign in zip(m.bounds([0, 1, 0]), (-1, 1), strict=True):
+        assert_close(found, Fraction(10**5 + 2 * sign, 10**20))
+    for radius in 1, 5, 1.7e308:
+        m = CredalSet.kolmogorov([0.5, 0.3, 0.2], radius)
+        assert [*m.bounds([2, 1, 7])] == [1, 7] and [0, 1, 0] in m
+        assert m.lower().max() == 0 and m.upper().min() == 1 and len(m.vertices()) == 3
+
+
 def test_the_lower_entropy_of_an_odds_ratio_set():
     m = CredalSet.odds_ratio([0.219, 0.315, 0.237, 0.229], 0.5)
     assert m.lower_entropy() == pytest.approx(1.2643, abs=5e-5)

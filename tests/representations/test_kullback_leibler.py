@@ -88,7 +88,8 @@ def test_nine_digits_at_any_radius_and_on_rare_events(seed):
 def test_a_radius_that_nearly_empties_an_outcome(p, short):
     centre, radius = [p, float(1 - Fraction(str(p)))], -np.log(p) * (1 - short)
     expected = least(centre, radius, [0, 1])
-    assert ball(centre, radius).lower({1}) == pytest.approx(expected, rel=1e-9, abs=1e-300)
+    for found in ball(centre, radius).lower({1}), ball(centre, radius).lower()[1]:
+        assert found == pytest.approx(expected, rel=1e-9, abs=1e-300)
 
 
 def test_the_ends_of_the_range_of_floats():
@@ -141,6 +142,13 @@ def test_evidence_that_may_be_null():
     assert [*far.condition({1, 2}).bounds({1})] == [0, 1]
     m = ball(P, 0.3)
     assert m.condition({1, 2}, "natural").lower({1}) == m.condition({1, 2}).lower({1}) > 0
+
+
+def test_a_likelihood_beyond_the_range_of_floats():
+    """An outcome of likelihood `exp(-3000)` counts for nothing while the others keep some mass."""
+    m = ball(P, 0.1).update(log_likelihood=[-3000, 0, -1])
+    expected = posterior_least(P, 0.1, np.array([0, 1, np.exp(-1)]), np.array([9.0, 1, 2]))
+    assert m.lower([9, 1, 2]) == pytest.approx(expected, rel=1e-9)
 
 
 def test_a_posterior_bound_that_cancels():

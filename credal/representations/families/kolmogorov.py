@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +11,6 @@ from credal.representations.closed_form import Allocation
 from credal.representations.families.cumulative import PBox
 from credal.representations.families.neighbourhoods import Neighbourhood
 from credal_solvers.arithmetic.rationals import Array, fractions
-from credal_solvers.arithmetic.rounding import Precision
 from credal_solvers.arithmetic.row_sorting import basins
 from credal_solvers.arithmetic.row_sums import SUM_RTOL, clipped, flipped, pick, previous, running
 from credal_solvers.lp.cone import Cone
@@ -27,11 +26,6 @@ class Kolmogorov(Neighbourhood):
     kind = "Kolmogorov ball"
     traits = Traits(closed_form=True, two_monotone=True, sums_of_data=True)
     quick_outcome_bounds = True
-
-    @classmethod
-    def around(cls, centre: Array, size: Array, precision: Precision) -> Self:
-        radius = np.minimum(size, 1)
-        return super().around(centre, radius if precision.eps else fractions(radius), precision)
 
     @cached_property
     def band(self) -> PBox:

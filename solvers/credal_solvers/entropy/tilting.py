@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from credal_solvers.arithmetic.rationals import EPS, Array
+from credal_solvers.arithmetic.rationals import EPS, Array, fractions
 from credal_solvers.arithmetic.tolerances import OVERFLOW, UNDERFLOW
 
 NUMBA_OPTIONS = {"fastmath": False}
@@ -186,7 +186,7 @@ def precise_tilt(f: Array, p: Array, radius: Fraction) -> Array:
 
     Only the factors `exp(-t f)` are rounded. So gambles that tie by symmetry still tie exactly.
     """
-    gaps = np.where(p > 0, f - f[p > 0].min(), 0)
+    gaps = fractions(np.where(p > 0, f - f[p > 0].min(), 0))
     if not radius or not gaps.any():
         return p
     levels, places = np.unique(gaps, return_inverse=True)

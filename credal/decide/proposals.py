@@ -1,0 +1,148 @@
+"""Quick guesses at the best mixture of acts, for the families whose structure gives one.
+
+A guess is some weights and a cut: numbers no less than the acts' expectations under one member.
+The search in `mixtures` checks it, and goes on from there, so a poor guess only costs time.
+"""
+
+import numpy as np
+
+from credal.representations.base import Representation
+from credal.representations.batches import as_rows
+from credal.representations.closed_form import normalised
+from credal.representations.families.density_ratio import DensityRatio
+from credal.representations.families.kullback_leibler import KullbackLeibler
+from credal.representations.greedy import FILL, Rule
+from credal_solvers.arithmetic.matrix import Matrix
+from credal_solvers.arithmetic.rationals import Array, floats
+from credal_solvers.arithmetic.row_sums import SUM_RTOL, total
+from credal_solvers.arithmetic.tolerances import RTOL
+from credal_solvers.lp.cone import Cone
+from credal_solvers.lp.polytope import Polytope
+from credal_solvers.optimise.box_games import box_games
+from credal_solvers.runtime.jit import run
+
+# The most steps of Dinkelbach's or Newton's method, and the share of the value at which they end.
+STEPS, CLOSE = 30, RTOL / 10
+# The shares of a step of Newton's method that are tried at once.
+DAMPINGS = np.array([[1], [0.5], [0.1]])
+# With fewer acts than this, cutting planes are quicker than Newton's method or a general LP.
+MANY_ACTS = 4
+# The accuracy of a general LP's value.
+LP_RTOL = RTOL / 1000
+
+
+def proposal(sets: Representation, acts: Array) -> tuple[Array, Array] | None:
+    """The weights and the cut for each set of a flat batch, if there is a guess."""
+    if not 0 < (scale := abs(acts).max()) < np.inf:
+        return None
+    if isinstance(sets, KullbackLeibler) and len(acts) >= MANY_ACTS:
+        rows = range(sets.shape[0] if sets.shape else 1)
+        found = [_by_newton(sets.take_rows(row), acts / scale) for row in rows]
+        weights, cuts = map(np.array, zip(*found, strict=True))
+    elif isinstance(sets, DensityRatio):
+        weights, cuts = _by_dinkelbach(sets, acts / scale)
+    elif (rule := sets.greedy_rule()) is not None and rule.kind == FILL:
+        weights, cuts = _by_filling(rule, acts / scale)
+    elif _suits_one_lp(sets) and len(acts) >= MANY_ACTS:
+        weights, cuts = _by_lp(sets, acts / scale)
+    else:
+        return None
+    # The margin covers the rounding of the set's data, and of the member.
+    cuts = (cuts + 2 * SUM_RTOL) * scale
+    return (weights, cuts) if np.isfinite(weights).all() and np.isfinite(cuts).all() else None
+
+
+def box_game(payoffs: Array, offsets: Array, caps: Array, *groups: Array) -> tuple[Array, Array]:
+    """`box_games`, compiled if that pays, with weights that sum to one."""
+    steps = len(caps) * len(payoffs) * (300 + payoffs.size // 20)
+    weights, points = run(box_games, steps, payoffs, offsets, caps, *groups)
+    return normalised(weights), points
+
+
+def _by_filling(rule: Rule, acts: Array) -> tuple[Array, Array]:
+    """A member is the floors, plus one amount spread under caps, plus another spread freely."""
+    floors, caps, first, second = np.broadcast_arrays(
+        rule.first, rule.second, *np.hsplit(rule.amounts.clip(0), 2)
+    )
+    parts = [(caps.clip(0, 1), first[:, 0]), (second, second[:, 0])][: 1 + bool(second.any())]
+    caps, amounts = np.hstack([cap for cap, _ in parts]), np.stack([a for _, a in parts], 1)
+    payoffs, groups = np.tile(acts, len(parts)), np.eye(len(parts)).repeat(acts.shape[1], 1)
+    weights, points = box_game(payoffs, offsets := floors @ acts.T, caps, groups, amounts)
+    misplaced = total(abs(points @ groups.T - amounts))
+    return weights, offsets + points @ payoffs.T + misplaced[:, None]
+
+
+def _by_dinkelbach(sets: DensityRatio, acts: Array) -> tuple[Array, Array]:
+    """A member is a point of a box over its sum, so solve the game on the acts less the value."""
+    low, high = map(as_rows, sets.limits)
+    low, high = low / total(high)[:, None], high / total(high)[:, None]
+    weights, cuts = np.full((2, len(low), len(acts)), 1 / len(acts))
+    for row, (floor, caps) in enumerate(zip(low, high - low, strict=True)):
+        one, value = sets.take_rows(row), (acts @ normalised(2 * floor + caps)).max()
+        for _ in range(STEPS):
+            gains, free = (acts - value) / 2, (np.zeros((0, sets.n)), np.zeros((1, 0)))
+            (weights[row],), (point,) = box_game(gains, (gains @ floor)[None], caps[None], *free)
+            cuts[row] = acts @ normalised(floor + point)
+            if not np.isfinite(weights[row]).all():
+                break
+            last, value = value, one.minimise(weights[row] @ acts, workers=1)[0]
+            if not cuts[row].max() - value > CLOSE * abs(value) or value == last:
+                break
+    return weights, cuts
+
+
+def _suits_one_lp(sets: Representation) -> bool:
+    """Whether this is one set whose bounds are LPs already."""
+    by_lp = sets.has_cone and sets.rational and not (sets.traits.closed_form or sets.may_underflow)
+    return by_lp and not sets.shape
+
+
+def _by_lp(one: Representation, acts: Array) -> tuple[Array, Array]:
+    """The least `z` that a member holds every act below. The weights are the LP's multipliers."""
+    cone, k = one.polytope.cone, len(acts)
+    below = -Matrix.of(acts + 2) @ cone.image  # the shift makes `z` positive
+    rows = Matrix.blocks([[cone.rows, None], [below, Matrix.of(np.ones((k, 1)))]])
+    image, last = (
+        Matrix.block_diagonal([cone.image, Matrix.identity(1)]),
+        np.arange(one.n + 1) == one.n,
+    )
+    game = Polytope(Cone(image, rows, np.append(cone.equal, np.zeros(k, bool)), ~last))
+    weights = normalised(game.prove(floats(last)).multipliers[None, -k:].clip(0))
+    # The proof's own point is too rough for a value that is small beside the payoffs.
+    (least,), _ = game.minimise(floats(last)[None], rtol=LP_RTOL, workers=1)
+    return weights, np.full((1, k), least * (1 + LP_RTOL) - 2)
+
+
+def _by_newton(ball: Representation, acts: Array) -> tuple[Array, Array]:
+    """Newton's method on the weights times the rate of the tilt, `x >= 0`.
+
+    They minimise `log E[exp(-x @ (acts - value))]` under the centre, whose Hessian is the acts'
+    covariance under the tilt. So a step is a nonnegative least-squares problem.
+    """
+    from scipy.linalg import lapack
+    from scipy.optimize import nnls
+
+    assert isinstance(ball, KullbackLeibler)
+    k, centre = len(acts), ball.centre
+    tries, value = np.eye(k)[(acts @ centre).argmax(), None] * 0.9 + 0.1 / k, -np.inf
+    for _ in range(STEPS):
+        values, members = ball.minimise(tries @ acts, True, workers=1)
+        if (values[best := values.argmax()]) < value - SUM_RTOL:
+            break
+        weights, value, q = tries[best], values[best], members[best]
+        cut = acts @ q
+        if cut.max() - value <= CLOSE * abs(value):
+            break
+        spread = acts - cut[:, None]
+        covariance, logs = spread * q @ spread.T, np.log(np.where(q > 0, q / centre, 1))
+        x = weights * -(weights @ spread @ (q * logs)) / (weights @ covariance @ weights)
+        root, failed = lapack.dpotrf(covariance + RTOL * covariance.trace() * np.eye(k))
+        if failed or not 0 < x.sum() < np.inf:
+            break
+        try:
+            step = nnls(root, root @ x + lapack.dtrtrs(root, cut - value, trans=1)[0])[0] - x
+        except RuntimeError:  # it did not converge
+            break
+        if not np.isfinite(tries := normalised(x + DAMPINGS * step)).all():
+            break
+    return weights, cut
