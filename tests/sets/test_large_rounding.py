@@ -84,3 +84,16 @@ def test_computed_marginals_give_the_frechet_bound(k, floats_only):
     first, second = weights(rng, k), weights(rng, k)
     m = CredalSet.from_previsions(rows, *[np.append(first, second)] * 2)
     assert m.upper(np.eye(k).ravel()) == pytest.approx(np.minimum(first, second).sum(), rel=1e-9)
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("equal", [False, True])
+@pytest.mark.parametrize("seed", seeds(5))
+def test_a_small_bound_that_large_ones_imply_keeps_all_its_digits(form, equal, seed):
+    rng = np.random.default_rng(seed)
+    p = (w := rng.uniform(1, 2, 8) * [1e-5, *[1] * 7]) / w.sum()
+    rows = np.vstack([rng.random((20, 8)) < 0.5, np.eye(1, 8)])
+    upper = np.append(rows[:-1] @ p, p[0] if equal else np.inf)
+    m = CredalSet.from_previsions(form(rows), rows @ p, upper)
+    assert m.lower({0}, exact=True) == pytest.approx(p[0], rel=1e-14, abs=0)
+    assert m.contains(m.argmin(rng.normal(size=(3, 8)))).all()

@@ -1,4 +1,4 @@
-"""Large sparse cones, which take Newton's method and exact proofs on a few rows."""
+"""Newton's method on large sparse cones, and exact proofs on a few of their rows."""
 
 import numpy as np
 import pytest

@@ -53,8 +53,9 @@ def dependence(work: WorkingRows, equal: Array, dead: Array) -> Dependence | Non
         cone = work.relaxation()
         scale *= upper_bounds(cone.rows, cone.equal, np.ones(width))
     rows, sizes, unit = _scaled(work, chosen, scale)
-    # Pivoting takes large rows first, so scaling up structural and typed ones keeps them.
-    priority = np.where(work.computed[chosen], 1, PREFERENCE)
+    # Pivoting takes large rows first. So scaling up keeps the structural ones, the typed ones, and
+    # those of small bounds, which would lose digits as differences of large ones.
+    priority = np.where(work.computed[chosen] & ~work.small[chosen], 1, PREFERENCE)
     priority[~work.untried[chosen]] = PREFERENCE**2
     candidates = np.flatnonzero(equal[chosen])
     order, triangle = _independent(rows[candidates], priority[candidates], work.eps**0.5)

@@ -121,6 +121,13 @@ def pin_at_once(work: WorkingRows, multipliers: Array) -> bool:
 
 def _drop_dependent_rows(work: WorkingRows) -> bool:
     """Drop the rows that the equalities hold at zero but for rounding. Returns whether any were."""
-    if found := dependence(work, work.equal, work.dead):
-        work.drop(found.rest[found.implied])
-    return bool(found and found.implied.any())
+    if not (found := dependence(work, work.equal, work.dead)):
+        return False
+    implied = found.rest[found.implied]
+    if (small := work.small[implied] & ~work.equal[implied]).any():
+        # These are tight too, and as equalities they may be kept in place of larger rows.
+        work.pin(implied[small], [])
+        _drop_dependent_rows(work)
+    else:
+        work.drop(implied)
+    return bool(len(implied))

@@ -107,7 +107,7 @@ class WorkingRows:
         self.dropped |= implied
         self.untried &= ~implied
 
-    def pin(self, rows: Array, columns: Array) -> None:
+    def pin(self, rows: Array, columns: Array | list[int]) -> None:
         """Hold these rows and columns at zero, which the stated rows do only to within rounding."""
         self.equal[rows] = self.dead[columns] = self._forgave = True
 
@@ -184,6 +184,12 @@ class WorkingRows:
         rises, falls = (np.bincount(row, signs, height) > 0 for signs in (value > 0, value < 0))
         forcing = (~rises | (self.cone.equal & ~falls)) & ~self.computed & (not self.has_tiny)
         return np.bincount(column, forcing[row], len(self.dead)) > 0
+
+    @cached_property
+    def small(self) -> Array:
+        """A mask of the rows whose bounds are far below some computed one."""
+        largest = self.magnitudes.max(where=self.computed, initial=0)
+        return (self.magnitudes > 0) & (self.magnitudes * PREFERENCE < largest)
 
     @cached_property
     def magnitudes(self) -> Array:
