@@ -37,6 +37,14 @@ def rounded(value: Any, digits: int = 6) -> str:
     return number(Fraction(f"{rough:.{digits}g}"))
 
 
+def decimal(value: float, digits: int = 6) -> str:
+    """As `rounded`, but never a fraction, for numbers that stand side by side."""
+    if math.isinf(value):
+        return str(value)
+    text = rounded(value, digits)
+    return number(Fraction(f"{value:.{digits}g}")) if "/" in text else text
+
+
 def word(label: Any) -> str:
     """A name or value, in double quotes unless it is a number or one plain word."""
     if isinstance(label, Real) and not isinstance(label, bool):

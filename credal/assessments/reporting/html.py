@@ -1,62 +1,215 @@
-"""A report as HTML, with a picture of the stated and the implied intervals."""
+"""A report or a summary as HTML: the agenda of conflicts, and a chart for each question."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cache
-from typing import Any
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cache, cached_property, lru_cache
+from typing import Any, NamedTuple
 
 from credal.assessments.checking.checker import Checker
-from credal.assessments.references import conflict_lines, name_of
+from credal.assessments.references import experts_of, joined, name_of, quoted
 from credal.assessments.reporting import text
-from credal.assessments.reporting.findings import Findings
-from credal.assessments.statements import Quantity, Side, Statement
-from credal.common.progress import Progress
-from credal.common.wording import printable, rounded
+from credal.assessments.reporting.agenda_text import MAX_QUOTED, sole_author
+from credal.assessments.reporting.charts import Chart, Lane, Pair, chart, stated_lanes
+from credal.assessments.reporting.pooled import Pooled, pooled_answers, remark_on
+from credal.assessments.reporting.questions import Question, crossing, questions_of
+from credal.assessments.sheets.errors import SheetError
+from credal.common.wording import decimal, printable
 from credal.errors import CredalError
 
 # Each member of a conflict is set against what the others imply, unless there are too many.
-MAX_CONFLICT = 50
-# A probability whose bounds are all smaller is drawn on an axis of its own.
-RARE = 0.05
-
-Pair = tuple[float, float]
+MAX_CONFLICT = 12
+# Of a long agenda, this many conflicts are drawn, and the rest are listed.
+FIRST_DRAWN = 6
 
 
-@dataclass(frozen=True)
-class PictureRow:
-    """A statement's row in the picture. A comparison is drawn as the difference of its sides."""
+class Item(NamedTuple):
+    """A conflict on the agenda. It is `own` if an expert contradicts themselves."""
 
-    place: str
-    statement: Statement
-    quantity: Quantity
-    stated: Pair
-    implied: Pair | None
-    status: str
-
-    @property
-    def axis(self) -> Pair:
-        """Round ends for an axis that shows every finite bound of the row."""
-        ends = [end for end in (*self.stated, *(self.implied or ())) if math.isfinite(end)]
-        if self.quantity.is_probability and all(0 <= end <= 1 for end in ends):
-            top = max((end for end in ends if end < 1), default=0)
-            return 0, _ceiling(1.2 * top) if 0 < top < RARE else 1
-        low, high = (min([0, *ends]), max([0, *ends])) if any(ends) else (-0.5, 0.5)
-        return -_ceiling(-1.2 * low), _ceiling(1.2 * high) or (1 if not low else _ceiling(-low / 4))
-
-    def bar(self, ends: Pair) -> dict[str, Any]:
-        """Its place on the axis in percent, and the ends at which it runs on beyond the axis."""
-        low, high = self.axis
-        left, right = sorted(100 * min(max((end - low) / (high - low), 0), 1) for end in ends)
-        return {"left": left, "right": right, "before": min(ends) < low, "after": max(ends) > high}
+    number: int
+    title: str
+    own: bool
+    members: Sequence[int]
 
 
-def rendered(report: Findings, checker: Checker, title: str | None) -> str:
-    """A whole page, or without a title a fragment for a notebook."""
-    template = _templates().get_template("report.html" if title is None else "page.html")
-    return template.render(
-        report=report, title=title, lines=list(_lines(report, checker)), text=text
-    )
+def rendered(report: Any, checker: Checker, title: str | None) -> str:
+    """A `Report` as a whole page, or without a title as a fragment for a notebook."""
+    beliefs = report.assessments
+    questions = [q for q in questions_of(beliefs) if q.claims]
+    page = Page(report, checker, questions, "the equal pool")
+    shared = [question for question in questions if len(page.speakers(question)) > 1]
+    try:
+        page.pooled |= zip(shared, pooled_answers(beliefs, shared, "equal"), strict=True)
+    except SheetError:  # it is not clear who said what
+        page.pooled.clear()
+    return page.html(title, summary=False)
+
+
+def summary_page(
+    report: Any,
+    questions: Sequence[Question],
+    lines: Sequence[Pooled],
+    pool: str,
+    title: str | None,
+) -> str:
+    """The same with the questions first, each with its line of a `Summary`."""
+    page = Page(report, None, questions, pool)
+    page.pooled |= zip(questions, lines, strict=True)
+    return page.html(title, summary=True)
+
+
+class Page:
+    """What the templates draw. With a `checker`, it shows what the statements imply together."""
+
+    def __init__(
+        self, report: Any, checker: Checker | None, questions: Sequence[Question], pool: str
+    ) -> None:
+        self.report, self.questions, self.pool = report, questions, pool
+        self.pooled: dict[Question, Pooled] = {}
+        self._checker, self._statements = checker, report.statements
+
+    def html(self, title: str | None, summary: bool) -> str:
+        template = _templates().get_template("report.html" if title is None else "page.html")
+        return template.render(page=self, report=self.report, title=title, summary=summary)
+
+    def speakers(self, question: Question) -> tuple[str, ...]:
+        return experts_of([self._statements[claim.statement] for claim in question.claims])
+
+    @cached_property
+    def agenda(self) -> list[Item]:
+        items = []
+        for number, members in enumerate(self.report.conflicts, 1):
+            author = sole_author(self._statements, members)
+            experts = experts_of([self._statements[at] for at in members])
+            title = f"{joined(experts)} disagree" if experts[1:] else "This cannot hold"
+            title = title if author is None else f"{author} contradicts themselves"
+            items.append(Item(number, title, author is not None, members))
+        return items
+
+    @cached_property
+    def drawn(self) -> int:
+        """How many conflicts get a picture."""
+        own = sum(item.own for item in self.agenda)
+        count = len(self.agenda)
+        return count if count <= MAX_QUOTED else min(max(own, FIRST_DRAWN), MAX_QUOTED)
+
+    @cached_property
+    def marks(self) -> dict[int, int]:
+        """For each statement that is known to be in a conflict, its number if it is drawn, or 0."""
+        report = self.report
+        if not report.conflict:
+            return {}
+        others = set(report.conflict).union(*report.conflicts, *map(crossing, self.questions))
+        few = len(experts_of(self._statements)) <= text.MAX_EXPERTS
+        if few and self.drawn == len(self.agenda) and report.complete:  # the page names these too
+            others.update(*report.clashes.values(), *(v.conflict for v in report.experts.values()))
+        numbers = {at: item.number for item in self.agenda[: self.drawn] for at in item.members}
+        return dict.fromkeys(others, 0) | numbers
+
+    @cached_property
+    def levels(self) -> list[Pair]:
+        """The commonest levels of an answer, which the key names so that a lane need not."""
+        answers = Counter(
+            tuple(dot.chance for dot in lane.dots)
+            for lanes in self._stated.values()
+            for lane in lanes
+            if lane.dots and all(low == high for _, (low, high), *_ in lane.dots)
+        )
+        return list(max(answers, key=answers.__getitem__, default=()))
+
+    @cached_property
+    def _stated(self) -> dict[Question, list[Lane]]:
+        return {q: stated_lanes(self._statements, q.claims, self.marks) for q in self.questions}
+
+    def numbers(self, lane: Lane) -> list[tuple[str, bool]]:
+        """The texts beside a lane, and whether each is a median's."""
+        if not lane.dots:
+            return [(_span(lane.ends), False)]
+        usual = [dot.chance for dot in lane.dots] == self.levels
+        return [
+            (_short(dot.value) + ("" if usual else f" ({_span(dot.chance)})"), dot.median)
+            for dot in lane.dots
+        ]
+
+    def width(self, lanes: Sequence[Lane]) -> int:
+        """How many characters the texts beside some lanes need."""
+        return max(sum(len(words) + 2 for words, _ in self.numbers(lane)) for lane in lanes)
+
+    def charts(self) -> Iterator[Chart]:
+        """One for each question."""
+        for question in self.questions:
+            lanes = [*self._stated[question]]
+            if not self.report.conflict and (implied := self._implied(question)):
+                lanes.append(Lane("implied", "implied", implied))
+            band, remark = None, ""
+            if line := self.pooled.get(question):
+                name = "pooled" if line.experts else "implied"
+                found = {name: line.bounds} | {
+                    f"{name} {'median' if level == 0.5 else level}": bounds
+                    for level, bounds in line.quantiles.items()
+                }
+                lanes += [Lane("pooled", k, _pair(v)) for k, v in found.items() if v is not None]
+                middle = line.median if line.continuous else line.bounds
+                band = None if middle is None else _pair(middle)
+                remark = remark_on(line, self._statements)
+            yield chart(question, lanes, band, remark)
+
+    def conflict_charts(self, item: Item) -> Iterator[Chart]:
+        """One for each question in a conflict, set against what the rest of that implies."""
+        asked: dict[Question, list[int]] = defaultdict(list)
+        for at in item.members:
+            for question in self._questions_by_statement[at]:
+                asked[question].append(at)
+        marks = dict.fromkeys(item.members, item.number)
+        for question, own in asked.items():
+            # An expert's other quantiles show where the one in conflict belongs.
+            experts = {self._statements[at].expert for at in own} if question.claims[0].cut else ()
+            claims = (
+                claim
+                for claim in question.claims
+                if claim.statement in own or self._statements[claim.statement].expert in experts
+            )
+            lanes = stated_lanes(self._statements, claims, marks)
+            rest = [at for at in item.members if at not in own]
+            if self._checker and 0 < len(rest) < MAX_CONFLICT and question.variable is None:
+                implied = _extension(self._checker.take(rest), question)
+                lanes += [Lane("implied", "the rest imply", implied)] if implied else []
+            yield chart(question, lanes)
+
+    @cached_property
+    def _questions_by_statement(self) -> dict[int, list[Question]]:
+        found = defaultdict(list)
+        for question in self.questions:
+            for claim in question.claims:
+                found[claim.statement].append(question)
+        return found
+
+    @cached_property
+    def _tightened(self) -> dict[tuple[int, str], float]:
+        return {(b.statement, b.side): float(b.value) for b in self.report.tightened}
+
+    def _implied(self, question: Question) -> Pair | None:
+        """What consistent statements imply together. The check has found the ends of intervals."""
+        if self._checker is None or question.variable is not None:
+            return None
+        for at, lower, upper, _ in question.claims:
+            statement = self._statements[at]
+            if [own is statement.quantity for _, own, _ in statement.sides()] == [True, True]:
+                ends = self._tightened
+                return ends.get((at, "lower"), lower), ends.get((at, "upper"), upper)
+        return _extension(self._checker, question)
+
+
+def _extension(checker: Checker, question: Question) -> Pair | None:
+    try:
+        return _pair(checker.natural_extension(question.quantity.gamble, question.quantity.given))
+    except CredalError:  # a search on a large model ran out of time
+        return None
+
+
+def _pair(bounds: Any) -> Pair:
+    lower, upper = bounds
+    return float(lower), float(upper)
 
 
 @cache
@@ -70,60 +223,17 @@ def _templates() -> Any:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters |= {"printable": printable, "short": _short}
-    templates.globals |= {"name_of": name_of, "conflict_lines": conflict_lines}
+    templates.filters |= {"printable": lru_cache(4096)(printable), "short": _short, "span": _span}
+    templates.globals |= {"name_of": name_of, "quoted": quoted, "text": text}
     return templates
 
 
-def _lines(report: Findings, checker: Checker) -> Iterator[PictureRow]:
-    tightened = {(bound.statement, bound.side): bound.value for bound in report.tightened}
-    with Progress("Drawing statements", len(report.statements)) as progress:
-        for at, statement in enumerate(report.statements):
-            loose = (at, "lower") in tightened or (at, "upper") in tightened
-            status = "conflict" if at in report.conflict else "loose" if loose else ""
-            for quantity, bounds in _intervals(statement):
-                low, high = (0.0, 1.0) if quantity.is_probability else (-math.inf, math.inf)
-                stated = bounds.get("lower", low), bounds.get("upper", high)
-                implied: Pair | None
-                if len(bounds) == 2 and not report.conflict:  # the check has found both ends
-                    low, high = (tightened.get((at, side), end) for side, end in bounds.items())
-                    implied = float(low), float(high)
-                else:
-                    implied = _implied(report, checker, at, quantity)
-                place = name_of(report.statements, at)
-                yield PictureRow(place, statement, quantity, stated, implied, status)
-            progress.advance()
-
-
-def _intervals(statement: Statement) -> list[tuple[Quantity, dict[Side, float]]]:
-    """Each quantity that a statement bounds, with its bounds."""
-    found: dict[str, tuple[Quantity, dict[Side, float]]] = {}
-    for side, quantity, bound in statement.sides():
-        found.setdefault(str(quantity), (quantity, {}))[1][side] = float(bound)
-    return list(found.values())
-
-
-def _implied(report: Findings, checker: Checker, at: int, quantity: Quantity) -> Pair | None:
-    """By all the statements if they are consistent, else by the rest of the conflict."""
-    if report.conflict:
-        if at not in report.conflict or len(report.conflict) > MAX_CONFLICT:
-            return None
-        checker = checker.take(other for other in report.conflict if other != at)
-    try:
-        lower, upper = checker.natural_extension(quantity.gamble, quantity.given)
-    except CredalError:  # checked with another `exact` than the assessments' own
-        return None
-    return float(lower), float(upper)
-
-
-def _ceiling(value: float) -> float:
-    """The next of 1, 2, 5, 10, 20 and so on, or zero."""
-    if value <= 0:
-        return 0
-    power = math.floor(math.log10(min(value, 1e307)))
-    ticks = [float(f"{digit}e{power}") for digit in (1, 2, 5, 10)]
-    return next((tick for tick in ticks if tick >= value), ticks[-1])
-
-
+@lru_cache(maxsize=4096)
 def _short(value: float) -> str:
-    return rounded(value, 4) if math.isfinite(value) else "\u221e" if value > 0 else "\u2212\u221e"
+    """The page's one format: a decimal, to four digits unless it is short."""
+    digits = decimal(abs(float(value)), 4) if math.isfinite(value) else "\u221e"
+    return "\u2212" * (value < 0) + digits
+
+
+def _span(ends: Pair) -> str:
+    return " to ".join(dict.fromkeys(map(_short, ends)))

@@ -51,14 +51,9 @@ def write(
         ,rain: yes | no,,,
     """
     path, names = Path(name), Names(space)
-    if path.suffix.lower() == ".xml":
-        raise ValueError("a .xml file would be read as a fault tree: write .xlsx or .csv")
-    if path.suffix.lower() == ".dtt":
-        raise ValueError("a .dtt file can hold no bounds on a probability: write .xlsx or .csv")
-    workbook = files.is_workbook(path)
-    delimiter = "" if workbook else "\t" if path.suffix.lower() == ".tsv" else ","
+    delimiter = _delimiter(path)
     # A CSV file has no worksheets to tell the experts apart by.
-    if source and source.layouts and (workbook or source.layouts[0].expert is None):
+    if source and source.layouts and (not delimiter or source.layouts[0].expert is None):
         if delimiter == ",":
             delimiter = source.layouts[0].grid.delimiter or ","
         encoded = partial(_again, source, statements, names, delimiter)
@@ -75,6 +70,28 @@ def write(
         ) from None
     with replacing(path) as draft:
         draft.write_bytes(data)
+
+
+def write_table(rows: files.Rows, path: Path, worksheet: str) -> None:
+    """Write plain cells, the first row of which are headings, as xlsx or CSV."""
+    delimiter = _delimiter(path)
+    data = (
+        files.csv_bytes(rows, delimiter)
+        if delimiter
+        else workbooks.xlsx_bytes([(worksheet, rows, 0)])
+    )
+    with replacing(path) as draft:
+        draft.write_bytes(data)
+
+
+def _delimiter(path: Path) -> str:
+    """That of the file to write, which has none if it is a workbook."""
+    suffix = path.suffix.lower()
+    if suffix == ".xml":
+        raise ValueError("a .xml file would be read as a fault tree: write .xlsx or .csv")
+    if suffix == ".dtt":
+        raise ValueError("a .dtt file can hold no bounds on a probability: write .xlsx or .csv")
+    return "" if files.is_workbook(path) else "\t" if suffix == ".tsv" else ","
 
 
 def _again(

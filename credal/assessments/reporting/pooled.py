@@ -1,0 +1,147 @@
+"""The bounds on each question in a pool of those who answered it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import Any
+
+from credal.assessments.references import experts_of, joined, names_of
+from credal.assessments.reporting.questions import Question
+from credal.assessments.statements import Statement
+from credal.assessments.topics import Topics
+from credal.common.progress import Progress
+from credal.errors import ImpossibleEvidenceError, SureLossError, TooLargeError, UnresolvedError
+from credal.interval import Interval
+from credal.sets.base import CredalSet
+
+# The levels at which a continuous question is summarised.
+LEVELS = 0.05, 0.5, 0.95
+
+
+@dataclass(frozen=True)
+class Pooled:
+    """One line of a `Summary`.
+
+    Attributes:
+        question: A continuous variable's name, an event, or a quantity such as `E(cost)`.
+        experts: Those who answered it.
+        continuous: Whether it has `quantiles` rather than `bounds`.
+        bounds: Those on its probability or its mean.
+        quantiles: The bounds on the quantile at each of the levels 0.05, 0.5 and 0.95.
+        left_out: The experts who are not pooled, since they contradict themselves.
+        conflict: The indices of the statements that left them out, or that leave no bounds.
+        remark: Why there are no bounds, if there are none.
+
+    Examples:
+        >>> Pooled("rise", ("A", "B"), True, quantiles={0.5: Interval(10, 50)}).median
+        Interval(10, 50)
+    """
+
+    question: str
+    experts: tuple[str, ...]
+    continuous: bool
+    bounds: Interval | None = None
+    quantiles: dict[float, Interval] = field(default_factory=dict)
+    left_out: tuple[str, ...] = ()
+    conflict: tuple[int, ...] = ()
+    remark: str = ""
+
+    @property
+    def median(self) -> Interval | None:
+        """The bounds on the median of a continuous question."""
+        return self.quantiles.get(0.5)
+
+
+def remark_on(line: Pooled, statements: Sequence[Statement]) -> str:
+    """Who was left out, and why there are no bounds, or else nothing."""
+    where = names_of(statements, line.conflict)
+    if not line.left_out:
+        return f"{line.remark} in {where}" if where else line.remark
+    left_out = f"{joined(line.left_out)} left out: own conflict in {where}"
+    return f"{left_out}; {line.remark}" if line.remark else left_out
+
+
+def pooled_answers(beliefs: Any, questions: Sequence[Question], pool: Any) -> Iterator[Pooled]:
+    """A line for each question about some `Assessments`."""
+    if beliefs.sheet and beliefs.experts:
+        beliefs.sheet.check_attribution()
+    panels = _Panels(beliefs, pool)
+    with Progress("Pooling questions", len(questions)) as progress:
+        for question in questions:
+            yield panels.answer(question)
+            progress.advance()
+
+
+class _Panels:
+    """Pools some experts on some statements. Many questions share such a set."""
+
+    def __init__(self, beliefs: Any, pool: Any) -> None:
+        self._beliefs, self._pool, self._statements = beliefs, pool, beliefs.statements
+        self._topics = Topics(beliefs.space, beliefs.statements)
+        self._sets: dict[tuple[int, ...], CredalSet | tuple[int, ...]] = {}
+
+    def answer(self, question: Question) -> Pooled:
+        experts, among = self._answered(question), self._topics.bearing_on(question.quantity)
+        heard, remark = {None, *experts}, ""
+        conflict: list[int] = []
+        found: dict[str, Any] = {}
+        try:
+            while not found and not remark:
+                own = tuple(at for at in among if self._statements[at].expert in heard)
+                if len(heard) == 1 and (experts or not own):
+                    remark = "no pool" if experts else "no answer"
+                elif isinstance(members := self._set(own, question), CredalSet):
+                    found = _bounds(members, question)
+                else:
+                    conflict += members
+                    authors = experts_of([self._statements[at] for at in members])
+                    if len(authors) == 1 and not _is_conjunction(self._pool):
+                        heard.remove(authors[0])
+                    else:
+                        remark = "the statements conflict"
+        except ImpossibleEvidenceError:
+            remark = "the condition has probability zero"
+        except (TooLargeError, UnresolvedError):
+            remark = "too large to compute"
+        return Pooled(
+            question.name,
+            experts,
+            question.variable is not None,
+            **found,
+            left_out=tuple(expert for expert in experts if expert not in heard),
+            conflict=tuple(conflict),
+            remark=remark,
+        )
+
+    def _answered(self, question: Question) -> tuple[str, ...]:
+        """Those with a row on it. Any row about a continuous variable bears on its quantiles."""
+        if question.variable is not None and question.quantity.given is None:
+            found = self._topics.answered(question.variable.name)
+            return tuple(expert for expert in self._beliefs.experts if expert in found)
+        return experts_of([self._statements[claim.statement] for claim in question.claims])
+
+    def _set(self, indices: tuple[int, ...], question: Question) -> CredalSet | tuple[int, ...]:
+        """The pool of these statements' authors, or else a conflict."""
+        if indices not in self._sets:
+            own = self._beliefs.take(indices)
+            own.panel = self._beliefs.experts  # whom weights may name
+            try:
+                self._sets[indices] = own.credal_set(self._pool, answered=question.quantity)
+            except SureLossError as error:
+                self._sets[indices] = tuple(indices[at] for at in error.conflict)
+        return self._sets[indices]
+
+
+def _is_conjunction(pool: Any) -> bool:
+    return isinstance(pool, str) and pool == "conjunction"
+
+
+def _bounds(members: CredalSet, question: Question) -> dict[str, Any]:
+    if question.quantity.given is not None:
+        members = members.condition(question.quantity.given)
+    if question.variable is None:
+        return {"bounds": members.bounds(question.quantity.gamble)}
+    lower, upper = members.quantile(question.variable, [Fraction(str(p)) for p in LEVELS])
+    return {
+        "quantiles": dict(zip(LEVELS, map(Interval, lower.tolist(), upper.tolist()), strict=True))
+    }
