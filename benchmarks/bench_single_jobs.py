@@ -23,6 +23,8 @@ def stated_models(rng):
     yield "a cdf at 300 points", np.tri(300), bins.cumsum(), True
     events = 1.0 * (rng.random((180, 60)) < 0.5)
     yield "180 bounds that leave one point", events, events @ rng.dirichlet(np.ones(60)), False
+    rounded = events @ rng.multinomial(10_000, np.full(60, 1 / 60)) / 10_000
+    yield "the same with typed numbers", events, rounded, False
 
 
 def against_linprog(name, ours, theirs):

@@ -15,7 +15,7 @@ import numpy as np
 
 from credal_solvers.arithmetic.matrix import Matrix
 from credal_solvers.arithmetic.rationals import Array, Ratios
-from credal_solvers.lp.exact_lu import Elimination, ExactLU
+from credal_solvers.lp.exact_lu import FLINT_DENSITY, Elimination, ExactLU, integer_echelon
 
 Refiner = Callable[[Array, Array, Array], Any]
 # The optimal value if it is infinite and otherwise None, the variables, and their reduced costs.
@@ -184,7 +184,11 @@ class Simplex:
 
 def independent_rows(matrix: Matrix) -> Array:
     """A mask of rows that are linearly independent and span all the rows."""
-    elimination = Elimination(*_integers(matrix)[:3], matrix.shape[0])
+    row, column, values, _ = _integers(matrix)
+    if len(values) > FLINT_DENSITY * math.prod(matrix.shape):
+        pivots = integer_echelon(column, row, values, matrix.shape[::-1])[1]
+        return np.isin(np.arange(matrix.shape[0]), pivots)
+    elimination = Elimination(row, column, values, matrix.shape[0])
     elimination.run(until_dense=False)
     return ~np.isin(np.arange(matrix.shape[0]), list(elimination.remaining))
 
@@ -194,11 +198,17 @@ def onto_kernel(matrix: Matrix, point: Array, order: Array) -> Array:
 
     The entries that change are the earliest in `order` that will do.
     """
-    elimination = Elimination(*_integers(matrix)[:3], matrix.shape[0])
-    elimination.follow(order.tolist())
+    row, column, values, _ = _integers(matrix)
     x: list[Any] = [int(value) for value in point]
-    for _, j, entries, _ in reversed(elimination.steps):
-        x[j] -= sum(value * x[k] for k, value in entries.items()) / entries[j]
+    if len(order) == len(x) and len(values) > FLINT_DENSITY * math.prod(matrix.shape):
+        rows, pivots = integer_echelon(row, np.argsort(order)[column], values, matrix.shape)
+        for line, at, excess in zip(rows, pivots, rows @ np.array(x, object)[order], strict=True):
+            x[order[at]] -= Fraction(excess, line[at])
+    else:
+        elimination = Elimination(row, column, values, matrix.shape[0])
+        elimination.follow(order.tolist())
+        for _, j, entries, _ in reversed(elimination.steps):
+            x[j] -= sum(value * x[k] for k, value in entries.items()) / entries[j]
     return np.array([Fraction(int(v.numerator), int(v.denominator)) for v in x], object)
 
 

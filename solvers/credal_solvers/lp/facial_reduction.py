@@ -15,9 +15,10 @@ import numpy as np
 
 from credal_solvers.arithmetic.matrix import Entries, Matrix, row_hashes, row_maxima
 from credal_solvers.arithmetic.rationals import EPS, Array, fractions, nearest
+from credal_solvers.arithmetic.rounding import is_long
 from credal_solvers.arithmetic.tolerances import OVERFLOW, UNDERFLOW
-from credal_solvers.lp.analytic_centre import Centre, centre, unit_rows
-from credal_solvers.lp.exact_simplex import independent_rows
+from credal_solvers.lp.analytic_centre import Centre, Collapse, centre, unit_rows
+from credal_solvers.lp.exact_simplex import independent_rows, onto_kernel
 from credal_solvers.lp.normal_equations import NormalEquations
 from credal_solvers.lp.program import Program, power_of_two
 from credal_solvers.lp.solver_choice import SolverChoice
@@ -149,7 +150,8 @@ def face_of(
             if suspect and len(face.rows) >= max(LARGE_ROWS, LARGE_ENTRIES / len(face.columns)):
                 suspect(int(face.rows[np.argmax(collapse.strain * np.where(face.equal, 0.1, 1))]))
             doubt(face, search)
-            if smaller := _reduced_locally(face, collapse.strain):
+            smaller = _reduced_at_once(face, collapse) or _reduced_locally(face, collapse.strain)
+            if smaller:
                 face = smaller
                 continue
         elif central is not None:
@@ -314,6 +316,28 @@ def _active_rows(duals: Array, entries: Entries) -> Array | None:
     active = abs(duals) > 1e-12 * abs(duals).max(initial=0)
     small = len(entries.row) >= max(MANY_ENTRIES, 2 * active[entries.row].sum())
     return active if small and active.any() else None
+
+
+def _reduced_at_once(face: Face, collapse: Collapse) -> Face | None:
+    """A smaller face, if the multipliers of a failed search prove one once they cancel exactly.
+
+    An LP would find only one of the proofs that they blend. Long numbers seldom cancel, and are
+    slow to eliminate, so they are left to that.
+    """
+    rows, y = collapse.strain > 0, collapse.multipliers
+    if len(face.matrix.values) < MANY_ENTRIES:  # an equality may have a part too small to see
+        rows = rows | face.equal
+    part = face.matrix.take(rows, ~collapse.dead)
+    if not (len(part.values) and np.isfinite(y).all()) or is_long(part.rounded_values).any():
+        return None
+    whole = np.rint(np.ldexp(y[rows], 40 - np.frexp(abs(y[rows]).max())[1]))
+    multipliers = np.full(len(rows), Fraction(0))
+    multipliers[rows] = onto_kernel(part.T, whole, np.argsort(-abs(whole), kind="stable"))
+    stakes = multipliers[~face.equal]
+    sums = face.matrix.take(columns=collapse.dead).T.dot(multipliers)
+    if (stakes < 0).any() or (sums > 0).any() or not (stakes.any() or sums.any()):
+        return None
+    return _reduced_by(face, multipliers)
 
 
 def _reduced_locally(face: Face, duals: Array) -> Face | None:

@@ -2,11 +2,14 @@
 
 import numpy as np
 import pytest
+from scipy.optimize import linprog
 
 from credal_solvers.arithmetic.matrix import Matrix
 from credal_solvers.lp import analytic_centre, facial_reduction
 from credal_solvers.lp.cone import Cone
 from credal_solvers.lp.polytope import Empty, Polytope
+from credal_solvers.lp.program import Program
+from tests.support import seeds
 
 WIDTH = 300
 
@@ -53,3 +56,17 @@ def test_emptiness_is_proved_from_the_rows_concerned():
     multipliers = error.value.multipliers
     assert np.flatnonzero(multipliers).tolist() == [0, 1, WIDTH - 1]
     assert (multipliers >= 0).all() and (rows.T.dot(multipliers) <= -np.eye(1, WIDTH)[0]).all()
+
+
+@pytest.mark.parametrize("seed", seeds(5))
+def test_one_search_finds_all_that_typed_partitions_pin(seed, monkeypatch):
+    rng = np.random.default_rng(seed)
+    cells, p = rng.integers(3, size=(6, 40)), np.append(rng.integers(1, 50, 38), [0, 0])
+    cells[0, 38:] = 3  # no cell of the first partition holds the last two outcomes
+    events = np.vstack([cells == cell for cell in range(3)])
+    rows, f = p.sum() * events - (events @ p)[:, None], rng.normal(size=40)
+    monkeypatch.setattr(Program, "exactly", lambda *_: pytest.fail("an LP was solved exactly"))
+    polytope = Polytope(Cone.cut(Matrix.of(rows)))
+    assert polytope.support.tolist() == [True] * 38 + [False] * 2
+    expected = linprog(f, -rows, np.zeros(18), np.ones((1, 40)), [1]).fun
+    assert polytope.minimise(f[None])[0] == pytest.approx(expected, rel=1e-9)
