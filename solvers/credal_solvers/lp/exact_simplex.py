@@ -6,6 +6,7 @@ and Wolter 2016). Exact primal pivots are the last resort.
 """
 
 import math
+import random
 from collections.abc import Callable
 from contextlib import suppress
 from fractions import Fraction
@@ -175,8 +176,6 @@ class Simplex:
 
     def _perturbation(self, basis: Array) -> Array:
         """A random infinitesimal change of the right side, against cycling (after Charnes 1952)."""
-        import random
-
         draw = random.Random(0).randrange
         free = basis & ~self._fixed
         return self._times(np.array([draw(1, 2**30) if f else 0 for f in free], dtype=object))
@@ -191,6 +190,14 @@ def independent_rows(matrix: Matrix) -> Array:
     elimination = Elimination(row, column, values, matrix.shape[0])
     elimination.run(until_dense=False)
     return ~np.isin(np.arange(matrix.shape[0]), list(elimination.remaining))
+
+
+def combination_signs(matrix: Matrix, multipliers: Array) -> Array:
+    """The signs of `multipliers @ matrix`, found in integers, which are quicker than fractions."""
+    used = multipliers != 0
+    row, column, values, _ = _integers(matrix.take(used).T)
+    sums = _product(row, column, values, Ratios.of(multipliers[used]).top, matrix.shape[1])
+    return np.sign(sums).astype(int)
 
 
 def onto_kernel(matrix: Matrix, point: Array, order: Array) -> Array:

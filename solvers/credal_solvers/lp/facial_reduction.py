@@ -18,7 +18,7 @@ from credal_solvers.arithmetic.rationals import EPS, Array, fractions, nearest
 from credal_solvers.arithmetic.rounding import is_long
 from credal_solvers.arithmetic.tolerances import OVERFLOW, UNDERFLOW
 from credal_solvers.lp.analytic_centre import Centre, Collapse, centre, unit_rows
-from credal_solvers.lp.exact_simplex import independent_rows, onto_kernel
+from credal_solvers.lp.exact_simplex import combination_signs, independent_rows, onto_kernel
 from credal_solvers.lp.normal_equations import NormalEquations
 from credal_solvers.lp.program import Program, power_of_two
 from credal_solvers.lp.solver_choice import SolverChoice
@@ -361,7 +361,7 @@ def _reduced_by(face: Face, multipliers: Array) -> Face:
 
     Each row with a multiplier must then be tight, and each column where the sum is negative, zero.
     """
-    live = face.matrix.T.dot(multipliers) == 0
+    live = combination_signs(face.matrix, multipliers) == 0
     return face.tightening(multipliers != 0).keeping(np.ones(len(face.rows), bool), live)
 
 
