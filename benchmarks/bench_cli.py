@@ -1,14 +1,21 @@
-"""The command from start to exit, against starting Python to import `scipy.optimize`."""
+"""The command from start to exit, against starting Python to import `scipy.optimize`.
+
+Studies of quantiles are timed against the check of a 50-row sheet.
+"""
 
 import subprocess
 import sys
 import tempfile
+from collections import defaultdict
+from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
 
+from benchmarks import public
 from benchmarks.harness import duration, report, seconds
 from credal import Assessments, P, Space
+from credal.assessments.reporting.summary import summarise
 
 
 def fifty_rows(conflict):
@@ -30,6 +37,65 @@ def fifty_rows(conflict):
         statements.append(P(event, given).between(low, high).by("ABC"[at // 15]))
     clash = (P(space["a"]) >= 0.95).by("C")
     return Assessments(space, [*statements, clash] if conflict else statements)
+
+
+def generated_study(path):
+    """Ten experts give three quantiles on each of 90 questions, and skip a few."""
+    rng = np.random.default_rng(0)
+    rows, truths = ["expert,question,5%,50%,95%"], rng.normal(3, 3, 90)
+    for expert in range(10):
+        for question, truth in enumerate(truths):
+            values = np.exp(truth + rng.normal() + rng.uniform(0.2, 2) * np.array([-1, 0, 1]))
+            cells = [f"{value:.3g}" for value in values] if rng.random() > 0.02 else [""] * 3
+            rows.append(",".join([f"E{expert}", f"question {question}", *cells]))
+    path.write_text("\n".join(rows))
+    return path
+
+
+def from_steps(beliefs, name, level):
+    """The bounds on a quantile of the equal pool, from each expert's two step functions."""
+    said = defaultdict(list)
+    for s in beliefs.about(name):
+        said[s.expert].append((s.quantity.means[0].subject.at, s.lower or 0, s.upper or 1))
+    values = beliefs.space.variables[name]
+    grid = sorted({values.low, values.high, *(at for own in said.values() for at, *_ in own)})
+
+    def least(own, x):
+        return max([x == values.high] + [low for at, low, _ in own if at <= x])
+
+    def greatest(own, x):  # just above x
+        return min([1] + [high for at, _, high in own if at > x])
+
+    total = Fraction(str(level)) * len(said)
+    return [
+        float(next(x for x in grid if sum(cdf(own, x) for own in said.values()) >= total))
+        for cdf in (greatest, least)
+    ]
+
+
+def studies(folder, sheet):
+    for path in public.files("tudelft", "*.dtt") or [generated_study(folder / "study.csv")]:
+        beliefs = Assessments.read(path)
+        lines = summarise(beliefs).questions
+        for line in (line for line in lines if not line.conflict):
+            for level, bounds in line.quantiles.items():
+                assert list(bounds) == from_steps(beliefs, line.question, level), line
+        jobs = {
+            "summary": (["summary", path], any(line.conflict for line in lines), 2),
+            "check": (["check", path], not beliefs.avoids_partial_loss(), 2),
+        }
+        jobs["check --html"] = (
+            [*jobs["check"][0], "--html", folder / "page.html"],
+            jobs["check"][1],
+            None,
+        )
+        peer = seconds(lambda: python("-m", "credal", "check", sheet), 2)
+        for title, (words, status, target) in jobs.items():
+            own = seconds(lambda w=words, s=status: python("-m", "credal", *w, status=s), 2)
+            note = f"{duration(own)} for {len(beliefs):,} quantiles, 50 rows {duration(peer)}"
+            report(
+                f"{title}, {path.stem}: time over 50 rows", own / peer, at_most=target, note=note
+            )
 
 
 def python(*words, status=0):
@@ -56,3 +122,4 @@ def run():
             own = seconds(lambda w=words, s=status: python("-m", "credal", *w, status=s), 2)
             note = f"credal {duration(own)}, import scipy.optimize {duration(peer)}"
             report(f"{title}: time over the import", own / peer, at_most=target, note=note)
+        studies(folder, sound)

@@ -75,7 +75,7 @@ def on_sheet(command: Callable[..., tuple[Any, int]]) -> Callable[..., None]:
             try:
                 answer, status = command(beliefs, file, **rest)
             except SureLossError as error:
-                conflict = [beliefs[at].row for at in error.conflict]
+                conflict = list(dict.fromkeys(beliefs[at].row for at in error.conflict))
                 loss = {"error": str(error), "conflict": conflict}
                 answer, status = loss if as_json else f"No answer: {error}", LOSS
         if as_json:

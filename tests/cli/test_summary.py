@@ -57,7 +57,7 @@ def test_pooled_quantiles_agree_with_the_step_functions(credal, seed):
 def test_who_contradicts_themselves_is_left_out_of_that_question_alone(credal):
     file = study("A,x,1,2,3", "B,x,6,5,7", "A,y,1,2,3", "B,y,4,5,6")
     x, y = questions(result := credal("summary", file, "--json"))
-    assert (x["median"], x["left_out"], x["conflict"]) == ([1, 2], ["B"], [3, 3])
+    assert (x["median"], x["left_out"], x["conflict"]) == ([1, 2], ["B"], [3])
     assert y["median"] == [2, 4] and "left_out" not in y and result.exit_code == 1
     assert "B left out: own conflict in row 3" in credal("summary", file).stdout
 
@@ -102,3 +102,12 @@ def test_a_template_can_be_read_and_replaces_nothing(credal, name, kind, count):
     assert credal("check", name).exit_code == 0
     before = Path(name).read_bytes()
     assert credal("template", name).exit_code == 2 and Path(name).read_bytes() == before
+
+
+def test_averaging_the_experts_agrees_with_the_pools_own_program(credal, sheet):
+    rows = [",x: 0 .. inf", "(all),b,,0.3,0.6", "A,a and b,,0.1,", "A,a,,,0.5", "A,E(x),,2,"]
+    file = sheet(*rows, "B,a,,0.5,", "B,a,b,,0.5", "B,E(x),,3,4")
+    lines = {line["question"]: line for line in questions(credal("summary", file, "--json"))}
+    for question in "a", "E(x)":
+        pooled = json.loads(credal("bounds", file, question, "--pool", "equal", "--json").stdout)
+        assert lines[question]["bounds"] == pytest.approx([pooled["lower"], pooled["upper"]])

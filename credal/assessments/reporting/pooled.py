@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
+from statistics import mean
 from typing import Any
 
-from credal.assessments.references import experts_of, joined, names_of
+from credal.assessments.references import by_expert, experts_of, joined, names_of
 from credal.assessments.reporting.questions import Question
 from credal.assessments.statements import Statement
 from credal.assessments.topics import Topics
@@ -16,6 +17,7 @@ from credal.sets.base import CredalSet
 
 # The levels at which a continuous question is summarised.
 LEVELS = 0.05, 0.5, 0.95
+NO_ANSWER = "no answer"
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,11 @@ class Pooled:
     def median(self) -> Interval | None:
         """The bounds on the median of a continuous question."""
         return self.quantiles.get(0.5)
+
+    @property
+    def answered(self) -> int:
+        """How many answered it. Statements without an expert count as one, if they are all."""
+        return len(self.experts) or int(self.remark != NO_ANSWER)
 
 
 def remark_on(line: Pooled, statements: Sequence[Statement]) -> str:
@@ -89,13 +96,16 @@ class _Panels:
             while not found and not remark:
                 own = tuple(at for at in among if self._statements[at].expert in heard)
                 if len(heard) == 1 and (experts or not own):
-                    remark = "no pool" if experts else "no answer"
-                elif isinstance(members := self._set(own, question), CredalSet):
-                    found = _bounds(members, question)
+                    remark = "no pool" if experts else NO_ANSWER
+                    break
+                sets = [self._set(part, question) for part in self._parts(own, question)]
+                members = next((each for each in sets if isinstance(each, tuple)), None)
+                if members is None:
+                    found = _bounds(sets, question)
                 else:
                     conflict += members
                     authors = experts_of([self._statements[at] for at in members])
-                    if len(authors) == 1 and not _is_conjunction(self._pool):
+                    if len(authors) == 1 and not _is_named(self._pool, "conjunction"):
                         heard.remove(authors[0])
                     else:
                         remark = "the statements conflict"
@@ -120,6 +130,19 @@ class _Panels:
             return tuple(expert for expert in self._beliefs.experts if expert in found)
         return experts_of([self._statements[claim.statement] for claim in question.claims])
 
+    def _parts(self, indices: tuple[int, ...], question: Question) -> list[tuple[int, ...]]:
+        """The statements of the sets whose bounds are averaged.
+
+        A mean is linear, so its bounds in an equal pool are the means of the experts' own. Their
+        sets serve every question, whereas each question may have another pool.
+        """
+        linear = question.variable is None and question.quantity.given is None
+        groups = by_expert([self._statements[at] for at in indices])
+        common = groups.pop(None, [])
+        if not (linear and groups and _is_named(self._pool, "equal")):
+            return [indices]
+        return [tuple(indices[at] for at in sorted(common + own)) for own in groups.values()]
+
     def _set(self, indices: tuple[int, ...], question: Question) -> CredalSet | tuple[int, ...]:
         """The pool of these statements' authors, or else a conflict."""
         if indices not in self._sets:
@@ -132,11 +155,15 @@ class _Panels:
         return self._sets[indices]
 
 
-def _is_conjunction(pool: Any) -> bool:
-    return isinstance(pool, str) and pool == "conjunction"
+def _is_named(pool: Any, name: str) -> bool:
+    return isinstance(pool, str) and pool == name
 
 
-def _bounds(members: CredalSet, question: Question) -> dict[str, Any]:
+def _bounds(sets: Sequence[Any], question: Question) -> dict[str, Any]:
+    members, *others = sets
+    if others:
+        lower, upper = zip(*(each.bounds(question.quantity.gamble) for each in sets), strict=True)
+        return {"bounds": Interval(mean(lower), mean(upper))}
     if question.quantity.given is not None:
         members = members.condition(question.quantity.given)
     if question.variable is None:

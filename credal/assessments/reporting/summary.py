@@ -105,7 +105,7 @@ class Summary:
             cells = _cells(line)
             numbers = (end for name in columns for end in _pair(cells.get(name)) or [math.inf] * 2)
             finite = [float(f"{end:.12g}") if math.isfinite(end) else None for end in numbers]
-            rows.append([line.question, len(line.experts), *finite, self._remark(line) or None])
+            rows.append([line.question, line.answered, *finite, self._remark(line) or None])
         write_table(rows, Path(path), "Summary")
 
     def __str__(self) -> str:
@@ -115,7 +115,7 @@ class Summary:
             pairs = (_pair(_cells(line).get(name)) for name in columns)
             texts = [f"[{', '.join(map(decimal, pair))}]" if pair else "" for pair in pairs]
             remark = printable(self._remark(line))
-            rows.append([printable(line.question), str(len(line.experts)), *texts, remark])
+            rows.append([printable(line.question), str(line.answered), *texts, remark])
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
         if self.assessments.experts:
@@ -142,7 +142,7 @@ class Summary:
     def _plain(self, line: Pooled) -> dict[str, Any]:
         found: dict[str, Any] = {
             "question": line.question,
-            "answered": len(line.experts),
+            "answered": line.answered,
             "experts": list(line.experts),
         }
         if line.continuous:
@@ -151,8 +151,8 @@ class Summary:
         else:
             found["bounds"] = _pair(line.bounds)
         if line.conflict:
-            rows = (self.assessments[at].row or at for at in line.conflict)
-            found |= {"left_out": list(line.left_out), "conflict": list(rows)}
+            rows = {str(row := self.assessments[at].row or at): row for at in line.conflict}
+            found |= {"left_out": list(line.left_out), "conflict": list(rows.values())}
         return found | ({"remark": remark} if (remark := self._remark(line)) else {})
 
 

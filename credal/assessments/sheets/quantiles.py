@@ -16,6 +16,7 @@ from credal.assessments.sheets.bounds import Figure, is_blank, text_of
 from credal.assessments.sheets.excalibur import is_missing
 from credal.assessments.sheets.headings import letter
 from credal.assessments.sheets.layout import Layout, Line, is_comment
+from credal.assessments.sheets.likeness import declares
 from credal.assessments.sheets.notes import NUMERALS
 from credal.assessments.sheets.tokens import MAX_NUMBER, excerpt, folded, trimmed, unquoted
 from credal.assessments.statements import P, Quantity
@@ -132,6 +133,23 @@ def _check_unheaded(line: Line) -> None:
                     f"column {letter(at)}: {excerpt(text)} has no heading: head the column with "
                     "its level, such as 95%, or with '# ' if it holds notes"
                 )
+
+
+def is_question(text: str, named: bool, layout: Layout) -> bool:
+    """Whether a row without quantiles is a skipped answer, rather than a declaration or a rule.
+
+    A question's name may be any text, so a row that has `named` an expert is most likely one.
+    """
+    keys = folded(text)
+    if not keys or (":" in keys and ".." in keys):
+        return False
+    return named or not (declares(text, layout) or keys[0] == "always")
+
+
+def has_comment(line: Line) -> bool:
+    """Whether one of a row's quantiles is marked as a note, and has not just moved."""
+    texts = (trimmed(cell) for cell in line.quantiles.values() if isinstance(cell, str))
+    return any(is_comment(text) and not text.startswith(MOVED) for text in texts)
 
 
 def question_names(answers: Sequence[Answer], declared: Mapping[str, Any]) -> dict[str, str]:

@@ -16,8 +16,7 @@ from credal.assessments.sheets.bounds import is_blank, text_of
 from credal.assessments.sheets.declarations import Named, declared_name, declared_values
 from credal.assessments.sheets.errors import MAX_PROBLEMS, SheetError
 from credal.assessments.sheets.headings import heading, heads_bounds, is_heading
-from credal.assessments.sheets.layout import Layout, Line, is_comment
-from credal.assessments.sheets.likeness import declares
+from credal.assessments.sheets.layout import Layout, Line
 from credal.assessments.sheets.names import Names, Undeclared
 from credal.assessments.sheets.notes import Notes, Stray, stray_declarations
 from credal.assessments.sheets.parser import Parser
@@ -202,7 +201,7 @@ class _Reader:
         tables = dict.fromkeys(line.columns for line in kinds["claim"])
         percent = (c.typed[c.known[role]] for c in tables for role in c.bounds if role in c.percent)
         skipped = (line for line in kinds["answer"] if not bounds.is_bounded(line))
-        struck = filter(_has_commented_quantile, kinds["answer"])
+        struck = filter(quantiles.has_comment, kinds["answer"])
         return Reading(
             len(statements),
             len(experts),
@@ -266,11 +265,16 @@ class _Reader:
                 continue
             with self._noting(line.row):
                 _check_split(line)
-                if line.columns.levels and (bounded or _asks(line, self._words)):
+                if line.columns.levels and (bounded or self._is_skipped(line)):
                     found["answer"].append(line)
                 else:
                     found["claim" if bounded else _unbounded(line, self._words)].append(line)
         return found
+
+    def _is_skipped(self, line: Line) -> bool:
+        named = self._words(line.cell("expert")).casefold() not in ("", EVERYONE)
+        text = self._words(line.cell("event"))
+        return not _is_unsplit(line) and quantiles.is_question(text, named, line.layout)
 
     def _answers(self, lines: Sequence[Line]) -> list[quantiles.Answer]:
         files.check_size(sum(len(line.quantiles) for line in lines), MAX_QUANTILES, "quantiles")
@@ -507,21 +511,8 @@ def _check_split(line: Line) -> None:
                 raise ValueError(f"{excerpt(f'{left},{right}')} is split at its comma; {advice}")
 
 
-def _asks(line: Line, words: Callable[[Any], str]) -> bool:
-    """Whether a row without quantiles is a skipped question, whose name may be any text."""
-    text = words(line.cell("event"))
-    if not text or (len(line.cells) == 1 and re.search(r"[,;\t].*[,;\t]", text)):
-        return False
-    named = words(line.cell("expert")).casefold() not in ("", EVERYONE)
-    ranged = ":" in folded(text) and ".." in folded(text)
-    return not ranged and (
-        named or not (declares(text, line.layout) or folded(text)[0] == "always")
-    )
-
-
-def _has_commented_quantile(line: Line) -> bool:
-    texts = (trimmed(cell) for cell in line.quantiles.values() if isinstance(cell, str))
-    return any(is_comment(text) and not text.startswith(quantiles.MOVED) for text in texts)
+def _is_unsplit(line: Line) -> bool:
+    return len(line.cells) == 1 and bool(re.search(r"[,;\t].*[,;\t]", str(line.cells[0])))
 
 
 def _unbounded(line: Line, words: Callable[[Any], str]) -> str:
@@ -536,7 +527,7 @@ def _unbounded(line: Line, words: Callable[[Any], str]) -> str:
         )
     if keys:
         return "declaration" if ":" in keys else "rule"
-    if len(line.cells) == 1 and re.search(r"[,;\t].*[,;\t]", str(line.cells[0])):
+    if _is_unsplit(line):
         raise ValueError("the whole row is in one cell, or has another delimiter")
     return "notes"
 
