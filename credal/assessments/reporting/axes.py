@@ -51,7 +51,7 @@ def value_axis(values: Iterable[float]) -> Axis:
     least = min((value for value in finite if value > 0), default=math.inf)
     # Zero lies off such an axis, so it takes a far wider span to be worth that.
     if low >= 0 and high >= least * (LOG_RATIO if low else LOG_RATIO**2):
-        return _logarithmic(least, high)
+        return _logarithmic(least if low else least / 2, high)  # which leaves the end to zero
     if high - low <= 1e-9 * abs(high):
         low, high = low - (abs(low) / 2 or 1), high + (abs(high) / 2 or 1)
     return _linear(low, high)

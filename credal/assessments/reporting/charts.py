@@ -100,7 +100,9 @@ def _dots(claims: Sequence[Claim], marks: Mapping[int, int]) -> list[Dot]:
             by_value[float(claim.cut.at)].append(claim)
     dots = []
     for value, own in by_value.items():
-        low, high = sorted([max(c.lower for c in own), min(c.upper for c in own)])
+        lower, upper = max(c.lower for c in own), min(c.upper for c in own)
         conflict = any(marks.get(claim.statement) for claim in own)
-        dots.append(Dot(value, (low, high), low <= 0.5 <= high, conflict))
+        dots.append(
+            Dot(value, (min(lower, upper), max(lower, upper)), upper <= 0.5 <= lower, conflict)
+        )
     return sorted(dots, key=lambda dot: (dot.chance, dot.value))
