@@ -5,12 +5,10 @@ from functools import partial
 import cvxpy as cp
 import numpy as np
 
-from benchmarks.harness import compare
+from benchmarks.harness import compare, load_kernel
 from credal import CredalSet, decide
 
 ACTS, TAIL = 20, 0.1
-# On these sets a mixture takes about as long as in cvxpy, so it is shown without a target.
-LEVEL_WITH_CVXPY = "Kolmogorov", "polytope"
 failed = set()
 
 
@@ -77,7 +75,7 @@ def cvar(kind, n, rng):
         f"upper CVaR, {kind}, {n:,} outcomes",
         lambda: [m.upper_cvar(row, TAIL) for row in losses],
         {"cvxpy": partial(resolved, problem, loss, losses)},
-        at_least=None if (kind, n) == ("polytope", 10) else 2,  # that one is near 1.4
+        at_least=2,
         tolerance=1e-3,
     )
 
@@ -87,6 +85,7 @@ def mixture(kind, n, rng):
     m, q, rows = ball(kind, rng.dirichlet(np.full(n, 5)), rng)
     tables = rng.normal(size=(4, ACTS, n))
     decide.best_mixture(CredalSet.contamination(rng.dirichlet(np.ones(9), 5000), 0.5))  # likewise
+    decide.best_mixture(CredalSet.kolmogorov(rng.dirichlet(np.ones(12), 600), 0.1))
 
     def peer():
         return [solved(cp.Problem(cp.Minimize(cp.max(acts @ q)), rows)) for acts in tables]
@@ -95,13 +94,14 @@ def mixture(kind, n, rng):
         f"best mixture of {ACTS}, {kind}, {n:,} outcomes",
         lambda: [decide.best_mixture(m, acts).value for acts in tables],
         {"cvxpy": peer},
-        at_least=None if kind in LEVEL_WITH_CVXPY else 2,
+        at_least=2,
         tolerance=1e-3,
     )
 
 
 def run():
     rng = np.random.default_rng(5)
+    load_kernel()
     for n in 10, 100, 1000:
         bounds("Kullback-Leibler", n, rng, 100)
         bounds("Kolmogorov", n, rng, 100)
@@ -110,7 +110,8 @@ def run():
         "odds ratio",
         "Wasserstein",
         "Kullback-Leibler",
-        *LEVEL_WITH_CVXPY,
+        "Kolmogorov",
+        "polytope",
     ):
         # At 1,000 outcomes cvxpy is too slow on these, or on the curved one is 2% off.
         for n in (

@@ -198,14 +198,20 @@ def _games(cuts: Array, floors: Array, allowed: Array) -> tuple[Array, Array, Ar
     if cuts.dtype == object:
         ours, ceilings = map(np.array, zip(*map(_exact_game, cuts), strict=True))
         return ours, floats((cuts @ ours[..., None])[..., 0] == ceilings[:, None]), ceilings
-    ours, theirs = np.empty(cuts.shape[::2]), np.empty(cuts.shape[:2])
-    ceilings, rows = np.empty(len(cuts)), np.arange(len(cuts))
+    # After a good proposal one cut is a low enough ceiling, and no game need be solved.
+    tops = cuts.max(-1)
+    ceilings, ours = tops.min(-1), np.zeros(cuts.shape[::2])
+    theirs, rows = (
+        floats(tops == ceilings[:, None]),
+        np.flatnonzero(~(ceilings - floors <= allowed)),
+    )
     for method in _by_tableau, _by_revised_simplex:
+        if not len(rows):
+            break
         own, other = map(normalised, method(tables := cuts[rows]))
         top, reached = (other[:, None] @ tables).max((1, 2)), (tables @ own[..., None]).min((1, 2))
         ours[rows], theirs[rows], ceilings[rows], gaps = own, other, top, top - floors[rows]
-        if not len(rows := rows[~((gaps <= allowed[rows]) | (top - reached <= gaps / 2))]):
-            break
+        rows = rows[~((gaps <= allowed[rows]) | (top - reached <= gaps / 2))]
     for row in rows:
         typed = fractions(cuts[row])
         weights, ceiling = _exact_game(typed)

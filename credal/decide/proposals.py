@@ -9,15 +9,19 @@ import numpy as np
 from credal.representations.base import Representation
 from credal.representations.batches import as_rows
 from credal.representations.closed_form import normalised
+from credal.representations.families.cumulative import PBox, PossibilityMeasure
 from credal.representations.families.density_ratio import DensityRatio
+from credal.representations.families.kolmogorov import Kolmogorov
 from credal.representations.families.kullback_leibler import KullbackLeibler
 from credal.representations.greedy import FILL, Rule
 from credal_solvers.arithmetic.matrix import Matrix
-from credal_solvers.arithmetic.rationals import Array, floats
-from credal_solvers.arithmetic.row_sums import SUM_RTOL, total
+from credal_solvers.arithmetic.rationals import EPS, Array, floats
+from credal_solvers.arithmetic.row_sums import SUM_RTOL, previous, total
 from credal_solvers.arithmetic.tolerances import RTOL
 from credal_solvers.lp.cone import Cone
 from credal_solvers.lp.polytope import Polytope
+from credal_solvers.lp.small_games import small_game
+from credal_solvers.optimise.band_games import band_games
 from credal_solvers.optimise.box_games import box_games
 from credal_solvers.runtime.jit import run
 
@@ -27,8 +31,12 @@ STEPS, CLOSE = 30, RTOL / 10
 DAMPINGS = np.array([[1], [0.5], [0.1]])
 # With fewer acts than this, cutting planes are quicker than Newton's method or a general LP.
 MANY_ACTS = 4
+# A batch shares its rounds of cutting planes, so on bands those are quicker up to this many acts.
+BATCHED_ACTS = 10
 # The accuracy of a general LP's value.
 LP_RTOL = RTOL / 1000
+# The rounding of a bound on a cdf.
+BAND_ATOL = 2 * EPS
 
 
 def proposal(sets: Representation, acts: Array) -> tuple[Array, Array] | None:
@@ -41,6 +49,10 @@ def proposal(sets: Representation, acts: Array) -> tuple[Array, Array] | None:
         weights, cuts = map(np.array, zip(*found, strict=True))
     elif isinstance(sets, DensityRatio):
         weights, cuts = _by_dinkelbach(sets, acts / scale)
+    elif isinstance(sets, Kolmogorov | PBox | PossibilityMeasure):
+        if len(acts) < (BATCHED_ACTS if sets.shape else MANY_ACTS) or sets.n < 2:
+            return None
+        weights, cuts = _by_interior_point(sets, acts / scale)
     elif (rule := sets.greedy_rule()) is not None and rule.kind == FILL:
         weights, cuts = _by_filling(rule, acts / scale)
     elif _suits_one_lp(sets) and len(acts) >= MANY_ACTS:
@@ -91,6 +103,28 @@ def _by_dinkelbach(sets: DensityRatio, acts: Array) -> tuple[Array, Array]:
     return weights, cuts
 
 
+def _by_interior_point(
+    sets: Kolmogorov | PBox | PossibilityMeasure, acts: Array
+) -> tuple[Array, Array]:
+    """A member is a cdf within a band. For a possibility, that is in the order of the contour."""
+    if not isinstance(sets, PossibilityMeasure):
+        band = sets.band if isinstance(sets, Kolmogorov) else sets
+        return _within_band(acts, *map(as_rows, band.data))
+    low, contours = floats(np.arange(sets.n) == sets.n - 1)[None], as_rows(sets.contour)
+    found = [_within_band(acts[:, c.argsort()], low, np.sort(c)[None]) for c in contours]
+    weights, cuts = map(np.vstack, zip(*found, strict=True))
+    return weights, cuts
+
+
+def _within_band(acts: Array, low: Array, high: Array) -> tuple[Array, Array]:
+    weights, cdfs = run(band_games, 200 * low.size + 10_000 * len(low), acts, low, high)
+    cdfs = np.maximum.accumulate(cdfs.clip(low, high), -1)
+    # Where the cdf touches the band, the band's rounding may have moved mass between neighbours.
+    touching = np.minimum(cdfs - low, high - cdfs)[:, :-1] <= BAND_ATOL
+    margins = BAND_ATOL * touching @ abs(np.diff(acts)).T
+    return normalised(weights), (cdfs - previous(cdfs)) @ acts.T + margins
+
+
 def _suits_one_lp(sets: Representation) -> bool:
     """Whether this is one set whose bounds are LPs already."""
     by_lp = sets.has_cone and sets.rational and not (sets.traits.closed_form or sets.may_underflow)
@@ -99,6 +133,8 @@ def _suits_one_lp(sets: Representation) -> bool:
 
 def _by_lp(one: Representation, acts: Array) -> tuple[Array, Array]:
     """The least `z` that a member holds every act below. The weights are the LP's multipliers."""
+    if found := small_game(one.polytope, acts + 2):
+        return normalised(found[0][None]), normalised(found[1][None]) @ acts.T
     cone, k = one.polytope.cone, len(acts)
     below = -Matrix.of(acts + 2) @ cone.image  # the shift makes `z` positive
     rows = Matrix.blocks([[cone.rows, None], [below, Matrix.of(np.ones((k, 1)))]])

@@ -124,7 +124,8 @@ def search(
     rows, ends, whole = np.arange(len(means)), np.full(len(means), np.inf), tails == 1
     # The threshold, probability and integral of a part on either side of `tail`. They start as the
     # whole space under the member of greatest mean, and as nothing.
-    wide, narrow = np.stack([-ends, 0 * tails + 1, means]), np.stack([ends, 0 * tails, 0 * tails])
+    zeros = 0 * tails
+    wide, narrow = np.array([-ends, zeros + 1, means]), np.array([ends, zeros, zeros])
     floors, guesses = (means.copy(), ends) if own is None else own
     floors, errors, ceilings = np.where(whole, means, floors), np.where(whole, 0, ends), ends
     live, errors = ~whole, errors.astype(means.dtype)
@@ -143,8 +144,8 @@ def search(
             raise UnresolvedError(
                 f"the upper CVaR is only known to lie in {known}", known
             ) from None
-        tail, part = tails[rows], np.stack([t, chance, integral])
-        wide, narrow = np.where(chance > tail, [part, narrow], [wide, part])
+        tail, part = tails[rows], np.array([t, chance, integral])
+        wide, narrow = np.where(over := chance > tail, part, wide), np.where(over, narrow, part)
         share = (tail - narrow[1]) / (wide[1] - narrow[1])
         floor = np.maximum(floors[rows], (share * wide[2] + (1 - share) * narrow[2]) / tail)
         attained, guesses = (floor, ends[rows]) if own is None else own
@@ -152,5 +153,6 @@ def search(
         ceilings = t + excess / tail
         gap = abs(ceilings - floor)
         errors[rows] = np.minimum(errors[rows], gap + rtol * (abs(t) + excess / tail))
-        live = gap > goal * abs(floor)
+        if not (live := gap > goal * abs(floor)).any():
+            break
     return floors, errors

@@ -300,6 +300,8 @@ class Summarised(Labelled):
 
 def read_tails(rows: BatchLabels, tail: Any, exact: bool) -> Array:
     """A caller's shares of the worst outcomes."""
+    if type(tail) is float and not exact and 0 < tail == round(tail, 6) <= 1:
+        return np.array(tail)  # reading it in full would take a tenth of a small set's search
     tails = levels(rows.column(tail, "tail"), "tail", exact)
     if (tails == 0).any():
         raise ValueError(
