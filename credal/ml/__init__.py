@@ -7,7 +7,7 @@ except ImportError as error:
 
 from credal.ml.calibration import Calibration, calibrate
 from credal.ml.conformal import CredalClassifier
-from credal.ml.metrics import scorer, scores
+from credal.ml.metrics import predict_set, scorer, scores
 from credal.ml.naive import NaiveCredalClassifier
 
 __all__ = [
@@ -15,6 +15,7 @@ __all__ = [
     "CredalClassifier",
     "NaiveCredalClassifier",
     "calibrate",
+    "predict_set",
     "scorer",
     "scores",
 ]

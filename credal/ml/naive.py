@@ -1,6 +1,7 @@
 """The naive credal classifier as a scikit-learn estimator: its categories, counts and checks."""
 
-from itertools import repeat
+import warnings
+from itertools import compress, repeat
 from numbers import Real
 from typing import Any, Self
 
@@ -11,11 +12,14 @@ from sklearn.utils import assert_all_finite, check_array, check_consistent_lengt
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
+from credal.common.wording import listing
 from credal.ml.dominance import MISSING, UNSEEN, Counts
 from credal_solvers.arithmetic.rationals import Array
 
 # Beyond these, `s` would vanish beside a count in floats, or a count beside `s`.
 LEAST_S, GREATEST_S = 1e-6, 1e9
+# From this many rows, a feature whose values mostly occur once is taken for a mistake.
+MANY_ROWS = 20
 
 
 class NaiveCredalClassifier(ClassifierMixin, BaseEstimator):
@@ -78,8 +82,25 @@ class NaiveCredalClassifier(ClassifierMixin, BaseEstimator):
         self.classes_, labels = np.unique(y, return_inverse=True)
         self.categories_ = [_categories(column) for column in table.T]
         sizes = list(map(len, self.categories_))
-        self._counts = Counts(self._codes(table), labels, sizes, self.s, self.missing == "any")
+        codes = self._codes(table)
+        self._counts = Counts(codes, labels, sizes, self.s, self.missing == "any")
+        self._warn_if_vacuous(codes)
         return self
+
+    def _warn_if_vacuous(self, codes: Array) -> None:
+        """One such feature makes most rows keep every class, and nothing else would say why."""
+        names = list(getattr(self, "feature_names_in_", range(codes.shape[1])))
+        counts = [np.bincount(column[column >= 0]) for column in codes.T]
+        # The share of values seen once estimates the chance of a new one (Good 1953).
+        unique = [2 * (each == 1).sum() > len(codes) >= MANY_ROWS for each in counts]
+        empty = [not len(each) and self.missing == "any" for each in counts]
+        for faulty, advice in (
+            (unique, "have mostly values that occur once: cut them into bins, or drop them"),
+            (empty, "have no values at all: drop them"),
+        ):
+            if found := list(compress(names, faulty)):
+                message = f"most rows will keep every class, as the features {listing(found)} "
+                warnings.warn(message + advice, stacklevel=3)
 
     def predict_set(self, X: Any) -> Array:
         """The classes that no other dominates. The test is exact, and a tie keeps both.

@@ -30,11 +30,12 @@ def predictions(rng, count, votes=0):
     return rng.multinomial(votes, p) / votes if votes else p, rng.multinomial(1, p).argmax(-1)
 
 
-@pytest.mark.filterwarnings("ignore:a coverage of")
+@pytest.mark.filterwarnings("ignore:.*a coverage of", "ignore:most rows will keep")
 @parametrize_with_checks(
     [
         ml.CredalClassifier(LogisticRegression()),
         ml.CredalClassifier(DecisionTreeClassifier(), 0.8, allow_empty=False),
+        ml.CredalClassifier(GaussianNB(), by_class=True),
         ml.NaiveCredalClassifier(),
         ml.NaiveCredalClassifier(2, missing="random"),
     ]
@@ -128,7 +129,7 @@ def test_a_frozen_classifier_calibrates_on_every_row_even_of_a_new_class():
     model = ml.CredalClassifier(FrozenEstimator(fitted), 0.9).fit(X[49::2], y[49::2])
     p = np.pad(fitted.predict_proba(X[49::2]), [(0, 0), (1, 0)])
     assert model.classes_.tolist() == [0, 1, 2]
-    assert model.calibration_ == ml.calibrate(p, y[49::2], 0.9)
+    assert model.calibration_ == ml.calibrate(p, y[49::2], 0.9, classes=[0, 1, 2])
 
 
 def test_the_size_of_the_split():

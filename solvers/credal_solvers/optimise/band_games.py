@@ -118,11 +118,12 @@ def _direction(
     dx = (dx - swept @ solved[:k]) / pivots
     for i in range(m - 2, -1, -1):
         dx[i] += carries[i] * dx[i + 1]
-    ds = _slacks(slopes, dx, solved[k]) + missed
+    dz = float(solved[k])
+    ds = _slacks(slopes, dx, dz) + missed
     du = pull - ratios * ds
     for j in range(k):
         du[j - k] = solved[j]
-    return dx, solved[k], ds, du
+    return dx, dz, ds, du
 
 
 def _reach(values: Array, steps: Array) -> float:
