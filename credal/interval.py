@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from copy import copy
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import Any, NoReturn, Self, TypeVar
 
 import numpy as np
@@ -49,8 +50,15 @@ class Interval:
 
     @property
     def axes(self) -> tuple[Any, ...]:
-        """The labels of the ends' last axes, as given to `labelled`."""
-        return vars(self).get("_axes", tuple(getattr(self.lower, "axes", ())))
+        """The labels of the ends' last axes: those given to `labelled`, or else the ends' own."""
+        if "_axes" in vars(self):
+            return vars(self)["_axes"]
+        end = self._labelled_end()
+        return (list(end),) if isinstance(end, Mapping) else tuple(getattr(end, "axes", ()))
+
+    def _labelled_end(self) -> Any:
+        """An end that is a mapping or a pandas object, or else None."""
+        return next((end for end in self if isinstance(end, Mapping) or hasattr(end, "iloc")), None)
 
     def labelled(self, *axes: Any) -> Self:
         """The same interval, with labels for `to_frame`.
@@ -65,9 +73,8 @@ class Interval:
             >>> Interval([1, 2], [3, 4]).labelled(["a", "b"]).to_frame().loc["b", "upper"].item()
             4
         """
-        shape = np.shape(self.lower)
-        sizes = zip(axes[::-1], shape[::-1], strict=False)
-        if len(axes) > len(shape) or any(a is not None and len(a) != n for a, n in sizes):
+        shape = np.broadcast_shapes(*map(np.shape, self._ends()))
+        if not _fit(axes, shape):
             raise ValueError(f"these labels do not fit ends of shape {shape}")
         return with_axes(copy(self), axes)
 
@@ -107,12 +114,19 @@ class Interval:
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         if copy is False:
             raise ValueError("the ends of an Interval cannot become one array without a copy")
-        return np.array(np.broadcast_arrays(*self._ends()), dtype)
+        return np.asarray(np.stack(np.broadcast_arrays(*self._ends())), dtype)
 
     def _ends(self) -> tuple[Any, Any]:
         """The ends, which are about to be matched by position."""
-        if isinstance(self.lower, Mapping) or isinstance(self.upper, Mapping):
-            raise TypeError("the ends of this Interval are mappings: give arrays or pandas objects")
+        if keyed := [end for end in self if isinstance(end, Mapping)]:
+            if keyed[0].keys() != keyed[-1].keys():
+                raise ValueError("the ends of this Interval must have the same labels")
+            lower, upper = (
+                [end[key] if isinstance(end, Mapping) else end for key in keyed[0]] for end in self
+            )
+            if any(map(np.ndim, lower + upper)):
+                raise TypeError("an end is a mapping, so each end needs one number for each label")
+            return lower, upper
         axes = (getattr(end, "axes", ()) for end in self)
         if not all(ours.equals(theirs) for ours, theirs in zip(*axes, strict=False)):
             raise ValueError("the ends of this Interval must have the same labels, in one order")
@@ -132,11 +146,28 @@ class Interval:
             )
         if any(hasattr(other, "iloc") for other in others):
             raise TypeError("use interval.to_frame() to match by label, or .to_numpy() by position")
-        ends = monotone.image(ufunc, *self._ends(), others, int(inputs[0] is not self))
-        result, before = Interval(*ends), np.shape(self.lower)
-        is_same_axes = before and np.shape(result.lower)[-len(before) :] == before
-        return result.labelled(*self.axes) if is_same_axes else result
+        return self._with_ends(
+            *monotone.image(ufunc, *self._ends(), others, int(inputs[0] is not self))
+        )
 
+    def _with_ends(self, lower: Any, upper: Any) -> "Interval":
+        """Other ends with these labels, wherever their last axes still fit them."""
+        axes, shape, end = self.axes, np.shape(lower), self._labelled_end()
+        if not axes or not _fit(axes, shape):
+            return Interval(lower, upper)
+        if "_axes" in vars(self) or len(shape) > len(axes):
+            return with_axes(Interval(lower, upper), axes)
+        if isinstance(end, Mapping):
+            return Interval(*(dict(zip(end, new.tolist(), strict=True)) for new in (lower, upper)))
+        return Interval(*(type(end)(new, *end.axes) for new in (lower, upper)))
+
+    def __round__(self, digits: int | None = None) -> "Interval":
+        rounded = np.frompyfunc(lambda end: round(end, digits or 0), 1, 1)
+        ends = np.asarray(self)
+        ends = rounded(ends) if ends.dtype == object else ends.round(digits or 0)
+        return self._with_ends(*(ends if ends.ndim > 1 else ends.tolist()))
+
+    __pos__ = _operator(np.positive)
     __neg__, __abs__ = _operator(np.negative), _operator(np.absolute)
     __add__, __radd__ = _operator(np.add), _operator(np.add, True)
     __sub__, __rsub__ = _operator(np.subtract), _operator(np.subtract, True)
@@ -161,12 +192,26 @@ class Interval:
         raise TypeError("an Interval has no truth value: test .lower or .upper, or use `in`")
 
     def __format__(self, spec: str) -> str:
-        return f"[{self.lower:{spec}}, {self.upper:{spec}}]" if spec else repr(self)
+        if not spec:
+            return repr(self)
+        lower, upper = np.asarray(self)
+        if not np.ndim(lower):
+            ends = (float(end) if isinstance(end, Fraction) else end for end in self)
+            return "[{1:{0}}, {2:{0}}]".format(spec, *ends)
+        places = np.arange(lower.size).reshape(lower.shape)
+        pair = {"int": lambda at: format(Interval(lower.item(at), upper.item(at)), spec)}
+        return np.array2string(places, separator=", ", formatter=pair)  # type: ignore[call-overload]
 
     def __repr__(self) -> str:
         lower, upper = (f"{end:.10g}" if isinstance(end, float) else str(end) for end in self)
         separator = ",\n" if "\n" in lower else ", "
         return f"Interval({lower}{separator}{upper})"
+
+
+def _fit(axes: tuple[Any, ...], shape: tuple[int, ...]) -> bool:
+    """Whether these can label the last axes of an array."""
+    sizes = zip(axes[::-1], shape[::-1], strict=False)
+    return len(axes) <= len(shape) and all(own is None or len(own) == size for own, size in sizes)
 
 
 def with_axes(fresh: Labelled, axes: tuple[Any, ...]) -> Labelled:

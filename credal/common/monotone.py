@@ -50,6 +50,8 @@ def _extremes(ufunc: np.ufunc, low: Array, high: Array, others: list[Array], at:
     name = ufunc.__name__
     if name in POWERS and at == 1 and np.any(others[0] < 0):
         raise ValueError("a negative number has no power for some exponents in the Interval")
+    if name == "divide" and at == 0 and np.any(others[0] == 0):
+        raise ValueError("an Interval cannot be divided by zero")
     pole = others[0] < 0 if name in POWERS and at == 0 else name == "divide" and at == 1
     if np.any(pole & (around := (low < 0) & (high > 0))):
         raise ValueError(f"the Interval has zero inside it, where {name} jumps between infinities")

@@ -619,7 +619,8 @@ class CredalSet(Bounded, Summarised, Presented):
 
         Args:
             likelihood: Each outcome's likelihood, on any scale, or a batch of them. An
-                `Interval` of two stands for every likelihood between them, outcome by outcome.
+                `Interval` of two, or an `Interval` for each outcome, stands for every likelihood
+                within those bounds.
             rule: As for `condition`, but `"natural"` is vacuous on all outcomes.
             log_likelihood: In place of `likelihood`. Later answers are then floats, even if the
                 prior is exact.

@@ -8,9 +8,10 @@ from credal.errors import TooLargeError
 from credal.queries.inclusion import plainly_differ, separating_gamble
 from credal.representations.base import Representation
 from credal.representations.closed_form import ClosedForm
-from credal.sets.labelled import Labelled, is_unlabelled, matched
+from credal.sets.labelled import Labelled, matched
 from credal.sets.saving.document import lines
 from credal.spaces.alignment import matching
+from credal.spaces.labels import is_unlabelled
 
 # The most sets of a batch that are compared one by one.
 MAX_COMPARED = 10_000

@@ -11,8 +11,9 @@ from credal.interval import Interval, with_axes
 from credal.representations.base import Representation
 from credal.representations.derived.marginal import Marginal
 from credal.representations.likelihood import Likelihood
-from credal.spaces.alignment import BatchLabels, is_labelled
+from credal.spaces.alignment import BatchLabels, gathered, is_labelled
 from credal.spaces.inputs import Labels, coarseness
+from credal.spaces.labels import is_unlabelled
 from credal.spaces.space import Space
 from credal_solvers.arithmetic.rationals import Array, is_written
 from credal_solvers.arithmetic.rounding import tolerance
@@ -139,8 +140,8 @@ def read_likelihood(
 
 def _ends(space: Space, rows: BatchLabels, value: Any, name: str, exact: bool | None) -> Array:
     """A copy of a likelihood, or an interval's ends side by side. `exact` is None for logs."""
-    bounded = isinstance(value, Interval)
-    ends = [rows.table(end, name, space) for end in (value if bounded else [value])]
+    bounded = isinstance(value := gathered(value), Interval)
+    ends = rows.ends(value, name, space) if bounded else [rows.table(value, name, space)]
     written = exact is not None and (exact or is_written(ends))
     arrays = [
         space.gamble(
@@ -196,8 +197,3 @@ def in_order(one: Labelled, rows: BatchLabels, name: str) -> Representation:
     """A set's representation with its rows in a given order."""
     order = rows.order(one.index, name)
     return one.representation if isinstance(order, slice) else one.representation.take((..., order))
-
-
-def is_unlabelled(space: Space) -> bool:
-    """Whether its outcomes are only numbered."""
-    return len(space.variables) == 1 and space.labels == range(len(space))

@@ -99,6 +99,8 @@ def variables_page(m: Any, space: Space) -> str:
 
     def enclosed(f: Any) -> str:
         found = m.enclose(f, deadline.left / 4)
+        if found.closed and found.outer.imprecision == math.inf:  # as in any study of quantiles
+            return f"{_band(*found.outer)}, median {_band(*m.quantile(f, 0.5))}"
         return "within " * (not found.closed) + _band(*found.outer)
 
     jobs = (partial(enclosed, f) for _, f in asked[:OUTCOMES])
@@ -131,7 +133,15 @@ def _attempted(jobs: Iterable[Callable[[], str]], deadline: Deadline) -> Iterato
 
 
 def _band(lower: Any, upper: Any) -> str:
-    return f"[{float(lower) + 0:.4g}, {float(upper) + 0:.4g}]"
+    """Four digits, or more where those would show a range as a point, or a doubt as certainty."""
+
+    def shown(digits: int) -> list[str]:
+        return [f"{float(end) + 0:.{digits}g}" for end in (lower, upper)]
+
+    def distinct(digits: int) -> int:
+        return len({"1", *shown(digits)})
+
+    return "[{}, {}]".format(*shown(next(d for d in range(4, 10) if distinct(d) >= distinct(9))))
 
 
 def _page(title: str, heading: Row, rows: list[Row], whole: bool) -> str:
@@ -140,7 +150,8 @@ def _page(title: str, heading: Row, rows: list[Row], whole: bool) -> str:
         return "<tr>" + "".join(f"<{tag}>{_text(text)}</{tag}>" for text in texts) + "</tr>"
 
     body = "".join(line(row, "td") for row in rows)
-    table = f"<table><thead>{line(heading, 'th')}</thead><tbody>{body}</tbody></table>"
+    head = f"<thead>{line(heading, 'th')}</thead>"
+    table = f'<table style="white-space: nowrap">{head}<tbody>{body}</tbody></table>'
     note = "<p>Not all is shown: use <code>bounds</code>.</p>" * (not whole)
     # These classes keep MathJax from typesetting a label that has dollar signs.
     start = f'<div class="tex2jax_ignore mathjax_ignore"><p><code>{_text(title)}</code></p>'

@@ -7,6 +7,8 @@ be imported.
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from collections.abc import Set as AbstractSet
+from itertools import permutations
+from numbers import Number
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +17,14 @@ from credal.common.sizes import check_outcomes
 from credal.common.wording import listing
 from credal.interval import Interval
 from credal.spaces.expressions import Expression
-from credal.spaces.labels import SpaceLike, numeric, order_of, same_numbers, value_codes
+from credal.spaces.labels import (
+    SpaceLike,
+    is_unlabelled,
+    numeric,
+    order_of,
+    same_numbers,
+    value_codes,
+)
 from credal_solvers.arithmetic.rationals import Array, numbers
 
 
@@ -37,8 +46,34 @@ def holds_labelled(value: Any) -> bool:
 
 
 def is_crosstab(frame: Any, variables: Mapping[str, Any]) -> bool:
-    """Whether a frame's two axes together name the variables, so that it is one gamble."""
-    return Counter([*frame.index.names, *frame.columns.names]) == Counter(list(variables))
+    """Whether a frame's two axes together hold the variables, so that it is one gamble."""
+    names = [*frame.index.names, *frame.columns.names]
+    if Counter(names) == Counter(list(variables)):
+        return True
+    # On two variables, the columns of a batch are pairs.
+    is_flat = len(names) == len(variables) == 2
+    return is_flat and None in names and not any(isinstance(own, tuple) for own in frame.columns)
+
+
+def _with_axis_names(crosstab: Any, variables: Mapping[str, Any], name: str) -> Any:
+    """A table typed by hand leaves its axes unnamed, so their labels must tell which is which."""
+    if None not in [*crosstab.index.names, *crosstab.columns.names]:
+        return crosstab
+    orders = [
+        order
+        for order in permutations(variables)
+        if all(
+            axis.name == key or (axis.name is None and set(axis) <= set(variables[key]))
+            for axis, key in zip(crosstab.axes, order, strict=True)
+        )
+    ]
+    if len(orders) != 1:
+        found = "could each be either" if orders else "are not labelled with the values"
+        raise ValueError(
+            f"the rows and the columns of {name} {found} of {listing(variables)}: "
+            "name its axes with .rename_axis(index=..., columns=...)"
+        )
+    return crosstab.rename_axis(index=orders[0][0], columns=orders[0][1])
 
 
 def untensored(value: Any) -> Any:
@@ -55,6 +90,7 @@ def untensored(value: Any) -> Any:
 def positional(space: SpaceLike, f: Any, name: str) -> Any:
     """`f` as an array-like without labels, whose last axis is in the order of the outcomes."""
     if isinstance(f, Mapping):
+        refuse_interval(list(f.values()), name)
         values, order = list(f.values()), order_of(space, f, name)
         if all(np.ndim(values[at]) == 0 for at in order):
             return [values[at] for at in order]
@@ -63,7 +99,7 @@ def positional(space: SpaceLike, f: Any, name: str) -> Any:
         return np.moveaxis(stacked([columns[at] for at in order], name), 0, -1)
     if is_pandas(f):
         if f.ndim == 2 and is_crosstab(f, space.variables):
-            f = _as_series(f)
+            f = _as_series(_with_axis_names(f, space.variables, name))
         return f.to_numpy()[..., _outcome_order(f.axes[-1], space, name)]
     refuse_interval(f, name)
     check_outcomes(f, name)
@@ -74,6 +110,30 @@ def refuse_interval(value: Any, name: str) -> None:
     """NumPy would read its two ends as two outcomes, or as a batch of two."""
     if isinstance(value, Interval):
         raise TypeError(f"{name} must be numbers, not an Interval: give its .lower or .upper")
+    # Beside a number it makes a ragged array, which is refused in any case.
+    if isinstance(value, list | tuple) and value and not np.isscalar(value[0]):
+        for part in value:
+            refuse_interval(part, name)
+
+
+def gathered(value: Any) -> Any:
+    """An `Interval` for each outcome, among any numbers, as one whose ends hold all outcomes.
+
+    Anything else stays as it is.
+    """
+    is_series = is_pandas(value) and value.ndim == 1 and value.dtype == object
+    if not (is_series or isinstance(value, Mapping | list | tuple)):
+        return value
+    parts = list(value.values() if isinstance(value, Mapping) else value)
+    if not any(issubclass(kind, Interval) for kind in set(map(type, parts))):
+        return value
+    pairs = [tuple(part) if isinstance(part, Interval) else (part, part) for part in parts]
+    if not all(isinstance(end, Number | str) for pair in pairs for end in pair):
+        return value
+    ends = map(list, zip(*pairs, strict=True))
+    if isinstance(value, list | tuple):
+        return Interval(*ends)
+    return Interval(*(dict(zip(value.keys(), end, strict=True)) for end in ends))
 
 
 def stacked(parts: list[Array], name: str) -> Array:
@@ -212,6 +272,24 @@ class BatchLabels:
         if is_pandas(value) and value.ndim == 2 and not is_crosstab(value, space.variables):
             return value.iloc[self.order(value.index, name)]
         return value
+
+    def ends(self, interval: Interval, name: str, space: SpaceLike) -> list[Any]:
+        """`table` for both ends. The labels of an answer's plain arrays count as their own do."""
+        if any(map(is_labelled, interval)) or not interval.axes:
+            return [self.table(end, name, space) for end in interval]
+        ends, (rows, outcomes) = np.asarray(interval), (None, *interval.axes)[-2:]
+        if hasattr(rows, "nlevels"):
+            ends = ends[..., self.order(rows, name), :]
+        if hasattr(outcomes, "nlevels"):
+            ends = ends[..., _outcome_order(outcomes, space, name)]
+        elif isinstance(outcomes, list | tuple):
+            ends = ends[..., order_of(space, outcomes, name)]
+        elif outcomes is not None:  # it is a space
+            if (places := outcomes.places_of(space)) is not None:
+                ends = ends[..., places]
+            elif not (is_unlabelled(outcomes) or is_unlabelled(space)):
+                raise ValueError(f"{name} is on {outcomes!r}, but must be on {space!r}")
+        return list(ends)
 
 
 class LabelledTable(NamedTuple):

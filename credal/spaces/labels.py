@@ -97,6 +97,11 @@ def values_of(labels: Any, name: str) -> Any:
     return labels
 
 
+def is_unlabelled(space: SpaceLike) -> bool:
+    """Whether its outcomes are only numbered."""
+    return len(space.variables) == 1 and space.labels == range(len(space.labels))
+
+
 def same(left: Any, right: Any) -> bool:
     """Whether two variables have the same values in the same order."""
     if type(left) is type(right) or isinstance(left, Range) or isinstance(right, Range):

@@ -245,7 +245,7 @@ class Space:
         if len(names) > 1 and sorted(names) == sorted(other.variables):
             order = [list(other.variables).index(name) for name in names]
             labels = [tuple(label[at] for at in order) for label in labels]
-        elif len(names) > 1 or len(other.variables) > 1:
+        elif len(names) > 1 and len(other.variables) > 1:
             return None
         try:
             return order_of(self, labels, "the other space").argsort()

@@ -16,6 +16,8 @@ from credal.common.sizes import check_outcomes
 from credal.sets.saving.document import Fields, typed
 from credal.sets.saving.numbers import read_fraction, write_number
 
+MICROSECOND = dt.timedelta(microseconds=1)
+
 
 def write_label(label: Any) -> Any:
     """Text, numbers, booleans and None as themselves, a tuple as a list, and the rest tagged."""
@@ -42,11 +44,11 @@ def write_label(label: Any) -> Any:
 
 def _write_pandas(pd: Any, label: Any) -> Fields | None:
     if label is pd.NA or label is pd.NaT:
-        return {"float": "nan"}
+        return {"missing": "NA" if label is pd.NA else "NaT"}
     if isinstance(label, pd.Timestamp):
         return {"timestamp": _write_moment(label)}
     if isinstance(label, pd.Timedelta):
-        return {"nanoseconds": label.value}
+        return {"nanoseconds": 1000 * (label // MICROSECOND) + label.nanoseconds}
     if isinstance(label, pd.Period):
         return {"period": [label.ordinal, label.freqstr]}
     if isinstance(label, pd.Interval):
@@ -65,7 +67,7 @@ _PLAIN: dict[type, Callable[[Any], Fields]] = {
     dt.datetime: lambda label: {"datetime": _write_moment(label)},
     dt.date: lambda label: {"date": label.isoformat()},
     dt.time: lambda label: {"time": label.isoformat()},
-    dt.timedelta: lambda label: {"microseconds": label // dt.timedelta(microseconds=1)},
+    dt.timedelta: lambda label: {"microseconds": label // MICROSECOND},
     np.datetime64: lambda label: {"datetime64": str(label)},
 }
 
@@ -85,6 +87,13 @@ def _read_moment(parse: Callable[[str], Any], text: str, zone: str | None) -> An
     return moment.astimezone(zoneinfo.ZoneInfo(zone)) if zone and zone in _zones() else moment
 
 
+def _read_duration(nanoseconds: int) -> Any:
+    """In microseconds where those will do, since pandas holds only 292 years of nanoseconds."""
+    return _pandas().Timedelta(
+        nanoseconds if nanoseconds % 1000 else nanoseconds // 1000 * MICROSECOND
+    )
+
+
 _TAGGED: dict[str, Callable[[Any], Any]] = {
     "float": float,
     "fraction": lambda text: read_fraction(text, "a label"),
@@ -96,8 +105,9 @@ _TAGGED: dict[str, Callable[[Any], Any]] = {
     "time": dt.time.fromisoformat,
     "microseconds": lambda count: dt.timedelta(microseconds=count),
     "datetime64": np.datetime64,
+    "missing": lambda name: {"NA": _pandas().NA, "NaT": _pandas().NaT}[name],
     "timestamp": lambda pair: _read_moment(_pandas().Timestamp, *pair),
-    "nanoseconds": lambda count: _pandas().Timedelta(count),
+    "nanoseconds": _read_duration,
     "period": lambda pair: _pandas().Period(ordinal=pair[0], freq=pair[1]),
     "bin": lambda ends: _pandas().Interval(*map(read_label, ends)),
 }
