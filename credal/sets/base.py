@@ -34,6 +34,7 @@ from credal.sets.summaries import Summarised
 from credal.spaces import inputs
 from credal.spaces.alignment import BatchLabels
 from credal.spaces.inputs import Labels
+from credal.spaces.labels import check_ordered
 from credal.spaces.space import Space
 from credal_solvers.arithmetic.rationals import Array
 
@@ -337,6 +338,8 @@ class CredalSet(Bounded, Summarised, Presented):
             Interval(0.1, 0.5)
         """
         labels, centre, size, precision = inputs.neighbourhood(p, radius, "radius", space, exact)
+        if space is None:
+            check_ordered(labels.space, "p")
         return wrapped(labels, Kolmogorov.around(centre, size, precision))
 
     @staticmethod

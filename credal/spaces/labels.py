@@ -115,6 +115,17 @@ def numeric(labels: Sequence[Any]) -> bool:
     return all(issubclass(kind, Real) and kind is not bool for kind in kinds)
 
 
+def check_ordered(space: SpaceLike, name: str) -> None:
+    """Refuse numeric outcomes in no order, as `value_counts` gives, where their order matters."""
+    if not isinstance(space.labels, range) and numeric(labels := list(space.labels)):
+        ascending = sorted(labels)
+        if labels not in (ascending, ascending[::-1]):
+            raise ValueError(
+                f"this set depends on the order of the outcomes, and {name} lists its numbers out "
+                "of order: sort it, or give space= for the order that you mean"
+            )
+
+
 def same_numbers(ours: Sequence[Any], theirs: Sequence[Any]) -> bool:
     """Whether two equally long grids of numbers differ only by rounding."""
     return np.allclose(np.array(ours, float), np.array(theirs, float), rtol=1e-12, atol=1e-14)

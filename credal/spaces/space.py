@@ -14,7 +14,7 @@ from credal.common.sizes import check_outcomes
 from credal.common.wording import listing, suggestion
 from credal.errors import TooLargeError
 from credal.spaces.alignment import holds_labelled, positional, stacked
-from credal.spaces.expressions import OUTCOME, Event, Expression, Junction, Variable
+from credal.spaces.expressions import NEVER, OUTCOME, Event, Expression, Junction, Variable
 from credal.spaces.expressions.tables import Subset, Table
 from credal.spaces.labels import codes_of, order_of, same, values_of
 from credal.spaces.outcomes import MAX_OUTCOMES, Outcomes, Payoffs
@@ -414,7 +414,7 @@ class Space:
         if isinstance(event, Expression):
             return self._own(event, name).event()
         if isinstance(event, AbstractSet):
-            return _subset(self, codes_of(self, event, name))
+            return _subset(self, codes_of(self, event, name)) if event else NEVER
         mask = _single(self.mask(event, name), name)
         return Subset(tuple(self._variables.values()), self.outcomes, mask)
 
