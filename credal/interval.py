@@ -199,8 +199,8 @@ class Interval:
             ends = (float(end) if isinstance(end, Fraction) else end for end in self)
             return "[{1:{0}}, {2:{0}}]".format(spec, *ends)
         places = np.arange(lower.size).reshape(lower.shape)
-        pair = {"int": lambda at: format(Interval(lower.item(at), upper.item(at)), spec)}
-        return np.array2string(places, separator=", ", formatter=pair)  # type: ignore[call-overload]
+        pair: Any = {"int": lambda at: format(Interval(lower.item(at), upper.item(at)), spec)}
+        return np.array2string(places, separator=", ", formatter=pair)
 
     def __repr__(self) -> str:
         lower, upper = (f"{end:.10g}" if isinstance(end, float) else str(end) for end in self)

@@ -7,7 +7,7 @@ import credal.assessments  # which registers its parts, and those of the layers 
 from credal.sets.saving import document
 
 
-@document.reads("idm")
+@document.reads("idm", "beta_priors")
 def _read_idm(fields: document.Fields, earlier: document.Earlier) -> Any:
     """`credal.idm` needs SciPy, so the package loads it only on this first use."""
     return credal.idm.saving.read(fields)
@@ -33,4 +33,4 @@ def load(path: str | PathLike[str]) -> Any:
         >>> credal.load("match.json").bounds({"win"})
         Interval(0.4, 0.6)
     """
-    return document.read(path, ["set", "model_set", "assessments", "idm"])
+    return document.read(path, ["set", "model_set", "assessments", "idm", "beta_priors"])

@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from itertools import product
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ from credal.idm.beta_edge import (
 )
 from credal.idm.reading import read_array, read_levels, read_number
 from credal.interval import Interval
+from credal.sets.saving import document
 from credal_solvers.arithmetic.rationals import Array
 from credal_solvers.arithmetic.roots import root
 
@@ -97,6 +99,25 @@ class BetaPriors:
         stated = ", ".join(f"{p:g}: ({low:g}, {high:g})" for p, low, high in self._quantiles)
         seen = f" after {self.successes:g} of {self.trials:g}" * bool(self.trials)
         return f"<BetaPriors {{{stated}}}{seen}>"
+
+    @property
+    def quantiles(self) -> dict[float, tuple[float, float]]:
+        """The bounds on the prior's quantile at each level, as they were given."""
+        return {level: (low, high) for level, low, high in self._quantiles.tolist()}
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the bounds on the priors, and the observations, as JSON for `credal.load`.
+
+        Args:
+            path: The file. A failure leaves any old one whole.
+
+        Examples:
+            >>> import credal
+            >>> BetaPriors({0.5: (0.2, 0.3)}).update(3, 10).save("rate.json")
+            >>> credal.load("rate.json")
+            <BetaPriors {0.5: (0.2, 0.3)} after 3 of 10>
+        """
+        document.write(self, path)
 
     def update(self, successes: float, trials: float) -> "BetaPriors":
         """The posteriors `Beta(a + successes, b + trials - successes)`.

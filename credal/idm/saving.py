@@ -1,12 +1,13 @@
-"""The part of a saved file for an imprecise Dirichlet model."""
+"""The parts of a saved file for an imprecise Dirichlet model, and for a set of Beta priors."""
 
 import numpy as np
 
+from credal.idm.beta_priors import BetaPriors
 from credal.idm.cells import CountTable
 from credal.idm.gaps import MISSING, Gaps, tally
 from credal.idm.model import IDM, Posterior, model_of
 from credal.sets.saving.document import Fields, Refer, typed, writes
-from credal.sets.saving.numbers import read_array, write_array
+from credal.sets.saving.numbers import read_array, read_number, write_array
 from credal.sets.saving.spaces import read_space, write_space
 
 
@@ -27,7 +28,24 @@ def _write(model: IDM, refer: Refer) -> Fields:
     }
 
 
-def read(fields: Fields) -> IDM:
+@writes(BetaPriors)
+def _write_betas(priors: BetaPriors, refer: Refer) -> Fields:
+    rows = [[level, *ends] for level, ends in priors.quantiles.items()]
+    seen = {"successes": priors.successes, "trials": priors.trials}
+    return {"kind": "beta_priors", "quantiles": rows, **seen}
+
+
+def read(fields: Fields) -> IDM | BetaPriors:
+    return _read_idm(fields) if fields["kind"] == "idm" else _read_betas(fields)
+
+
+def _read_betas(fields: Fields) -> BetaPriors:
+    rows = read_array(fields["quantiles"], "quantiles", False).tolist()
+    seen = (read_number(fields[name], name) for name in ("successes", "trials"))
+    return BetaPriors({level: (low, high) for level, low, high in rows}).update(*seen)
+
+
+def _read_idm(fields: Fields) -> IDM:
     counts, s = (read_array(fields[name], name, False) for name in ("counts", "s"))
     s, by = s[0] if s.shape == (1,) else s, typed(fields["by"], "by", list) or None
     model = IDM(counts, s, by, read_space(fields["space"]))

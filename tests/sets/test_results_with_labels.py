@@ -145,3 +145,17 @@ def test_every_field_of_the_kept_files_is_in_the_manual():
         json.loads(path.read_bytes(), object_hook=keys.update)
     manual = (ROOT / "docs" / "results.md").read_text().partition("## The file format")[2]
     assert len(keys) > 50 and not keys - set(re.findall(r'[`"](\w+)(?=[`"])', manual))
+
+
+def test_a_kolmogorov_ball_refuses_numbers_in_order_of_frequency():
+    p = pd.Series([1, 1, 2, 2, 2, 3]).value_counts(normalize=True)
+    with pytest.raises(ValueError, match="out of order"):
+        CredalSet.kolmogorov(p, 0.1)
+    for centre, space in (p.sort_index(), None), (p.sort_index()[::-1], None), (p, [1, 2, 3]):
+        mean = CredalSet.kolmogorov(centre, 0.1, space=space).bounds({1: 1, 2: 2, 3: 3})
+        assert list(mean) == pytest.approx([11 / 6 - 0.2, 11 / 6 + 0.2])
+
+
+def test_the_empty_event_lists_no_outcomes():
+    space = Space.product({f"x{k}": 2 for k in range(30)})
+    assert Assessments(space, [P(space["x0"] == 1) >= 0.5]).credal_set().upper(set()) == 0

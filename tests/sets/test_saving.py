@@ -16,7 +16,7 @@ from scipy import sparse
 
 import credal
 from credal import Assessments, CredalNetwork, CredalSet, E, Interval, P, Range, Space
-from credal.idm import IDM
+from credal.idm import IDM, BetaPriors
 from credal.sets.saving import document
 from tests.support import load_cases, seeds
 
@@ -270,7 +270,7 @@ def test_saving_needs_no_other_import(tmp_path):
 
 def answers(m):
     """The bounds on each finite variable's first values, and the evidence."""
-    if isinstance(m, IDM):
+    if isinstance(m, IDM | BetaPriors):
         return np.ravel(m.bounds()).tolist()
     m = m.credal_set("hull") if isinstance(m, Assessments) else m
     finite = [m.space[name] for name in m.space.variables if not m.space[name].continuous]

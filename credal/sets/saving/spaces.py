@@ -124,8 +124,9 @@ def read_expression(fields: Any, space: Space) -> Expression:
             cut = Expression.compared(
                 read_expression(gamble, space), relation, read_fraction(at, "a threshold")
             )
-            has_text = isinstance(cut, Balance) and "text" in fields
-            return replace(cut, text=str(fields["text"])) if has_text else cut
+            if isinstance(cut, Balance) and "text" in fields:
+                return replace(cut, text=str(fields["text"]))
+            return cut
         case {"sum": list(terms)}:
             return Sum(tuple(_term(term, space) for term in terms))
         case {"table": values}:
