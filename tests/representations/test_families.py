@@ -236,7 +236,7 @@ def test_the_intersection_probability_takes_one_share_of_the_reachable_widths():
 
 def general_posterior(prior, posterior):
     """The same update, without the family's own method."""
-    general = Posterior(prior.representation, posterior._evidence.likelihood)
+    general = Posterior(prior.representation, posterior.evidence.likelihood)
     return CredalSet(Labels(prior.space), general)
 
 
