@@ -111,3 +111,10 @@ def test_averaging_the_experts_agrees_with_the_pools_own_program(credal, sheet):
     for question in "a", "E(x)":
         pooled = json.loads(credal("bounds", file, question, "--pool", "equal", "--json").stdout)
         assert lines[question]["bounds"] == pytest.approx([pooled["lower"], pooled["upper"]])
+
+
+def test_quantiles_under_a_condition_are_a_question_of_their_own(credal):
+    rows = "expert,question,given,5%,50%,95%", ",storm: yes | no", "A,x,storm,1,2,3"
+    Path("given.csv").write_text("\n".join(rows))
+    (line,) = questions(credal("summary", "given.csv", "--json"))
+    assert (line["question"], line["median"]) == ("x | storm", [1, 2])

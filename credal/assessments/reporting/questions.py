@@ -65,7 +65,11 @@ def questions_of(beliefs: Any) -> list[Question]:
                     about(name)
             question = found.setdefault(str(quantity), Question(quantity))
             question.claims.append(Claim(at, lower, upper))
-    continuous = [about(name) for name in space.variables if space[name].continuous]
+    # A variable that has quantiles only under conditions needs no line of its own.
+    conditional = {q.variable.name for q in found.values() if q.variable is not None}
+    conditional -= {name for name in conditional if (name, str(None)) in found}
+    names = (name for name in space.variables if name not in conditional)
+    continuous = [about(name) for name in names if space[name].continuous]
     # In a study, a question that the first expert skipped still keeps its place.
     return continuous if len(continuous) == len(found) else list(found.values())
 
