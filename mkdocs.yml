@@ -14,30 +14,36 @@ markdown_extensions:
   - pymdownx.superfences
   - toc: { permalink: true }
 nav:
-  - index.md
-  - Guides:
-      - elicitation.md
+  - Home: index.md
+  - Tutorial: tutorial.md
+  - Run a workshop:
       - sheets.md
       - command.md
-      - bounds.md
+      - elicitation.md
       - repair.md
-      - large-models.md
+      - bounds.md
+      - quantile-studies.md
+  - Assess reliability:
       - independence.md
+      - large-models.md
+  - Analyse data:
       - robust-bayes.md
       - contingency-tables.md
       - inferential-models.md
+  - Predict and decide:
       - ml-batches.md
       - decisions.md
-  - Look-up:
+  - Reference:
       - models.md
+      - results.md
       - plots.md
       - clusters.md
       - accuracy.md
-      - thesis-errata.md
       - migration.md
       - benchmarks.md
-      - architecture.md
+      - thesis-errata.md
       - glossary.md
+      - architecture.md
       - reference.md
 plugins:
   - search
