@@ -172,7 +172,7 @@ def growth():
         return job
 
     def listed(size):
-        model = IDM(np.random.default_rng(0).poisson(9, (100, 2, 2)), by=[0, 1])
+        model = IDM(np.random.default_rng(0).poisson(9, (size, 2, 2)), by=[0, 1])
         k, a, b = (model.space[name] for name in model.space.variables)
         chances = [probability(b == 1, given=(k == at) & (a == 1)) for at in range(size)]
         return lambda: model.credible_interval(chances)
@@ -193,7 +193,8 @@ def growth():
     tenfold("common odds ratio, by strata", stratified(IDM.bounds), 10)
     tenfold("  its credible interval", stratified(IDM.credible_interval), 10)
     tenfold("  the same with by=", stratified(IDM.credible_interval, "k"), 10)
-    tenfold("conditional intervals in 200 groups, by number", listed, 10)
+    tenfold("a conditional interval for each stratum", listed, 10)
+    tenfold("  the same, larger", listed, 100)
     tenfold("variance, by cells", on_cells(IDM.variance), 1000)
     tenfold("third moment, by cells", on_cells(lambda m, f: m.moment(f, 3)), 1000)
     tenfold(

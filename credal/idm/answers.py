@@ -31,12 +31,16 @@ class Answers(NamedTuple):
         effort: Effort,
         *batches: Any,
     ) -> "Answers":
-        """Call `ends` with a share of the effort, on each combination of the broadcast batches."""
+        """Call `ends` with a share of the effort, on each combination of the broadcast batches.
+
+        The first batch is of the functions that make the quantities.
+        """
         arguments = np.broadcast(*batches)
         check_answers(size := arguments.size)
         try:
             pairs = [
-                ends(effort.share(1 / (size - at)), *each) for at, each in enumerate(arguments)
+                ends(effort.share(1 / (size - at)), make(), *rest)
+                for at, (make, *rest) in enumerate(arguments)
             ]
         except ArithmeticError as error:  # an integral failed its own check
             raise CredalError(f"no trustworthy answer: {error}") from error
@@ -44,10 +48,10 @@ class Answers(NamedTuple):
         lower, upper = ([pair[side] for pair in pairs] for side in (0, 1))
         return Answers(space, arguments.shape, labels, lower, upper)
 
-    def _shaped(self, values: Sequence[Any], *shape: int) -> Any:
-        if not self.shape + shape:
+    def _shaped(self, values: Sequence[Any]) -> Any:
+        if not self.shape:
             return float(values[0]) + 0.0
-        return np.reshape(values, self.shape + shape) + 0.0  # no negative zeros
+        return np.reshape(values, self.shape) + 0.0  # no negative zeros
 
     def _interval(self, value: Callable[[Extremum], float]) -> Interval:
         ends = (self._shaped([value(end) for end in side]) for side in (self.lower, self.upper))
@@ -72,7 +76,7 @@ class Answers(NamedTuple):
                 if not end.settled:
                     # Where nothing is proved, what is attained is all that there is to tell.
                     require_settled(end, name, self._outer() if math.isfinite(end.proven) else None)
-        ends, cells = self.lower + self.upper, table_shape(self.space)
+        ends = self.lower + self.upper
         gaps = [abs(end.value - end.proven) for end in ends if end.value != end.proven]
         empty = sorted({cell for end in ends for cell in end.empty})
         lower, upper = self._outer()
@@ -80,12 +84,12 @@ class Answers(NamedTuple):
         return Bounds(
             lower,
             upper,
-            self._shaped([end.prior for end in self.lower], *cells),
-            self._shaped([end.prior for end in self.upper], *cells),
             None if any(map(math.isnan, gaps)) else float(max(gaps, default=0)),
             self._shaped(errors),
             tuple(self.space.labels[cell] for cell in empty),
             self._attained(),
+            [end.prior for end in ends],
+            self.shape + table_shape(self.space),
         ).labelled(*self.labels)
 
 

@@ -1,9 +1,10 @@
 """A table's cells and groups, to which statistics are applied."""
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from collections.abc import Set as AbstractSet
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -152,67 +153,78 @@ class CountTable:
         if nothing and (isinstance(f, AbstractSet | Event) or np.asarray(f).dtype == bool):
             raise ValueError("f is an empty event: it holds no cell")
         if len(self.s) > 1:
-            self._group_of(payoffs[is_indicator(payoffs) & payoffs.any(-1)] == 1)
+            for event in payoffs[is_indicator(payoffs) & payoffs.any(-1)]:
+                self._group_of(event == 1)
         return payoffs
 
     def quantities(self, f: Any) -> Array:
-        """A statistic, a list of statistics or a batch of gambles, as an array of `Quantity`."""
+        """For a statistic, a list or a batch of gambles, an array of functions that make each.
+
+        A `Quantity` is as large as the table, so those of a list are made and dropped in turn.
+        """
         if is_list(f):
-            check_answers(len(f))
-            return np.array([self.quantity(part) for part in members(f)], dtype=object)
+            return self.listed(members(f))
         if isinstance(f, LogOdds):
-            return np.array(self._with_gaps(self._log_odds_on_table(f)), dtype=object)
-        payoffs, condition = self._conditional(f) if is_conditional(f) else (self.gambles(f), None)
+            return np.array(cache(lambda: self._with_gaps(self._log_odds_on_table(f))))
+        payoffs, *rest = self._conditional(f) if is_conditional(f) else (self.gambles(f),)
         check_answers(payoffs.size // len(self.counts))
         batch = np.empty(payoffs.shape[:-1], dtype=object)
         for index in np.ndindex(batch.shape):
-            batch[index] = self._with_gaps(self._mean_on_table(payoffs[index], condition))
+            batch[index] = cache(partial(self._mean_on_table, payoffs[index], *rest))
         return batch
+
+    def listed(self, statistics: Sequence[Any]) -> Array:
+        check_answers(len(statistics))
+        return np.array([partial(self.quantity, each) for each in statistics], dtype=object)
 
     def quantity(self, f: Any) -> Quantity:
         if (batch := self.quantities(f)).ndim:
             raise ValueError(f"f must be a single statistic, not a batch of shape {batch.shape}")
-        return batch.item()
+        return batch.item()()
 
     def _with_gaps(self, statistic: StatisticOnTable) -> Quantity:
         return WithGaps(statistic, self.gaps) if self.gaps else statistic
 
-    def _conditional(self, f: LinearStatistic) -> tuple[Array, Array]:
-        """The payoffs, and each cell's condition, of a sum that has conditional means."""
-        payoffs, condition = np.zeros(len(self.counts)), np.full(len(self.counts), -1)
+    def _conditional(self, f: LinearStatistic) -> tuple[Array, Array, Array]:
+        """The payoffs, each cell's condition, and the groups of a sum with conditional means."""
+        payoffs, condition = np.zeros(len(self.counts)), np.full(len(self.counts), -1, np.int32)
+        sizes = defaultdict[int, list[int]](list)  # of each group's conditions
         for term in f.terms:
             if term.given is None:
                 own = self._summand(term)
                 involved = self.group[own.reshape(-1, len(condition)).any(0)]
-                masks = [self.group == at for at in np.unique(involved)]
+                parts = [self.groups[at].cells for at in np.unique(involved)]
+                payoffs = payoffs + term.weight * own
             else:
                 refuse_products(term.given, self.space)
-                masks = [read_event(term.given, self.space, "given")]
-                if not masks[0].any():
+                parts = [cells := np.flatnonzero(read_event(term.given, self.space, "given"))]
+                if not len(cells):
                     raise ValueError("given is an empty event: it holds no cell")
                 own = (read_event if term.is_event else read_gambles)(term.gamble, self.space, "f")
-                own = own * masks[0]
-            payoffs = payoffs + term.weight * own
-            for mask in masks:
-                cells, known = self.group == self._group_of(mask[None])[0], condition[mask].max()
-                if known < 0:
-                    condition[mask] = condition[cells].max() + 1
-                elif not np.array_equal(mask, cells & (condition == known)):
+                if own.ndim > 1:
+                    payoffs = payoffs + np.zeros(own.shape)
+                payoffs[..., cells] += term.weight * own[..., cells]
+            for cells in parts:
+                known, seen = sizes[self._group_of(cells)], condition[cells]
+                if seen.max() < 0:
+                    condition[cells] = len(known)
+                    known.append(len(cells))
+                elif np.ptp(seen) or known[seen[0]] != len(cells):
                     raise ValueError(
                         "means can be added only if their conditions are equal or disjoint. For a "
                         "ratio of probabilities with any conditions, use log_odds"
                     )
-        return payoffs, condition
+        return payoffs, condition, np.sort(list(sizes))
 
-    def _mean_on_table(self, payoffs: Array, condition: Array | None) -> MeanOnTable:
-        used = payoffs != 0 if condition is None else condition >= 0
-        groups = [self.groups[at] for at in np.unique(self.group[used]).tolist() or [0]]
-        condition = np.zeros(len(payoffs), np.intp) if condition is None else condition
-        return MeanOnTable(groups, self.uniform, self.shapes, payoffs, condition)
+    def _mean_on_table(self, payoffs: Array, condition: Any = None, used: Any = None) -> Quantity:
+        if condition is None:
+            condition, used = np.zeros(len(payoffs), np.int32), np.unique(self.group[payoffs != 0])
+        groups = [self.groups[at] for at in used.tolist() or [0]]
+        return self._with_gaps(MeanOnTable(groups, self.uniform, self.shapes, payoffs, condition))
 
     def _log_odds_on_table(self, statistic: LogOdds) -> LogOddsOnTable:
         weights, masks = statistic.events(self.space)
-        owner, groups, terms = self._group_of(masks), [], []
+        owner, groups, terms = np.array([self._group_of(mask) for mask in masks]), [], []
         for at in sorted(set(owner.tolist())):
             group, own = self.groups[at], weights[owner == at]
             events = np.ones((len(own) + 1, len(group.cells)), bool)
@@ -223,15 +235,16 @@ class CountTable:
         kind = LogOddsOnTable if self.alpha is None else LogOddsOfOnePrior
         return kind(groups, self.uniform, self.shapes, terms)
 
-    def _group_of(self, masks: Array) -> Array:
-        """The one group that each event lies in."""
-        owner = self.group[masks.argmax(1)]
-        if len(self.s) > 1 and (masks & (self.group != owner[:, None])).any():
+    def _group_of(self, cells: Array) -> int:
+        """The one group that an event lies in, given its mask or its cells' positions."""
+        if len(self.s) == 1:
+            return 0
+        if np.ptp(owners := self.group[cells]):
             raise ValueError(
                 "an event spans several groups, but with by= each probability is within one "
                 "group: intersect the event with a group, or use given="
             )
-        return owner
+        return int(owners[0])
 
 
 def members(f: Any) -> list[Any]:

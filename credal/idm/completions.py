@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 from itertools import combinations_with_replacement, product
-from typing import NamedTuple, NoReturn, Self
+from typing import Any, NamedTuple, NoReturn, Self
 
 import numpy as np
 
@@ -69,14 +69,14 @@ class WithGaps(Quantity):
         ends = [ask(q, effort.share(1 / (len(tables) - at))) for at, q in enumerate(tables)]
         best = min(ends, key=lambda end: end.value)
         settled = all(end.settled or end.proven >= best.value for end in ends)
-        prior = best.prior.copy()
+        prior = best.prior
         for group, cells, records in self._plan[1]:
             # The first cell takes as few whole records as leave the prior within its strength.
             own, s = self.statistic.groups[group]
             atoms = self.statistic.atoms(group)
-            mass = (s + records) * prior[own][atoms == atoms[own == cells[0]]].sum()
+            mass = (s + records) * prior.flat()[own][atoms == atoms[own == cells[0]]].sum()
             share = min(max(mass - min(max(math.ceil(mass - s), 0), records), 0) / s, 1)
-            prior[own], prior[cells] = 0, (share, 1 - share)
+            prior = prior._replace(changes=(*prior.changes, (own, cells, (share, 1 - share))))
         proven = float(np.min([end.proven for end in ends]))
         return best._replace(prior=prior, proven=proven, settled=settled)
 
@@ -84,22 +84,21 @@ class WithGaps(Quantity):
     def tables(self) -> list[StatisticOnTable]:
         """The statistic on each completed table that may make it least."""
         counts, pooled, choices = self._plan
-        ways = math.prod(
-            math.comb(each.records + len(each.cells) - 1, each.records) for each in choices
-        )
-        if ways > MAX_COMPLETIONS:
+        is_one_mean = isinstance(self.statistic, MeanOnTable) and self.statistic.is_one_mean
+        count, ways = _thresholds(choices) if is_one_mean else _combinations(choices)
+        if count > MAX_COMPLETIONS:
             raise CredalError(
                 f"this statistic has no bounds here: {sum(each.records for each in choices):,} "
                 "records with missing values could each lower it in several ways, and at most "
                 f"{MAX_COMPLETIONS} combinations are tried. Events, gambles, conditional "
-                "probabilities and odds ratios need no such search"
+                "probabilities and odds ratios within known strata need no such search"
             )
         groups = list(self.statistic.groups)
         for at, _, records in pooled:
             groups[at] = groups[at]._replace(s=groups[at].s + records)
         tables = []
-        for way in product(*(combinations_with_replacement(c.cells, c.records) for c in choices)):
-            added = np.bincount([cell for cells in way for cell in cells], minlength=len(counts))
+        for cells in ways:
+            added = np.bincount(cells, minlength=len(counts))
             tables.append(replace(self.statistic, counts=counts + added, groups=groups))
         return tables
 
@@ -122,7 +121,7 @@ class WithGaps(Quantity):
                 else:
                     open_sets[best] += records
             uses = np.bincount([atom for best in open_sets for atom in best])
-            for best, records in open_sets.items():
+            for best, records in sorted(open_sets.items()):
                 choice = Choice(at, first[list(best)], records)
                 is_own_pair = len(best) == 2 and uses[list(best)].sum() == 2
                 if is_own_pair and statistic.is_levelled(at, *best):
@@ -152,6 +151,31 @@ class WithGaps(Quantity):
         _, firsts, kind = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), True, True)
         for record, total in zip(firsts, np.bincount(kind, gaps.counts[own]), strict=True):
             yield np.flatnonzero(reached[:, record]).tolist(), int(total)
+
+
+def _combinations(choices: Sequence[Choice]) -> tuple[int, Iterator[Any]]:
+    """How many ways there are to place the records, and for each way every record's cell."""
+
+    def ways() -> Iterator[Any]:
+        for way in product(*(combinations_with_replacement(c.cells, c.records) for c in choices)):
+            yield [cell for cells in way for cell in cells]
+
+    return math.prod(math.comb(c.records + len(c.cells) - 1, c.records) for c in choices), ways()
+
+
+def _thresholds(choices: Sequence[Choice]) -> tuple[int, Iterator[Any]]:
+    """The same for one conditional mean, where few ways can be the worst.
+
+    Each choice is between a cell inside the condition and one outside, in order of payoff. The mean
+    is below `x` if the sum of `(payoff - x) * Gamma(count)` is negative. So the records with
+    payoffs below `x` belong inside, and the others outside. The same holds for the expectation.
+    """
+    records = [each.records for each in choices]
+    ways = (
+        np.array([c.cells[int(at >= cut)] for at, c in enumerate(choices)], int).repeat(records)
+        for cut in range(len(choices) + 1)
+    )
+    return len(choices) + 1, ways
 
 
 def _undominated(atoms: Sequence[int], lowers: Callable[[int, int], bool]) -> tuple[int, ...]:

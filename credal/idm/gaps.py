@@ -131,7 +131,7 @@ def read_records(frame: Any, space: Any) -> tuple[Space, Array, Gaps | None]:
     if not (is_pandas(frame) or isinstance(frame, Mapping)):
         raise TypeError(
             "frame must be a pandas DataFrame or Series, or a mapping from names to columns, not "
-            f"{type(frame).__name__}"
+            f"{type(frame).__name__}: pass pd.DataFrame(records), or {{'outcome': values}}"
         )
     if isinstance(frame, pd.Series):
         frame = frame.to_frame("outcome" if frame.name is None else frame.name)
@@ -175,7 +175,8 @@ def _coded(name: str, column: Any, declared: Any) -> tuple[list[Any], Array]:
         values = seen
     else:
         values = _values(name, seen)
-    if not values or (len(values) == 1 and declared is None and (codes == MISSING).any()):
+    # With one value, an event that has not happened yet would be called impossible.
+    if not values or (len(values) == 1 and declared is None):
         raise ValueError(
             f"the column {name!r} shows {'one value' if values else 'no values'}, so what else it "
             f"could hold is not known: list its values, as in space={{{name!r}: [...]}}"
@@ -196,4 +197,8 @@ def _values(name: str, seen: list[Any]) -> list[Any]:
     try:
         return sorted(seen)
     except TypeError:
-        raise TypeError(f"the column {name!r} holds values that have no order") from None
+        kinds = {type(value): value for value in seen}
+        raise TypeError(
+            f"the column {name!r} holds values that have no order, such as "
+            f"{listing(kinds.values())}: give them one type, or list them in space="
+        ) from None

@@ -62,11 +62,22 @@ class MeanOnTable(StatisticOnTable):
     def _atoms(self) -> list[Atoms]:
         found = []
         for cells, _ in self.groups:
-            condition, payoffs = self.condition[cells], self.payoffs[cells]
-            rank = np.unique(payoffs, return_inverse=True)[1] + len(cells) * condition
-            _, cell, atom = np.unique(np.where(condition < 0, rank.max() + 1, rank), True, True)
-            found.append(Atoms(condition[cell], payoffs[cell], cell, atom))
+            condition = self.condition if len(cells) == len(self.counts) else self.condition[cells]
+            inside = np.flatnonzero(condition >= 0)  # often few, and only they need sorting
+            rank = np.unique(self.payoffs[cells[inside]], return_inverse=True)[1]
+            rank += len(inside) * condition[inside].astype(np.intp)
+            _, first, place = np.unique(rank, True, True)
+            cell, atom = inside[first], np.full(len(cells), len(first))
+            atom[inside] = place
+            if len(inside) < len(cells):
+                cell = np.append(cell, condition.argmin())
+            found.append(Atoms(condition[cell], self.payoffs[cells[cell]], cell, atom))
         return found
+
+    @property
+    def is_one_mean(self) -> bool:
+        """Whether there is just one group and one condition."""
+        return len(self.groups) == 1 and not (self.condition > 0).any()
 
     def atoms(self, group: int) -> Array:
         return self._atoms[group].atom

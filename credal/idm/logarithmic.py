@@ -12,7 +12,7 @@ from credal.errors import CredalError
 from credal.idm.family import Block, Factors, Family
 from credal.idm.laws import Law, log_odds_law
 from credal.idm.moments import log_odds_variances
-from credal.idm.quantities import Extremum, StatisticOnTable
+from credal.idm.quantities import Alpha, Extremum, StatisticOnTable
 from credal_solvers.arithmetic.rationals import Array
 from credal_solvers.special.digamma import digamma
 from credal_solvers.special.digamma_sums import Terms, minimize
@@ -99,7 +99,7 @@ class LogOddsOnTable(StatisticOnTable):
             empty = self._cells([poles.terms.atoms_of(poles.unopposed) for poles in self._poles])
             return self.least_mean()._replace(empty=empty)
         if any(len(poles.numerators) for poles in self._poles):
-            return Extremum(math.inf, self.uniform, -math.inf, settled=False)
+            return Extremum(math.inf, Alpha(self.uniform), -math.inf, settled=False)
         return None
 
     @cached_property
@@ -153,13 +153,13 @@ class LogOddsOfOnePrior(LogOddsOnTable):
             return None
         value = -signs.pop() * math.inf
         empty = self._cells([terms.atoms_of(terms.sums == 0) for terms in self.terms])
-        return Extremum(value, self.uniform, value, empty=empty)
+        return Extremum(value, Alpha(self.uniform), value, empty=empty)
 
     def least_mean(self) -> Extremum:
         if end := self._unbounded:
             return end
         value = float(sum(terms.weights @ digamma(terms.sums) for terms in self.terms))
-        return Extremum(value, self.uniform, value)
+        return Extremum(value, Alpha(self.uniform), value)
 
     def variances(self) -> tuple[float, float]:
         return (math.inf, math.inf) if self._unbounded else super().variances()

@@ -42,12 +42,32 @@ class DirichletGroup(NamedTuple):
     s: float
 
 
+class Alpha(NamedTuple):
+    """A prior, as a shared `base` and the groups in which it differs from that.
+
+    A list of statistics has two extreme priors for each, and whole tables would fill the memory.
+
+    Attributes:
+        changes: A group's cells, those of them that have any weight, and their weights.
+    """
+
+    base: Array
+    changes: tuple[tuple[Array, Array, Any], ...] = ()
+
+    def flat(self) -> Array:
+        """Each cell's `alpha`."""
+        alpha = self.base.copy()
+        for group, cells, weights in self.changes:
+            alpha[group], alpha[cells] = 0, weights
+        return alpha
+
+
 class Extremum(NamedTuple):
     """One bound.
 
     Attributes:
         value: What `prior` attains, or tends to.
-        prior: Each cell's `alpha`.
+        prior: The extreme prior.
         proven: No prior goes past this, so the bound lies between it and `value`. NaN if simulated.
         settled: Whether `value` can be given as the bound.
         empty: The empty cells that make it infinite.
@@ -55,7 +75,7 @@ class Extremum(NamedTuple):
     """
 
     value: float
-    prior: Array
+    prior: Alpha
     proven: float
     settled: bool = True
     empty: Sequence[int] = ()
@@ -145,15 +165,15 @@ class StatisticOnTable(Quantity):
         """The lower quantile at every level, if empty cells make it minus infinity or unknown."""
         return None
 
-    def _prior(self, cells: Sequence[Array], t: Array) -> Array:
-        """Each cell's `alpha`, with each atom's share of `t` put on the one cell given for it."""
-        prior, start = self.uniform.copy(), 0
+    def _prior(self, cells: Sequence[Array], t: Array) -> Alpha:
+        """The prior with each atom's share of `t` put on the one cell given for it."""
+        changes, start = [], 0
         for group, own in zip(self.groups, cells, strict=True):
             share = t[start : (start := start + len(own))]
             if group.s:
-                prior[group.cells] = 0
-                prior[group.cells[own]] = share / group.s
-        return prior
+                held = np.flatnonzero(share)
+                changes.append((group.cells, group.cells[own[held]], share[held] / group.s))
+        return Alpha(self.uniform, tuple(changes))
 
     def least_quantile(self, logit: float, effort: Effort) -> Extremum:
         if (end := self._unbounded) and end.settled:
@@ -174,7 +194,7 @@ class StatisticOnTable(Quantity):
         if self.constant is not None or math.isinf(x):
             value = self.constant or 0.0
             logit = math.inf if value < x or (value == x and not strict) else -math.inf
-            return Extremum(logit, self.uniform, logit)
+            return Extremum(logit, Alpha(self.uniform), logit)
         if (end := self._unbounded) and end.settled:
             return end.mapped(np.negative)
         family, cells = self._family

@@ -94,8 +94,7 @@ class Queries:
             statistic, *rest = read(f)
             return self._answers(f, ends, effort, self._cells.quantities(statistic), *rest)
         statistics, relations, thresholds = zip(*map(read, members(f)), strict=True)
-        batch = np.array([self._cells.quantity(each) for each in statistics], dtype=object)
-        return self._answers(f, ends, effort, batch, relations, thresholds)
+        return self._answers(f, ends, effort, self._cells.listed(statistics), relations, thresholds)
 
     def _answers(
         self, f: Any, ends: Callable[..., Ends], effort: Effort, batch: Array, *arguments: Any
@@ -166,7 +165,7 @@ class Queries:
         """
         if as_hypothesis(f, self.space) is not None:
             return self._expectations(f, Effort()).bounds().lower_prior
-        return self._cells.table(self._end(f, "lower").prior)
+        return self._cells.table(self._end(f, "lower").prior.flat())
 
     def argmax(self, f: Any) -> Array:
         """The prior that makes a statistic's expectation, or a hypothesis's probability, greatest.
@@ -185,7 +184,7 @@ class Queries:
         """
         if as_hypothesis(f, self.space) is not None:
             return self._expectations(f, Effort()).bounds().upper_prior
-        return self._cells.table(self._end(f, "upper").prior)
+        return self._cells.table(self._end(f, "upper").prior.flat())
 
     def _end(self, f: Any, side: str) -> Extremum:
         q = self._cells.quantity(f)
@@ -356,7 +355,7 @@ class Queries:
 
     def _ranges(self, f: Any, ends: Callable[[Quantity], tuple[float, float]]) -> Interval:
         batch = self._cells.quantities(f)
-        pairs = np.reshape([ends(q) for q in batch.flat], (*batch.shape, 2)) + 0.0
+        pairs = np.reshape([ends(make()) for make in batch.flat], (*batch.shape, 2)) + 0.0
         both = np.moveaxis(pairs, -1, 0)
         return self._labelled(Interval(*(both if batch.ndim else both.tolist())), f)
 

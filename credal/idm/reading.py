@@ -20,6 +20,7 @@ from credal.spaces.alignment import (
     is_pandas,
     matching,
 )
+from credal.spaces.expressions import Event
 from credal.spaces.inputs import levels
 from credal.spaces.space import Space
 from credal_solvers.arithmetic.rationals import Array, numbers
@@ -179,6 +180,9 @@ def read_gambles(f: Any, space: Space, name: str) -> Array:
 
 def read_event(event: Any, space: Space, name: str) -> Array:
     """One event, as a flat mask."""
+    if isinstance(event, Event):  # without the detour through payoffs
+        refuse_hypotheses(event, space, name)
+        return space.event(event, name).holds(space.outcomes)
     if (indicators := read_gambles(event, space, name)).ndim > 1:
         raise ValueError(
             f"{name} has shape {np.shape(event)}, but counts has {sizes(space)}; "

@@ -29,6 +29,11 @@ def refuse_records(table: Any, space: Space | None) -> None:
                 "counts has NaN among its labels. For records with missing values, use "
                 "IDM.from_data(frame)"
             )
+    if table.ndim == 1 and table.name == "proportion":
+        raise ValueError(
+            "counts holds proportions, which do not say how many observations there were: use "
+            "value_counts() without normalize=True"
+        )
     if not (reason := _sign_of_records(table, space)):
         return
     if table.ndim == 1:

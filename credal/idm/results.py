@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
 
+from credal.idm.quantities import Alpha
 from credal.interval import Interval
 from credal.spaces.space import Space
 from credal_solvers.arithmetic.rationals import Array
@@ -36,12 +37,23 @@ class Bounds(Interval):
         (0.25, array([0., 1.]))
     """
 
-    lower_prior: Array
-    upper_prior: Array
     gap: float | None
     error: Any
     empty_cells: tuple[Any, ...]
     attained: Interval | None
+    _priors: Sequence[Alpha]  # those of the lower ends, and then those of the upper ends
+    _shape: tuple[int, ...]
+
+    @cached_property
+    def lower_prior(self) -> Array:
+        return self._tables(self._priors[: len(self._priors) // 2])
+
+    @cached_property
+    def upper_prior(self) -> Array:
+        return self._tables(self._priors[len(self._priors) // 2 :])
+
+    def _tables(self, priors: Sequence[Alpha]) -> Array:
+        return np.reshape([prior.flat() for prior in priors], self._shape) + 0.0
 
     def __repr__(self) -> str:
         text = super().__repr__()

@@ -54,10 +54,11 @@ def test_an_infinite_bound_is_approached_as_the_named_cells_vanish(seed):
     end = IDM(counts, s)._cells.quantity(statistic).least_mean()
     assert not counts[end.empty].any()
     # Without any data, the empty numerators may cover every cell that the prior could go to.
-    assert not (end.prior[end.empty].any() if counts.any() else end.prior[end.empty].all())
+    alpha = end.prior.flat()
+    assert not (alpha[end.empty].any() if counts.any() else alpha[end.empty].all())
     # Some of the empty cells may have to vanish faster than others.
     rng = np.random.default_rng(seed)
-    near = end.prior + 1e-7 * 1e-3 ** rng.integers(0, 3, (500, len(counts)))
+    near = alpha + 1e-7 * 1e-3 ** rng.integers(0, 3, (500, len(counts)))
     assert expectation(counts + s * near, above, under).min() < -1e4
 
 

@@ -67,7 +67,9 @@ def test_no_prior_goes_past_a_proved_quantile(seed):
     (model, f), level = nested_problem(rng), rng.choice([0.025, 0.4, 0.9])
     end = lower_end(model, f, level)
     assert end.value - end.proven < 0.05
-    assert law(model, f, end.prior).quantile(logit(level)) == pytest.approx(end.value, abs=1e-8)
+    assert law(model, f, end.prior.flat()).quantile(logit(level)) == pytest.approx(
+        end.value, abs=1e-8
+    )
     assert most_below(model, f, end.proven, rng) <= level + 1e-10
 
 
