@@ -65,8 +65,30 @@ def samples():
         )
 
 
+def fine_grids():
+    """A contour on n points is n upper expectations of n payoffs: 100 times the work at best."""
+    y = np.random.default_rng(0).normal(0.3, 0.4, 15)
+
+    def job(points, prior_on):
+        grid, q = trapezoid(points)
+        return lambda: im.normal_mean(y, grid, prior_on(grid, q), workers=1)
+
+    for name, prior_on in [
+        ("possibility prior", lambda _, q: CredalSet.from_possibility(q)),
+        ("moment bounds", lambda x, _: CredalSet.from_previsions([x, x**2], [0.4, 0], [0.6, 0.3])),
+    ]:
+        small, large = (harness.seconds(job(points, prior_on)) for points in (200, 2_000))
+        harness.report(
+            f"normal mean, {name}: 2,000 points over 200",
+            large / small,
+            at_most=150,
+            note=f"{harness.duration(large)}, {harness.duration(small)}",
+        )
+
+
 def run():
     samples()
+    fine_grids()
     grid, q = trapezoid(200)
     harness.compare(
         "binomial, n = 100, 200 points, possibility prior",

@@ -26,8 +26,14 @@ HALVINGS = 12
 SAME_FIT = 1e-9
 # What the log-likelihood loses at one standard error from its maximum.
 ONE_STANDARD_ERROR = 0.5
+# A grid is too coarse if none of its values is within this many standard errors of the best fit.
+MAX_STANDARD_ERRORS = 3
 # What a model's function may raise at a parameter value for which it is not defined.
 UNDEFINED = (ArithmeticError, AssertionError, LookupError, TypeError, ValueError)
+SAY_SO = (
+    "If no value off the grid is possible, say so with a prior, such as "
+    "CredalSet.vacuous(len(grid))"
+)
 
 # The log-likelihood of each of some outcomes at one parameter value.
 Fit = Callable[[Any], Array]
@@ -107,9 +113,21 @@ class OpenEnd(NamedTuple):
 def too_short(end: str, problem: str) -> ValueError:
     """The error for a grid that stops too soon."""
     return ValueError(
-        f"the grid is too short: {problem} its {end}. Extend the grid there. If no value off the "
-        "grid is possible, say so with a prior, such as CredalSet.vacuous(len(grid))"
+        f"the grid is too short: {problem} its {end}. Extend the grid there. {SAY_SO}"
     )
+
+
+def check_spacing(best: Any, on_grid: Any, observation: str) -> None:
+    """Raise if the log-likelihood has a peak that the grid's values all miss.
+
+    The nearest of them would get the plausibility one, and the values that fit would get none.
+    """
+    if best > on_grid + ONE_STANDARD_ERROR * MAX_STANDARD_ERRORS**2:
+        raise ValueError(
+            f"the grid is too coarse: the best fit to {observation} lies between its values, more "
+            f"than {MAX_STANDARD_ERRORS} standard errors from each. Use a finer grid, or none. "
+            + SAY_SO
+        )
 
 
 def find_ends(grid: Sequence[Any], defined: Callable[[Any], bool], least: int = 2) -> list[GridEnd]:

@@ -11,12 +11,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from credal.common.sizes import check_entries
-from credal.im.construction import MAX_MODEL_ENTRIES, Construction
-from credal.im.grid_ends import GridEnd
+from credal.im.construction import CACHE_BLOCK, MAX_MODEL_ENTRIES, Construction
+from credal.im.grid_ends import GridEnd, check_spacing
 from credal.im.prior import Prior
 from credal.im.result import Result
 from credal_solvers.arithmetic.rationals import Array, numbers
-from credal_solvers.runtime.parallel import Workers
+from credal_solvers.runtime.parallel import Workers, chunks
+
+# A table of tail probabilities has this many entries for each unit of `sqrt(needed)`, which makes
+# them right to a relative 1e-10. It stops at this `sqrt(needed)`, where they are below 1e-130.
+KNOTS_PER_UNIT, DEEPEST = 128, 25
 
 
 class Student(NamedTuple):
@@ -78,6 +82,37 @@ class Student(NamedTuple):
         return [(-math.inf, self.estimate + reach * self.standard_error)]
 
 
+class GainTail:
+    """The chance that the sample's mean lies above the true one, and fits better by `needed`.
+
+    A contour needs it for every pair of grid points, and Student's tail is slow. Its log is smooth
+    in the square root of the gain in log-likelihood, so it is read from a cubic Hermite spline.
+    """
+
+    def __init__(self, student: Student) -> None:
+        from scipy.special import betaln
+
+        freedom, root = student.freedom, np.arange(DEEPEST * KNOTS_PER_UNIT + 2) / KNOTS_PER_UNIT
+        growth = 2 * root**2 / (freedom + 1)
+        statistic = np.sqrt(freedom * np.expm1(growth))
+        logs = np.log(student.tail(statistic))
+        # The slope of the log is minus the density of `root`, over the tail.
+        ratio = np.append(1, growth[1:] / np.expm1(growth[1:]))
+        log_density = growth - root**2 - betaln(freedom / 2, 0.5)
+        slopes = -np.exp(log_density - logs) * np.sqrt(2 * ratio / (freedom + 1)) / KNOTS_PER_UNIT
+        rise, start, end = np.diff(logs), slopes[:-1], slopes[1:]
+        self._cubics = start + end - 2 * rise, 3 * rise - 2 * start - end, start, logs
+
+    def __call__(self, needed: Array) -> Array:
+        position = np.sqrt(needed) * KNOTS_PER_UNIT
+        position -= (knot := position.astype(np.intp))
+        logs = self._cubics[0][knot]
+        for coefficients in self._cubics[1:]:
+            logs *= position
+            logs += coefficients[knot]
+        return np.exp(logs)
+
+
 class NormalMean(Construction):
     """The mean on a grid, with tail probabilities that hold whatever the variance.
 
@@ -92,19 +127,20 @@ class NormalMean(Construction):
         self, student: Student, means: Array, prior: Prior, ends: Sequence[GridEnd]
     ) -> None:
         super().__init__(prior, np.arange(len(means)), ends)
-        self._student, self._means = student, means
+        self._student, self._means, self._gain_tail = student, means, GainTail(student)
         order, rivals = np.argsort(means), np.full((2, len(means)), -np.inf)
         rivals[0, order[1:]] = np.maximum.accumulate(prior.log_q[order])[:-1]
         rivals[1, order[:-1]] = np.maximum.accumulate(prior.log_q[order[::-1]])[-2::-1]
         # For each side of each mean, the log of the highest `q(u) / q(t)`.
         self._advantage = rivals - np.where(prior.log_q > -np.inf, prior.log_q, 0)
 
-    def result(self, sampled: bool, workers: Workers) -> Result:
-        """What the sample says. If the grid is `sampled`, any mean off it is possible too."""
+    def result(self, workers: Workers) -> Result:
+        """What the sample says. Without a prior, any mean off the grid is possible too."""
         fits = self._fit(self._means)
         for end in self._ends:
             end.check_fit(self._fit(np.array(end.rays[0][0], float)), fits.max(), "the sample")
-        if sampled:
+        if self._prior.absent:
+            check_spacing(0, fits.max(), "the sample")
             contour = 2 * self._student.tail(abs(self._student.statistic(self._means)))
             contour[fits == fits.max()] = 1  # the nearest point stands for the estimate
         else:
@@ -123,18 +159,20 @@ class NormalMean(Construction):
 
     def _tails(self, thresholds: Array) -> Array:
         distinct, place = np.unique(self._advantage, return_inverse=True)
-        sides = self._one_side(distinct[:, None], thresholds)
-        below, above = place.reshape(2, -1)
-        return np.minimum(1, sides[below] + sides[above])
+        sides = np.empty((len(distinct), len(thresholds)))
+        for part in chunks(*sides.shape, CACHE_BLOCK):
+            sides[part] = self._one_side(distinct[part, None], thresholds)
+        tails, (below, above) = np.empty((len(self._means), len(thresholds))), place.reshape(2, -1)
+        for part in chunks(*tails.shape, CACHE_BLOCK):
+            np.minimum(sides[below[part]] + sides[above[part]], 1, out=tails[part])
+        return tails
 
     def _own_tails(self, thresholds: Array) -> Array:
         return np.minimum(1, self._one_side(self._advantage, thresholds).sum(0))
 
     def _one_side(self, advantage: Array, thresholds: Array) -> Array:
         """The most chance that a rival on one side brings `log eta` down to a threshold."""
-        freedom, needed = self._student.freedom, -(advantage + thresholds)
-        chance, hard = np.ones(needed.shape), needed > 0
-        with np.errstate(over="ignore"):
-            squares = freedom * np.expm1(2 * needed[hard] / (freedom + 1))
-        chance[hard] = self._student.tail(np.sqrt(squares))
+        needed = -advantage - thresholds
+        chance, hard = (needed <= 0).astype(float), (needed > 0) & (needed < DEEPEST**2)
+        chance[hard] = self._gain_tail(needed[hard])
         return chance

@@ -23,6 +23,7 @@ class Prior:
         log_q: The log of each value's upper probability.
         form: The contour's formula: one of the two reduced forms, or the general one.
         vacuous: Whether the prior says nothing, however it was built.
+        absent: Whether none was given, so that a grid only samples the parameter's range.
     """
 
     def __init__(
@@ -41,7 +42,7 @@ class Prior:
                 floats(prior.lower()), upper, rtol=2 * RTOL, atol=0
             )
         self._q, self.log_q = q, log(q)
-        self.vacuous = bool(q.min() > 1 - 1e-12)
+        self.vacuous, self.absent = bool(q.min() > 1 - 1e-12), prior is None
         self.form: Literal["vacuous", "precise", "general"] = "general"
         if reduce and self.vacuous:
             self.form = "vacuous"

@@ -12,7 +12,7 @@ from credal.errors import TooLargeError
 from credal.im.construction import CACHE_BLOCK, MAX_MODEL_ENTRIES, UNDERFLOW_DEPTH, check_size
 from credal.im.continuous import ContinuousResult
 from credal.im.exponential import OneSidedContour, log_table
-from credal.im.grid_ends import GridEnd, find_ends
+from credal.im.grid_ends import GridEnd, check_spacing, find_ends
 from credal.im.listed import Tabulated
 from credal.im.normal import NormalMean, Student
 from credal.im.prior import Prior
@@ -57,7 +57,7 @@ def binomial(
         A `Result` on the grid, or without one a `ContinuousResult`.
 
     Raises:
-        ValueError: There is no prior, and the best fit lies beyond an end of the grid.
+        ValueError: There is no prior, and the grid is too short or coarse to hold the best fit.
 
     Examples:
         >>> from credal import im
@@ -108,7 +108,7 @@ def log_odds_ratio(
         A `Result` on the grid, or without one a `ContinuousResult`.
 
     Raises:
-        ValueError: There is no prior, and the best fit lies beyond an end of the grid.
+        ValueError: There is no prior, and the grid is too short or coarse to hold the best fit.
 
     Examples:
         >>> from credal import im
@@ -141,18 +141,20 @@ def poisson(
     grid: Any = None,
     prior: CredalSet | None = None,
     *,
+    exposure: Any = 1,
     reduce: bool = True,
     workers: Workers = None,
 ) -> Any:
-    """Inference about the mean of independent Poisson counts.
+    """Inference about the rate of independent Poisson counts, whose means are `exposure * rate`.
 
-    The total of `n` counts is sufficient, and is Poisson with mean `n * rate`.
+    Their total is sufficient, and is Poisson with the rate times the total exposure as its mean.
 
     Args:
         counts: One count, or a sequence of them.
         grid: The rates at which to find the contour; by default all from zero up. With a prior,
             no others are possible.
         prior: Any `CredalSet` on the grid. None is vacuous.
+        exposure: What each count was taken over, such as person-years: one number, or one each.
         reduce: Whether a vacuous or a precise prior gets its reduced, more efficient form.
         workers: A number of threads or an executor.
 
@@ -160,14 +162,14 @@ def poisson(
         A `Result` on the grid, or without one a `ContinuousResult`.
 
     Raises:
-        ValueError: There is no prior, and the best fit lies beyond an end of the grid.
+        ValueError: There is no prior, and the grid is too short or coarse to hold the best fit.
 
     Examples:
         >>> from credal import im
         >>> [(round(low, 2), round(high, 2)) for low, high in im.poisson([4, 7, 3, 6]).region()]
         [(3.08, 7.58)]
     """
-    total, n = _total(counts)
+    total, n = _totals(counts, exposure)
     if grid is None:
         _check_no_grid_needed(prior, reduce)
         # A count that ties with the total may lie twice as far away as the mean does.
@@ -208,7 +210,7 @@ def normal_mean(
         A `Result` on the grid, or without one a `ContinuousResult`.
 
     Raises:
-        ValueError: There is no prior, and the best fit lies beyond an end of the grid.
+        ValueError: There is no prior, and the grid is too short or coarse to hold the best fit.
 
     Examples:
         >>> from credal import im
@@ -222,7 +224,7 @@ def normal_mean(
     space, means = _grid(grid, LINE)
     ends = find_ends(space.labels, LINE.holds) if prior is None else []
     fitted = Prior(prior, space, reduce, nuisance=True)
-    return NormalMean(student, numbers(means, "grid"), fitted, ends).result(prior is None, workers)
+    return NormalMean(student, numbers(means, "grid"), fitted, ends).result(workers)
 
 
 class CountModel(Tabulated):
@@ -233,6 +235,7 @@ class CountModel(Tabulated):
     ) -> None:
         check_size(len(thetas), len(steps) + 1, "outcomes", "use a coarser grid, or none")
 
+        self._steps = steps
         rows_beyond: dict[Any, Array] = {}
 
         def fit(value: Any) -> Array:
@@ -251,6 +254,10 @@ class CountModel(Tabulated):
         """What the count `y` says about the parameter called `name`."""
         fits, beyond = self._columns(y)
         self._check_ends(fits, beyond, "the observation")
+        if self._prior.absent and 0 < y < len(self._steps):
+            # Between these two steps `y` is the mode, so the best fit is there.
+            peak = log_table(self._steps, self._steps[y - 1 : y + 1].mean(keepdims=True))[0, y]
+            check_spacing(peak, fits.max(), "the observation")
         return self._result(fits, "the observation", workers, name)
 
 
@@ -281,19 +288,27 @@ def _counts(y: Any, n: Any, y_name: str, n_name: str) -> tuple[int, int]:
     return int(y), int(n)
 
 
-def _total(counts: Any) -> tuple[int, int]:
-    """The sum and the number of a caller's counts."""
+def _totals(counts: Any, exposure: Any) -> tuple[int, float]:
+    """The sum of a caller's counts, and that of their exposures."""
     check_entries(counts, "counts", MAX_MODEL_ENTRIES)
     values = np.atleast_1d(numbers(counts, "counts"))
     if values.ndim != 1 or not len(values):
         raise ValueError(f"counts must be one count or a sequence, not of shape {values.shape}")
     for value in values[(values < 0) | (values != np.rint(values))]:
         raise ValueError(f"counts must be whole numbers, and not negative, but one is {value:g}")
-    return int(values.sum()), len(values)
+    check_entries(exposure, "exposure", MAX_MODEL_ENTRIES)
+    if (sizes := numbers(exposure, "exposure")).shape not in ((), values.shape):
+        raise ValueError(
+            f"exposure must be one number, or one for each of the {len(values):,} counts, not of "
+            f"shape {sizes.shape}"
+        )
+    for size in sizes[sizes <= 0]:
+        raise ValueError(f"exposure must be positive, but one is {size:g}")
+    return int(values.sum()), float(np.broadcast_to(sizes, values.shape).sum())
 
 
-def _poisson_steps(low: float, high: float, n: int, depth: float) -> tuple[int, Array]:
-    """The first total of `n` counts that is kept, and the steps from there on.
+def _poisson_steps(low: float, high: float, n: float, depth: float) -> tuple[int, Array]:
+    """The first total over the exposure `n` that is kept, and the steps from there on.
 
     For any mean from `low` to `high`, each tail that is left out is below `exp(-depth)`.
     """
