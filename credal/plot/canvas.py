@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib import pyplot
 from matplotlib.axes import Axes
+from matplotlib.ticker import ScalarFormatter
 
 from credal_solvers.arithmetic.rationals import Array
 
@@ -15,6 +16,12 @@ GUIDE: dict[str, Any] = {"color": "0.45", "linewidth": 0.9, "linestyle": "--"}
 def axes(ax: Axes | None) -> Axes:
     """The caller's axes, or those of a new figure."""
     return ax or pyplot.subplots(layout="constrained")[1]
+
+
+def short_ticks(ax: Axes) -> None:
+    """Take a power of ten out of the x axis's labels if they would run together."""
+    if isinstance(formatter := ax.xaxis.get_major_formatter(), ScalarFormatter):
+        formatter.set_powerlimits((-3, 5))
 
 
 def text(label: Any) -> str:

@@ -11,7 +11,7 @@ from matplotlib.patches import Rectangle
 from credal.idm import IDM, CellBounds, Sweep
 from credal.im import ContinuousResult, Result
 from credal.interval import Interval
-from credal.plot.canvas import GUIDE, axes, band, text
+from credal.plot.canvas import GUIDE, axes, band, short_ticks, text
 from credal.plot.models import ONE_SET, one_set, wrong_kind
 from credal.sets.base import Possibility
 from credal_solvers.arithmetic.rationals import Array
@@ -53,6 +53,7 @@ def intervals(bounds: Any, labels: Any = None, *, ax: Axes | None = None, **styl
         )
     ax.set_yticks(rows, map(text, labels))
     ax.set_ylim(len(rows) - 0.5, -0.5)
+    short_ticks(ax)
     return ax
 
 
@@ -110,7 +111,8 @@ def sweep(result: Sweep, *, ax: Axes | None = None, **style: Any) -> Axes:
         ax.axhline(result.null, **GUIDE)
     for s in result.changes:
         ax.axvline(s, **GUIDE)
-        ax.annotate(f" s = {s:.3g}", (s, 0.97), xycoords=ax.get_xaxis_transform(), va="top")
+        # Below the row of arrows that marks infinite ends.
+        ax.annotate(f" s = {s:.3g}", (s, 0.92), xycoords=ax.get_xaxis_transform(), va="top")
     ax.set_xscale("log" if result.s[-1] > 30 * result.s[0] else "linear")
     ax.set(xlabel="s", ylabel=text(result.description))
     return ax
@@ -226,7 +228,11 @@ def contour(
                 linewidth=3,
                 alpha=0.6,
             )
+            for marker, end, edge in zip("<>", piece, x[[0, -1]], strict=True):
+                if abs(end) == np.inf:
+                    ax.plot(edge, 1 - level, marker, color=line.get_color())
     ax.set(xlabel=text(result.name), ylabel="plausibility", ylim=(0, 1.03))
+    short_ticks(ax)
     return ax
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from credal.idm import IDM
-from credal.plot.canvas import axes, band, text
+from credal.plot.canvas import axes, band, short_ticks, text
 from credal.plot.models import one_set
 from credal.sets.base import CredalSet
 from credal.sets.unlisted import UnlistedCredalSet
@@ -21,6 +21,9 @@ from credal_solvers.arithmetic.rationals import Array, numbers
 BESIDE = 1e-6
 # A stretch of a curve is halved until it rises by less than this, or has been halved so often.
 MOST_RISE, HALVINGS = 0.005, 12
+# Halving also stops if a stretch rises by less than the first, and its middle is within the second
+# of the chord.
+STRAIGHT_RISE, MOST_BEND = 0.2, 0.002
 # Positive thresholds get a logarithmic axis if the greatest is this many times the least.
 LOG_RATIO = 1000
 # The share of the axis that lies beyond the first and the last step.
@@ -85,6 +88,7 @@ def pbox(
     band(ax, curves.x, curves.ends, np.isfinite(curves.ends), style)
     name = str(f) if isinstance(f, Expression) and len(str(f)) < 40 else "f"
     ax.set(xlabel="x", ylabel=f"P({text('f' if name == OUTCOME else name)} ≤ x)")
+    short_ticks(ax)
     if view is not None:
         ax.set_xlim(*view)
     return ax
@@ -123,7 +127,7 @@ def _continuous(model: UnlistedCredalSet, f: Expression, view: Array | None) -> 
     thresholds: Array = np.array(model.thresholds(f), float)
     inner = thresholds[1:-1]
     logarithmic = (
-        (thresholds[0] >= 0 if view is None else view[0] > 0)
+        (not -math.inf < thresholds[0] < 0 if view is None else view[0] > 0)
         and len(inner) > 1
         and 0 < LOG_RATIO * inner[0] < inner[-1]
     )
@@ -155,14 +159,20 @@ def _posterior(model: IDM, f: Any, view: Array | None) -> Curves:
 
 
 def _refined(cdf: Callable[[Array], Any], curves: Curves) -> Curves:
-    """With more points wherever a curve rises. It is monotone, so elsewhere a line is close."""
+    """With more points wherever a curve rises and bends. Elsewhere a line is close."""
     x, ends, logarithmic = curves
+    straight = np.diff(x) == 0  # jumps
     for _ in range(HALVINGS):
-        at = np.flatnonzero((np.diff(ends).max(0) > MOST_RISE) & (np.diff(x) > 0))
+        rise = np.diff(ends).max(0)
+        at = np.flatnonzero((rise > MOST_RISE) & ~straight)
         if not len(at):
             break
         middles = np.sqrt(x[at] * x[at + 1]) if logarithmic else (x[at] + x[at + 1]) / 2
-        x, ends = np.insert(x, at + 1, middles), np.insert(ends, at + 1, list(cdf(middles)), 1)
+        found = np.array(list(cdf(middles)))
+        bend = abs(found - (ends[:, at] + ends[:, at + 1]) / 2).max(0)
+        straight[at] = (rise[at] < STRAIGHT_RISE) & (bend < MOST_BEND)
+        straight = np.insert(straight, at + 1, straight[at])
+        x, ends = np.insert(x, at + 1, middles), np.insert(ends, at + 1, found, 1)
     return Curves(x, ends, logarithmic)
 
 

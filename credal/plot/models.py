@@ -3,6 +3,7 @@
 from typing import Any
 
 from credal.assessments import Assessments
+from credal.errors import SureLossError
 from credal.idm import IDM
 from credal.im import ContinuousResult, InferentialModel, Result, SimulatedModel
 from credal.sets.base import CredalSet
@@ -25,7 +26,12 @@ def wrong_kind(picture: str, wanted: str, given: Any) -> TypeError:
 def one_set(model: Any, picture: str, wanted: str = ONE_SET) -> CredalSet:
     """The single credal set that a model stands for. That of an IDM is for the next observation."""
     if isinstance(model, Assessments | Result):
-        return model.credal_set()
+        try:
+            return model.credal_set()
+        except SureLossError as error:
+            if isinstance(model, Assessments) and len(model.experts) > 1:
+                error.add_note('To draw experts who disagree, pass credal_set("equal") or "hull".')
+            raise
     if isinstance(model, IDM):
         model = model.predictive()
     if not isinstance(model, CredalSet):

@@ -77,7 +77,11 @@ def test_thresholds_over_many_decades_get_a_log_axis():
     ax = plot.pbox(study([[1e-6, 1e-4, 1e-2]], high=1))
     assert ax.get_xscale() == "log"
     assert heights(ax, [1e-5]).ravel() == pytest.approx([0.05, 0.5])
-    assert plot.pbox(study([[1e-6, 1e-4, 1e-2]], low=-np.inf)).get_xscale() == "linear"
+    assert plot.pbox(study([[1e-6, 1e-4, 1e-2]], low=-1)).get_xscale() == "linear"
+    # Studies often declare no range. The curves then start at what may lie below every threshold.
+    ax = plot.pbox(study([[1e-6, 1e-4, 1e-2]], low=-np.inf))
+    assert ax.get_xscale() == "log"
+    assert heights(ax, [9e-7]).ravel() == pytest.approx([0, 0.05])
 
 
 def test_a_finite_variable_of_a_large_model():
@@ -151,3 +155,19 @@ def test_a_curved_set_gets_a_smooth_outline():
     assert len(points) < 1000
     for on_edge in points, (points[1:] + points[:-1]) / 2:
         assert stats.entropy(on_edge, centre, axis=1) == pytest.approx(0.05, abs=2e-4)
+
+
+def test_a_smooth_curve_takes_few_points():
+    ax, x = plot.pbox(IDM([3, 99_997]), {0}), np.linspace(1e-6, 1e-4, 500)
+    expected = np.array([stats.beta.cdf(x, 5, 99_997), stats.beta.cdf(x, 3, 99_999)])
+    assert heights(ax, x) == pytest.approx(expected, abs=0.002)
+    assert len(ax.lines[0].get_xdata()) < 80
+    ax.figure.draw_without_rendering()
+    assert max(len(label.get_text()) for label in ax.get_xticklabels()) < 6
+
+
+def test_experts_who_disagree_are_pointed_to_a_pool():
+    space = Space.product(x=Range(0, 9))
+    low = P(space["x"] <= 4)
+    with pytest.raises(SureLossError, match='credal_set\\("equal"\\)'):
+        plot.pbox(Assessments(space, {"Ann": [low == 0.1], "Bo": [low == 0.9]}))
