@@ -73,9 +73,13 @@ def fine_grids():
         grid, q = trapezoid(points)
         return lambda: im.normal_mean(y, grid, prior_on(grid, q), workers=1)
 
+    def tight(x):
+        return CredalSet.from_previsions([x, x**2], [-0.025, 0], [0.025, 0.0025])
+
     for name, prior_on in [
         ("possibility prior", lambda _, q: CredalSet.from_possibility(q)),
         ("moment bounds", lambda x, _: CredalSet.from_previsions([x, x**2], [0.4, 0], [0.6, 0.3])),
+        ("tight moment bounds", lambda x, _: tight(x - 0.5)),
     ]:
         small, large = (harness.seconds(job(points, prior_on)) for points in (200, 2_000))
         harness.report(
