@@ -19,6 +19,7 @@ from credal.spaces.alignment import (
     is_labelled,
     is_pandas,
     matching,
+    refuse_interval,
 )
 from credal.spaces.expressions import Event
 from credal.spaces.inputs import levels
@@ -88,6 +89,7 @@ def _aligned(table: LabelledTable, space: Space, name: str, missing: float) -> A
 def read_counts(counts: Any, space: Any) -> tuple[Array, Space]:
     """A new flat array of counts, and its space. Cells that a labelled table omits are empty."""
     check_entries(counts, "counts", MAX_COUNT_CELLS)
+    refuse_interval(counts, "counts")
     if space is not None:
         space = Space.product(space) if isinstance(space, Mapping) else Space.of(space)
         check_count(len(space), "cells", "space", MAX_COUNT_CELLS)
@@ -158,6 +160,7 @@ def _flat(table: Array, space: Space) -> Array:
 def read_gambles(f: Any, space: Space, name: str) -> Array:
     """Payoffs of shape `(..., cells)`, from tables or anything that the space can read."""
     check_entries(f, name, MAX_BATCH_PAYOFFS)
+    refuse_interval(f, name)
     refuse_hypotheses(f, space, name)
     if isinstance(f, list | tuple) and any(map(is_labelled, f)):
         return np.stack([read_gambles(part, space, name) for part in f])
@@ -222,6 +225,7 @@ def batch_labels(f: Any, space: Space) -> tuple[Any, ...]:
 
 def read_array(values: Any, name: str, infinite: bool = False) -> Array:
     check_entries(values, name, MAX_ANSWERS)
+    refuse_interval(values, name)
     return numbers(values, name, infinite=infinite)
 
 

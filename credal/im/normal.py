@@ -15,6 +15,7 @@ from credal.im.construction import CACHE_BLOCK, MAX_MODEL_ENTRIES, Construction
 from credal.im.grid_ends import GridEnd, check_spacing
 from credal.im.prior import Prior
 from credal.im.result import Result
+from credal.spaces.alignment import refuse_interval
 from credal_solvers.arithmetic.rationals import Array, numbers
 from credal_solvers.runtime.parallel import Workers, chunks
 
@@ -37,6 +38,7 @@ class Student(NamedTuple):
     def of(sample: Any) -> "Student":
         """From a caller's sample."""
         check_entries(sample, "sample", MAX_MODEL_ENTRIES)
+        refuse_interval(sample, "sample")
         values = numbers(sample, "sample")
         if values.ndim != 1 or len(values) < 2:
             raise ValueError(

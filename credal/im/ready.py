@@ -20,6 +20,7 @@ from credal.im.result import Result
 from credal.im.scales import LINE, PROBABILITY, RATE, Scale
 from credal.im.two_binomials import MAX_THETA, TwoBinomials
 from credal.sets.base import CredalSet
+from credal.spaces.alignment import refuse_interval
 from credal.spaces.inputs import as_space
 from credal.spaces.space import Space
 from credal_solvers.arithmetic.rationals import Array, numbers
@@ -291,6 +292,8 @@ def _counts(y: Any, n: Any, y_name: str, n_name: str) -> tuple[int, int]:
 def _totals(counts: Any, exposure: Any) -> tuple[int, float]:
     """The sum of a caller's counts, and that of their exposures."""
     check_entries(counts, "counts", MAX_MODEL_ENTRIES)
+    refuse_interval(counts, "counts")
+    refuse_interval(exposure, "exposure")
     values = np.atleast_1d(numbers(counts, "counts"))
     if values.ndim != 1 or not len(values):
         raise ValueError(f"counts must be one count or a sequence, not of shape {values.shape}")

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+from credal import Interval, im
 from credal.idm import IDM, log_odds_ratio, mean, probability
 from tests.support import seeds
 
@@ -70,3 +71,19 @@ def test_a_list_does_not_hold_a_table_for_each_statistic(by):
     assert result.upper == pytest.approx(stats.beta.ppf(0.975, yes + 2, no))
     assert result.lower_prior[7, 7].tolist() == [[0, 0], [1, 0]]
     assert result.upper_prior[7, 7].tolist() == [[0, 0], [0, 1]]
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x: IDM([x, x]),
+        lambda x: IDM([[1, 2], [3, 4]], s=x, by=0),
+        lambda x: IDM([1, 2]).bounds(x),
+        im.normal_mean,
+        im.poisson,
+        lambda x: im.poisson([3, 4], exposure=x),
+    ],
+)
+def test_an_interval_is_not_two_numbers(call):
+    with pytest.raises(TypeError, match="not an Interval"):
+        call(Interval(1, 2))
