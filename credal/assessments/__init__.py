@@ -9,7 +9,9 @@ from credal.assessments.checking.verdicts import DutchBook, Stake, Tightening, V
 from credal.assessments.container import Assessments
 from credal.assessments.independence import AssessedNetwork, Group
 from credal.assessments.reasons import Reason, Reasons
+from credal.assessments.reporting.pooled import Pooled
 from credal.assessments.reporting.report import Report
+from credal.assessments.reporting.summary import Summary
 from credal.assessments.sheets.errors import SheetError, SheetWarning
 from credal.assessments.sheets.reading import Reading
 from credal.assessments.statements import E, P, Quantity, Statement
@@ -22,6 +24,7 @@ __all__ = [
     "E",
     "Group",
     "P",
+    "Pooled",
     "Quantity",
     "Reading",
     "Reason",
@@ -32,6 +35,7 @@ __all__ = [
     "SheetWarning",
     "Stake",
     "Statement",
+    "Summary",
     "Tightening",
     "Verdict",
 ]

@@ -18,6 +18,7 @@ from credal.assessments.references import experts_of, said_by
 from credal.assessments.repair import result
 from credal.assessments.repair.changes import repaired
 from credal.assessments.reporting.report import Report
+from credal.assessments.reporting.summary import Summary, summarise
 from credal.assessments.sheets import files, layout, reader, writer
 from credal.assessments.sheets.errors import SheetWarning
 from credal.assessments.sheets.reader import Sheet
@@ -370,6 +371,23 @@ class Assessments:
         """
         return tuple(self._pool(self._checker(exact), pool, answered).groups)
 
+    def summary(self, pool: Any = "equal") -> Summary:
+        """The bounds on each question, in a pool of the experts who answered it.
+
+        Args:
+            pool: As for `credal_set`.
+
+        Returns:
+            A line for each question. Print it, `write` it, or call `to_html`.
+
+        Examples:
+            >>> from credal import P
+            >>> said = {"Ann": [P({"a"}) == 0.25], "Bo": [P({"a"}) == 0.5]}
+            >>> Assessments(["a", "b"], said).summary()["a"].bounds
+            Interval(0.375, 0.375)
+        """
+        return summarise(self, pool)
+
     def why(
         self,
         f: Any,
@@ -426,9 +444,7 @@ class Assessments:
             if (own := assume(self._statements).deciding(names)) is not None:
                 relevant, assume = own, None
         elif len(relevant) < len(self):
-            self.credal_set(
-                pool, answered=answered, exact=exact
-            )  # which raises on a loss elsewhere
+            self.credal_set(pool, answered=answered, exact=exact)  # raises on a loss elsewhere
         heard = self._pool(checker, pool, answered)
         work = Explanation(checker, relevant, heard, quantity, rule == "natural", assume, seconds)
         return work.reasons()
@@ -499,8 +515,9 @@ class Assessments:
     ) -> "Assessments":
         """From a CSV or xlsx sheet with the columns `expert, event, given, lower, upper`.
 
-        A `.xml` file is read as an Open-PSA fault tree, with a yes/no variable for each event and
-        a rule for each gate.
+        A sheet may also be a table of quantiles, `expert, question, 5%, 50%, 95%`, or an Excalibur
+        `.dtt` file. A `.xml` file is read as an Open-PSA fault tree, with a yes/no variable for
+        each event and a rule for each gate.
 
         Args:
             path: The file.
