@@ -10,6 +10,7 @@ from credal.assessments.checking.checker import Checker
 from credal.assessments.references import said_by
 from credal.assessments.repair.drops import fewest_dropped
 from credal.assessments.repair.moves import least_moved
+from credal.assessments.repair.ties import Terms
 from credal.assessments.repair.widening import widened
 from credal.assessments.statements import Side, Statement
 from credal.errors import SureLossError
@@ -42,8 +43,8 @@ class Change(NamedTuple):
 @fixed_solver()  # which bounds a repair moves can depend on how ties between vertices break
 def repaired(
     checker: Checker, method: str, fixed: Any, weights: Any, relative: bool
-) -> tuple[Sequence[Statement], list[Change], bool, str]:
-    """The new statements, what changed, whether that is proven least, and the method."""
+) -> tuple[Sequence[Statement], list[Change], bool, str, Terms]:
+    """The new statements, what changed, whether that is proven least, and how it was asked for."""
     stated = checker.statements
     if method not in ("move", "drop", "widen"):
         raise ValueError(f'method must be "move", "drop" or "widen", not {method!r}')
@@ -52,8 +53,9 @@ def repaired(
         raise ValueError("widening takes no weights, since every party that is not fixed gives way")
     for key in [fixed] if isinstance(fixed, str | Integral) else fixed:
         held[_indices(stated, key, "fixed")] = True
+    terms = Terms(checker, held, costs, relative)
     if checker.avoids_partial_loss:
-        return stated, [], True, method
+        return stated, [], True, method, terms
     if held.any() and not checker.take(among := np.flatnonzero(held).tolist()).avoids_partial_loss:
         error = checker.loss_error(among)
         raise SureLossError(f"the fixed statements alone incur a {error}", error.conflict)
@@ -62,7 +64,7 @@ def repaired(
     else:
         new, least = _cheapest(checker, method, held, costs, relative)
     changes = [change for at, old in enumerate(stated) for change in _changes(at, old, new[at])]
-    return [statement for statement in new if statement is not None], changes, least, method
+    return [s for s in new if s is not None], changes, least, method, terms
 
 
 def _cheapest(

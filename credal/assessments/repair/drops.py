@@ -17,6 +17,7 @@ from credal.assessments.checking.bets import Bets
 from credal.assessments.checking.zero_layers import ZeroLayers
 from credal.assessments.repair.ladders import Ladders
 from credal.assessments.repair.moves import least_moved
+from credal.assessments.repair.screen import LossScreen
 from credal.common.progress import Progress
 from credal_solvers.arithmetic.rationals import Array, floats
 from credal_solvers.optimise.hitting_set import hitting_set
@@ -74,6 +75,7 @@ class _Search:
         starts = np.unique(ladders.first)[1:]
         self._depths = np.concatenate([part.cumsum() for part in np.split(self._own, starts)])
         self._conflicts: list[Sequence[int]] = list(ladders.crossings())
+        self._screen = LossScreen.if_suited(self._loosened, eps)
 
     def price(self, dropped: Array) -> float:
         return self._costs[dropped].sum()
@@ -85,7 +87,10 @@ class _Search:
     def conflict(self, active: Array, plain: bool) -> list[int]:
         """The rungs of a conflict among a mask of bets. Empty if there is none."""
         bets = self._loosened if plain else self._bets
-        loss = ZeroLayers.of(bets, self._eps, self._ladders.tightest(active)).loss
+        tightest = self._ladders.tightest(active)
+        if plain and self._screen and len(losing := self._screen.losing(tightest)):
+            return np.unique(self.rung[losing]).tolist()
+        loss = ZeroLayers.of(bets, self._eps, tightest).loss
         return np.unique(self.rung[loss.culprits]).tolist() if loss else []
 
     def cheapest_cut(self) -> tuple[Array, float, bool]:

@@ -13,11 +13,15 @@ from typing import Any, NamedTuple
 
 from credal.assessments.checking.checker import Checker
 from credal.assessments.checking.spans import Span
+from credal.assessments.pools import Pool
+from credal.assessments.references import experts_of
 from credal.assessments.repair.changes import Change
 from credal.assessments.statements import Quantity, Statement
+from credal.assessments.steps import PooledSteps, steps_in, tail_of
 from credal.common.progress import Progress
 from credal.errors import UnresolvedError
 from credal.interval import Interval
+from credal_solvers.arithmetic.rationals import nearest
 from credal_solvers.arithmetic.tolerances import RTOL
 from credal_solvers.runtime.deadline import Deadline
 
@@ -49,6 +53,24 @@ class Pinned(NamedTuple):
     upper: Any
 
 
+class _Implied:
+    """The bounds that some statements imply. Those on a distribution function take no program."""
+
+    def __init__(self, checker: Checker) -> None:
+        self.checker, everyone = checker, Pool([experts_of(checker.statements)])
+        steps = steps_in(checker.space, checker.statements, checker.eps)
+        boxes = {name: PooledSteps(s, everyone.groups, everyone.least) for name, s in steps.items()}
+        self._boxes = {name: box for name, box in boxes.items() if box.consistent}
+
+    def bounds(self, quantity: Quantity, deadline: Deadline) -> Interval:
+        tail = tail_of(quantity.gamble) if quantity.given is None else None
+        if tail and (box := self._boxes.get(tail.name)):
+            ends = [box.chance(tail, sign) for sign in (1, -1)]
+            return Interval(*(ends if self.checker.exact else map(nearest, ends)))
+        seconds = max(deadline.left, 0.1)
+        return self.checker.natural_extension(quantity.gamble, quantity.given, seconds=seconds)
+
+
 def pinned_by(checker: Checker, changes: Sequence[Change]) -> tuple[tuple[Pinned, ...], int]:
     """Those that some changes pin, and how many there was no time to examine.
 
@@ -61,10 +83,10 @@ def pinned_by(checker: Checker, changes: Sequence[Change]) -> tuple[tuple[Pinned
         further[change.statement] = _moved_further(further[change.statement], change)
     # The tightest statements imply all the others, and make for far smaller programs.
     repaired, looser = (
-        whole.take(whole.chains.tightest(near))
+        _Implied(whole.take(whole.chains.tightest(near)))
         for whole in (checker, Checker(checker.space, further, checker.exact))
     )
-    repaired.check_consistent()  # before the clock starts, as it alone could use up the time
+    repaired.checker.check_consistent()  # before the clock starts, as it could use up the time
     standing: dict[int, int] = {}
     for at in [*sorted(moved), *near]:
         standing.setdefault(chains.subject[at], at)
@@ -94,20 +116,15 @@ def _moved_further(statement: Statement, change: Change) -> Statement:
 
 
 def _pinned(
-    quantity: Quantity, is_moved: bool, repaired: Checker, looser: Checker, deadline: Deadline
+    quantity: Quantity, is_moved: bool, repaired: _Implied, looser: _Implied, deadline: Deadline
 ) -> Pinned | None:
     """Its bounds, if the room between them is no more than the rounding of new bounds explains."""
-
-    def implied(checker: Checker) -> Interval:
-        seconds = max(deadline.left, 0.1)
-        return checker.natural_extension(quantity.gamble, quantity.given, seconds=seconds)
-
-    lower, upper = implied(repaired)
+    lower, upper = repaired.bounds(quantity, deadline)
     if not (width := upper - lower) < (WIDE if quantity.is_probability else math.inf):
         return None
     noise = 4 * RTOL * max(abs(lower), abs(upper))
     if not (is_moved and width <= noise):
-        low, high = implied(looser)
+        low, high = looser.bounds(quantity, deadline)
         if high - low <= 2 * width + noise:
             return None
     return Pinned(quantity, lower, upper)

@@ -9,8 +9,9 @@ from credal.assessments.container import Assessments
 from credal.assessments.references import counted, quoted
 from credal.assessments.repair.changes import Change
 from credal.assessments.repair.pinning import Pinned, pinned_by
+from credal.assessments.repair.ties import Terms
 from credal.assessments.statements import Quantity, Statement
-from credal.common.wording import number, printable, rounded
+from credal.common.wording import decimal, number, printable, rounded
 
 
 class Repair(Assessments):
@@ -42,10 +43,11 @@ class Repair(Assessments):
         changes: Iterable[Change],
         least: bool,
         method: str,
+        terms: Terms,
     ) -> None:
         super().__init__(original.space, statements, exact=original.exact)
         self.original, self.changes, self.least = original, tuple(changes), least
-        self.method, self._sheet = method, original.sheet
+        self.method, self._sheet, self._terms = method, original.sheet, terms
 
     @cached_property
     def _pinning(self) -> tuple[tuple[Pinned, ...], int]:
@@ -105,7 +107,15 @@ class Repair(Assessments):
     def __str__(self) -> str:
         if not self.changes:
             return "The statements are consistent, so nothing was changed."
-        return "\n".join([self._headline(), *self._change_lines(), *self._pinned_lines()])
+        details = *self._change_lines(), *self._remarks, *self._pinned_lines()
+        return "\n".join([self._headline(), *details])
+
+    @cached_property
+    def _remarks(self) -> list[str]:
+        old = {change.statement: change.old for change in self.changes}
+        if self.method == "drop":
+            return list(self._terms.on_drops(list(old)))
+        return list(self._terms.on_moves(old)) if self.method == "move" else []
 
     def _headline(self) -> str:
         if self.method == "widen":
@@ -128,7 +138,7 @@ class Repair(Assessments):
         if self.pinned:
             yield "Pinned where the parties just meet, so these values are not findings:"
         for quantity, lower, upper in self.pinned:
-            low, high = rounded(lower), rounded(upper)
+            low, high = (rounded(x) if self.exact else decimal(x) for x in (lower, upper))
             value = f"= {low}" if low == high else f"is in [{low}, {high}]"
             yield "  " + printable(f"{quantity} {value}")
         if self.pinned and self.method == "move":
