@@ -7,7 +7,7 @@ from fractions import Fraction
 from typing import Any
 
 from credal.cli.queries import Question
-from credal.common.wording import number, printable, rounded, word
+from credal.common.wording import decimal, number, printable, word
 from credal.interval import Interval
 from credal.sets.base import RULES
 from credal_solvers.arithmetic.tolerances import RTOL
@@ -121,7 +121,7 @@ class Answer:
 
 def figure(end: Any) -> str:
     """A number, to nine digits unless it is exact."""
-    return number(end) if isinstance(end, Fraction) or math.isinf(end) else rounded(end, 9)
+    return number(end) if isinstance(end, Fraction) else decimal(end, 9)
 
 
 def shown(bounds: Interval) -> str:

@@ -1,5 +1,6 @@
 """`credal bounds`."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from credal.cli import options, queries
 from credal.cli.inquiry import Inquiry
 from credal.cli.running import on_sheet, shared
 from credal.cli.tables import Table
+from credal.common.wording import printable
 from credal.errors import SureLossError
 from credal.sets.base import RULES
 from credal.sets.bounds import SEARCH_SECONDS
@@ -35,7 +37,7 @@ from credal.sets.bounds import SEARCH_SECONDS
     "A=40%..60%,B=0..1.",
 )
 @click.option("--answered", is_flag=True, help="Pool only the experts who spoke of the quantity.")
-@click.option("--expert", "experts", metavar="NAME", multiple=True, help="Hear only these experts.")
+@click.option("--expert", "experts", metavar="NAME", multiple=True, help="Leave out other experts.")
 @click.option(
     "--independent", is_flag=True, help="Also assume independence where no row makes a link."
 )
@@ -75,13 +77,25 @@ def bounds(
         sheet.check_attribution()
     with options.blaming("--expert"):
         heard = {options.expert(beliefs, name) for name in experts}
-    among = [at for at, s in enumerate(beliefs) if not heard or s.expert in heard]
+    among = [at for at, s in enumerate(beliefs) if not heard or s.expert in (None, *heard)]
     beliefs = beliefs.take(among) if heard else beliefs
     inquiry = Inquiry(beliefs, pool=options.pool(beliefs, pool), **how)
     try:
         answers = list(map(inquiry.answer, questions))
         explained = list(map(inquiry.explained, answers)) if why else []
     except SureLossError as error:
-        raise SureLossError(str(error), [among[at] for at in error.conflict]) from None
+        words = f"{error}\n{_way_on(beliefs, error.conflict, how['independent'])}"
+        raise SureLossError(words, [among[at] for at in error.conflict]) from None
     answer = Table(answers, explained) if len(answers) > 1 else [*explained, *answers][0]
     return answer.to_dict() if as_json else str(answer), 0
+
+
+def _way_on(beliefs: Assessments, conflict: Sequence[int], independent: bool) -> str:
+    """What can be done about a conflict. A pool only helps with one between experts."""
+    parties = beliefs.take(conflict).experts
+    listing = "credal check lists every conflict"
+    if len(parties) > 1 and not independent:
+        return f"To answer despite the disagreement, use --pool equal or --pool hull; {listing}."
+    if len(parties) == 1 and len(beliefs.experts) > 1:
+        return f"No pool helps until {printable(parties[0])} revises or is left out; {listing}."
+    return f"{listing}, and credal repair proposes a way out."

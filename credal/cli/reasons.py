@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from credal.assessments import P, Quantity, Reasons
+from credal.assessments.reasons.result import asking
 from credal.assessments.statements import Side
-from credal.cli.answers import Answer, figure
+from credal.assessments.steps import tail_of
+from credal.cli.answers import Answer, few, figure
 from credal.cli.independence import BothAnswers
 from credal.cli.queries import Quantile
 from credal.common.wording import printable
@@ -47,13 +49,43 @@ class Explained:
     def lines(self) -> Iterator[str]:
         for (end, other), value in zip(OTHER.items(), self.answer.bounds, strict=True):
             reasons, start = self.reasons.get(end), f"The {end} end, {figure(value)},"
+            advice = self._on_silence(end)
             if reasons is None or not getattr(reasons, other if self._is_quantile else end):
                 yield f"{start} is held by no statement."
+                yield from [f"  {advice}"] if advice else []
             elif self._is_quantile:
                 yield f"{start} follows from the {other} end of {printable(reasons.quantity)}."
-                yield from reasons.lines(other, "That")
+                yield from reasons.lines(other, "That", advice or self._on_value(end, reasons))
             else:
-                yield from reasons.lines(end)
+                yield from reasons.lines(end, advice=advice)
+
+    def _on_silence(self, end: Side) -> str:
+        """The advice to ask those who said nothing, if the end would be tighter without them."""
+        if not isinstance(self.answer, Answer) or self.answer.hearing.narrower is None:
+            return ""
+        hearing = self.answer.hearing
+        own, without = (figure(getattr(b, end)) for b in (self.answer.bounds, hearing.narrower))
+        who = few(map(printable, hearing.silent))
+        return f"First ask {who} for an answer: without them it is {without}." * (own != without)
+
+    def _on_value(self, end: Side, reasons: Reasons) -> str:
+        """The advice to ask about the statements whose own value a quantile's end is, if any.
+
+        A small change in their probabilities would leave the end where it is.
+        """
+        asked, value = self.answer.quantity, float(getattr(self.answer.bounds, end))
+
+        def sets_it(quantity: Quantity) -> bool:
+            tail = tail_of(quantity.means[0].subject) if quantity.is_probability else None
+            return bool(
+                tail and tail.name in asked.gamble.variables and float(tail.cut.at) == value
+            )
+
+        statements = reasons.statements
+        holders = (reason.statement for reason in getattr(reasons, OTHER[end]))
+        if setters := [at for at in holders if sets_it(statements[at].quantity)]:
+            return f"The {end} end sits at a stated value: {asking(statements, setters)}."
+        return ""
 
     @property
     def _is_quantile(self) -> bool:

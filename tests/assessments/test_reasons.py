@@ -10,6 +10,7 @@ import pytest
 from credal import Assessments, CredalSet, E, P, Range, Space, SureLossError
 from credal.assessments.reasons import finding
 from credal.assessments.reasons.differences import TriedEnd
+from credal.assessments.reasons.result import Reason, ranked
 from credal.column_generation import choice
 from credal.errors import ImpossibleEvidenceError
 from tests.assessments import oracle
@@ -286,3 +287,16 @@ def test_a_conflict_anywhere_is_named_by_the_callers_indices(about):
     with pytest.raises(SureLossError) as caught:
         Assessments(space, [P(a) >= 0.5, P(b) >= 0.6, P(b) <= 0.4]).why(space[about].event())
     assert tuple(caught.value.conflict) == (1, 2)
+
+
+def test_slopes_that_differ_by_noise_keep_the_order_of_the_statements():
+    said = Assessments(2, [P({0}) >= 0.5] * 2).statements
+    for slopes in (0.12345649, 0.12345651), (0.12345651, 0.12345649):
+        reasons = [Reason(at, "lower", slope, slope) for at, slope in enumerate(slopes)]
+        assert [reason.statement for reason in ranked(reasons[::-1], said, 1)] == [0, 1]
+
+
+def test_the_empty_event_on_a_model_too_wide_for_cliques():
+    space = Space.product({f"x{at}": ["yes", "no"] for at in range(30)})
+    beliefs = Assessments(space, [P(sum(space[f"x{at}"] for at in range(1, 30)) >= 6) == 1])
+    assert tuple(beliefs.credal_set().bounds(set())) == tuple(beliefs.why(set()).bounds) == (0, 0)

@@ -18,17 +18,10 @@ from credal.assessments.checking.bets import stated_gambles
 from credal.assessments.checking.methods import bets_for
 from credal.assessments.checking.zero_layers import ZeroLayers
 from credal.assessments.statements import Quantity, Statement
+from credal.assessments.steps import tail_of
 from credal.junction_tree.marginal_polytope import variables_of
 from credal.sets.large_model import is_possible
-from credal.spaces.expressions import (
-    ALWAYS,
-    Combination,
-    Event,
-    Expression,
-    Junction,
-    Not,
-    Threshold,
-)
+from credal.spaces.expressions import ALWAYS, Event, Expression, Junction, Not
 from credal.spaces.expressions.tables import Listing, Subset
 from credal.spaces.ranges import Point
 from credal.spaces.space import Space
@@ -252,12 +245,13 @@ def _link(statement: Statement) -> _Link:
         means = tuple((c, _identity(subject)) for c, _, subject in quantity.means)
         return _Link((means, quantity.constant, given), None, lower, upper)
     event, negated, cut = quantity.means[0].subject, False, None
-    while isinstance(event, Not):
-        event, negated = event.part, not negated
-    is_step = isinstance(event, Threshold) and not isinstance(event.variable, Combination)
-    if is_step and len(event.cuts) == 1:
-        (cut,), negated = event.cuts, negated != event.relation.startswith(">")
-    chain = ("up to", event.variable.name) if cut else _identity(event)
+    if tail := tail_of(event):
+        chain: Hashable = "up to", tail.name
+        cut, negated = tail.cut, not tail.below
+    else:
+        while isinstance(event, Not):
+            event, negated = event.part, not negated
+        chain = _identity(event)
     lower, upper = (1 - upper, 1 - lower) if negated else (lower, upper)
     return _Link((chain, given), cut, lower, upper, negated)
 

@@ -19,8 +19,7 @@ import numpy as np
 
 from credal.assessments.independence.discretisation import Discretisation, check_use
 from credal.assessments.independence.links import Family, families, mentioned, subjects
-from credal.assessments.references import name_of
-from credal.assessments.reporting.text import conflict_lines
+from credal.assessments.references import conflict_lines, name_of
 from credal.assessments.statements import Quantity, Statement
 from credal.common.wording import listing
 from credal.errors import SureLossError, TooLargeError

@@ -28,6 +28,7 @@ from credal.sets.base import CredalSet
 from credal_solvers.arithmetic.rationals import nearest
 from credal_solvers.arithmetic.rounding import is_computed
 from credal_solvers.arithmetic.tolerances import RTOL
+from credal_solvers.lp.solver_choice import fixed_solver
 
 # A change is more than the rounding of computed bounds if it is this many times their precision.
 PLAINLY = 1000
@@ -55,6 +56,7 @@ class Explanation:
     assume: Callable[[Sequence[Statement]], Independence] | None
     seconds: float
 
+    @fixed_solver()  # where bounds tie, which of them a proof uses depends on the solver
     def reasons(self) -> Reasons:
         ends = (
             () if abs(end) == math.inf else ranked(self._of_end(sign, end), self._all, sign)

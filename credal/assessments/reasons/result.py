@@ -1,17 +1,22 @@
 """Reasons as data and in words."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-from credal.assessments.references import name_of, quoted
+from credal.assessments.references import joined, name_of, quoted
 from credal.assessments.statements import Quantity, Side, Statement
-from credal.common.wording import printable, rounded
+from credal.common.wording import decimal, printable, rounded
 from credal.interval import Interval
 
 # The text quotes this many statements for an end. The data have them all.
 MAX_QUOTED = 10
+# The advice names this many statements that promise the same.
+MAX_ASKED = 3
+# Promises this close are a tie, which keeps the sheet's order. Some slopes have only six digits.
+TIE_RTOL = 1e-4
 
 
 class Reason(NamedTuple):
@@ -92,12 +97,13 @@ class Reasons:
     def __str__(self) -> str:
         return "\n".join([*self.lines("lower"), *self.lines("upper")])
 
-    def lines(self, end: Side, name: str | None = None) -> Iterator[str]:
+    def lines(self, end: Side, name: str | None = None, advice: str = "") -> Iterator[str]:
         """The words for one end.
 
         Args:
             end: `"lower"` or `"upper"`.
             name: What to call it.
+            advice: A last line, in place of the one that says whom to ask.
 
         Yields:
             Each line.
@@ -108,7 +114,8 @@ class Reasons:
             ['The upper end, 1, is held by no statement.']
         """
         reasons, value = getattr(self, end), getattr(self.bounds, end)
-        start = f"{name or f'The {end} end'}, {rounded(value, 9)}, is held by"
+        shown = rounded(value, 9) if isinstance(value, Fraction) else decimal(value, 9)
+        start = f"{name or f'The {end} end'}, {shown}, is held by"
         if not reasons:
             yield f"{start} no statement."
             return
@@ -117,32 +124,56 @@ class Reasons:
             yield f"  {quoted(self.statements, reason.statement)}"
             yield f"    {_slopes(reason)}"
         if len(reasons) > MAX_QUOTED:
-            yield f"  and {len(reasons) - MAX_QUOTED:,} more, which could narrow it less."
-        yield f"  {self._advice(reasons, end)}"
+            yield f"  and {len(reasons) - MAX_QUOTED:,} more, none of which could narrow it more."
+        yield f"  {advice or self._advice(reasons, end)}"
 
     def _advice(self, reasons: Sequence[Reason], end: Side) -> str:
         verb, sign = ("raise", 1) if end == "lower" else ("lower", -1)
-        if _narrowing(first := reasons[0], sign) > 0:
-            who = self.statements[first.statement].expert
-            whom = "" if who is None else f"{printable(who)} "
-            return f"To {verb} it, ask {whom}about {name_of(self.statements, first.statement)}."
+        if _narrowing(reasons[0], sign) > 0:
+            best = _tiers(reasons, self.statements, sign)[0]
+            return f"To {verb} it, {asking(self.statements, [r.statement for r in best])}."
         experts = dict.fromkeys(self.statements[reason.statement].expert for reason in reasons)
         names = ", ".join(printable(name) for name in experts if name is not None)
         advice = f": ask {names} about them together" if names and len(reasons) > 1 else ""
         return f"No small change in one statement can {verb} it{advice}."
 
 
+def asking(statements: Sequence[Statement], indices: Sequence[int]) -> str:
+    """Such as "ask A about row 4 or B about row 5", for statements that serve equally well."""
+    authors = {name_of(statements, at): statements[at].expert for at in indices}
+    asked = [f"{printable(who or '')} about {name}".strip() for name, who in authors.items()]
+    rest = len(asked) - MAX_ASKED
+    return f"ask {joined(asked[:MAX_ASKED], 'or')}" + f" ({rest:,} more would do too)" * (rest > 0)
+
+
 def ranked(
     reasons: Iterable[Reason], statements: Sequence[Statement], sign: int
 ) -> tuple[Reason, ...]:
     """By the slope times the room that the bound has, since slopes may be in different units."""
+    return tuple(reason for tier in _tiers(reasons, statements, sign) for reason in tier)
 
-    def promise(reason: Reason) -> tuple[float, float]:
-        rate = max(_narrowing(reason, sign), 0)
-        gain = rate * float(_room(statements[reason.statement], reason.side))
-        return float(f"{gain:.6g}"), float(f"{rate:.6g}")  # so that ties keep the sheet's order
 
-    return tuple(sorted(reasons, key=promise, reverse=True))
+def _tiers(
+    reasons: Iterable[Reason], statements: Sequence[Statement], sign: int
+) -> list[list[Reason]]:
+    """Groups of equal promise, the greatest first. The slope breaks a tie, as where room is nil."""
+
+    def rate(reason: Reason) -> float:
+        return max(_narrowing(reason, sign), 0)
+
+    def gain(reason: Reason) -> float:
+        return rate(reason) * float(_room(statements[reason.statement], reason.side))
+
+    return [tier for tied in _ties(reasons, gain) for tier in _ties(tied, rate)]
+
+
+def _ties(reasons: Iterable[Reason], size: Callable[[Reason], float]) -> list[list[Reason]]:
+    groups: list[list[Reason]] = []
+    for reason in sorted(reasons, key=size, reverse=True):
+        if not groups or not math.isclose(size(reason), size(groups[-1][0]), rel_tol=TIE_RTOL):
+            groups.append([])
+        groups[-1].append(reason)
+    return [sorted(group) for group in groups]
 
 
 def _narrowing(reason: Reason, sign: int) -> float:

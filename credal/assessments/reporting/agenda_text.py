@@ -52,9 +52,12 @@ def agenda_paragraphs(report: Findings, full: bool) -> Iterator[Iterable[str]]:
 def _title(statements: Sequence[Statement], conflict: Conflict) -> str:
     if (author := sole_author(statements, conflict)) is not None:
         return f"{printable(author)} contradicts themselves"
-    if all(statements[at].expert is not None for at in conflict):
-        experts = experts_of([statements[at] for at in conflict])
-        return f"{joined([printable(expert) for expert in experts])} disagree"
+    members = [statements[at] for at in conflict]
+    if experts := list(map(printable, experts_of(members))):
+        if all(member.expert is not None for member in members):
+            return f"{joined(experts)} disagree"
+        verb = "conflict" if len(experts) > 1 else "conflicts"
+        return f"{joined(experts)} {verb} with the shared statements"
     return "This cannot hold" if len(conflict) == 1 else "These cannot all hold"
 
 
@@ -68,7 +71,7 @@ def _by_question(report: Findings) -> Iterator[str]:
         questions[tuple(sorted(names))].append(conflict)
     # In a study many questions tie on their gravest conflict, and the next one then decides.
     ranked = sorted(questions.items(), key=lambda item: list(map(gravity, item[1])), reverse=True)
-    yield "By question, the most disputed first, each with its gravest conflict:"
+    yield "By question, in order of gravity, each with its gravest conflict:"
     for question, conflicts in ranked[:FIRST_QUESTIONS]:
         gravest = conflicts[0]
         briefs = (_brief(statements[at]) for at in gravest)

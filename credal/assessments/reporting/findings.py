@@ -1,14 +1,13 @@
 """All that a report says: the verdict with its reasons, and each expert's part in it."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import combinations
 
 from credal.assessments.checking.agenda import Agenda, agenda_of
 from credal.assessments.checking.checker import Checker
+from credal.assessments.checking.clashes import clashes_among
 from credal.assessments.checking.conflicts import dutch_book
-from credal.assessments.checking.shrinking import deletion_filter
 from credal.assessments.checking.verdicts import DutchBook, Tightening, Verdict
 from credal.assessments.references import by_expert, experts_of
 from credal.assessments.statements import Statement
@@ -86,33 +85,14 @@ class Findings(Verdict):
     def clashes(self) -> Mapping[tuple[str, ...], tuple[int, ...]]:
         """Experts who are each consistent but conflict together, each group with a conflict.
 
-        It has every such pair, and a larger group if no pair explains the loss.
+        Statements without an expert count for every group. It has each expert who conflicts with
+        those, every pair of the others that conflicts, and a larger group if none of these does.
         """
         if self.avoids_partial_loss:
             return {}
-
-        def conflict(experts: Iterable[str]) -> tuple[int, ...]:
-            indices, chains = self._said_by(experts), self._checker.chains
-            if crossing := next(chains.crossings(indices), None):
-                return crossing.members
-            indices = chains.unsettled(indices)
-            members = self._checker.take(indices).conflict().members if indices else ()
-            return tuple(indices[at] for at in members)
-
-        def losing(experts: Sequence[str]) -> Sequence[str]:
-            return () if self._checker.take(self._said_by(experts)).avoids_partial_loss else experts
-
         sound = [expert for expert, alone in self.experts.items() if alone.avoids_partial_loss]
-        found: dict[tuple[str, ...], tuple[int, ...]]
-        found = {pair: clash for pair in combinations(sound, 2) if (clash := conflict(pair))}
-        if found or len(sound) < 3 or not losing(sound):
-            return found
-        group = deletion_filter(sound, losing)
-        return {group: conflict(group)}
+        return clashes_among(self._checker, sound)
 
     @cached_property
     def _indices(self) -> dict[str | None, list[int]]:
         return by_expert(self.statements)
-
-    def _said_by(self, experts: Iterable[str]) -> list[int]:
-        return sorted(at for expert in experts for at in self._indices[expert])

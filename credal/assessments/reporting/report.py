@@ -27,7 +27,7 @@ class Report(Findings):
         >>> from credal import Assessments, P
         >>> beliefs = Assessments(["a", "b"], [P({"a"}) >= 0.7, P({"b"}) >= 0.4])
         >>> print(beliefs.check())
-        Sure loss: no distribution satisfies all 2 statements.
+        Sure loss: no distribution satisfies both statements.
         ...
         Together they lose at least 0.1, whatever happens.
     """
@@ -39,6 +39,7 @@ class Report(Findings):
 
         Returns:
             A dictionary. Statements go by their sheet rows if they all have one, else by index.
+            A row can hold several, so `conflict_indices` and each `index` point into `statements`.
 
         Examples:
             >>> from credal import Assessments, P
@@ -54,17 +55,20 @@ class Report(Findings):
             return {flag: getattr(of, flag) for flag in flags} | {"conflict": named(of.conflict)}
 
         def named(indices: Sequence[int]) -> list[int | None]:
-            return [ids[at] for at in indices]
+            # Rows of different worksheets are equal as numbers, and differ as text.
+            return list({str(ids[at]): ids[at] for at in indices}.values())
 
         book = self.dutch_book
         return verdict(self) | {
             "conflicts": list(map(named, self.conflicts)),
+            "conflict_indices": list(map(list, self.conflicts)),
             "complete": self.complete,
             "dutch_book": book
             and {
                 "stakes": [
                     {
                         "statement": ids[at],
+                        "index": at,
                         "side": side,
                         "amount": float(amount),
                         "exact": str(amount),
@@ -79,6 +83,7 @@ class Report(Findings):
             "tightened": [
                 {
                     "statement": ids[bound.statement],
+                    "index": bound.statement,
                     "side": bound.side,
                     "stated": float(bound.stated),
                     "value": float(bound.value),
@@ -144,7 +149,7 @@ class Report(Findings):
             >>> from credal import Assessments, P
             >>> beliefs = Assessments(["a", "b"], [P({"a"}) >= 0.7, P({"b"}) >= 0.4])
             >>> beliefs.check().to_text(full=True).splitlines()[0]
-            'Sure loss: no distribution satisfies all 2 statements.'
+            'Sure loss: no distribution satisfies both statements.'
         """
         return described(self, full)
 

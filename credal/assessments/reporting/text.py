@@ -41,7 +41,7 @@ def described(report: Findings, full: bool = False) -> str:
 def headline(report: Findings) -> str:
     """The verdict in a sentence."""
     count, loose = len(report.statements), len(report.tightened)
-    all_of = "the statement" if count == 1 else f"all {count} statements"
+    all_of = {1: "the statement", 2: "both statements"}.get(count, f"all {count} statements")
     return {
         "sure loss": f"Sure loss: no distribution satisfies {all_of}.",
         "partial loss": "Partial loss: the statements hold only if a condition never occurs.",
@@ -127,4 +127,6 @@ def expert_lines(report: Findings) -> Iterator[str]:
         yield f"  {printable(expert)}: {alone.summary}{where}"
     for group, conflict in report.clashes.items():
         who = joined([printable(expert) for expert in group])
-        yield f"{who} conflict, in {names_of(report.statements, conflict)}."
+        verb = "conflict" if len(group) > 1 else "conflicts with the shared statements"
+        where = "for example in" if len(report.conflicts) > 1 else "in"
+        yield f"{who} {verb}, {where} {names_of(report.statements, conflict)}."

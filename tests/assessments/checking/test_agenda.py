@@ -201,7 +201,7 @@ def test_a_table_with_tied_quantiles_and_some_out_of_order(tmp_path):
     rows = ["expert,question,5%,50%,95%", "A,x,0,0,9", "A,y,1,2,3", "B,x,10,20,30", "B,y,1,3,2"]
     (tmp_path / "study.csv").write_text("\n".join(rows))
     report = Assessments.read(tmp_path / "study.csv").check()
-    assert report.to_dict()["conflicts"][:2] == [[5, 5], [2, 4]]
+    assert report.to_dict()["conflicts"][:2] == [[5], [2, 4]]
     assert report.experts["A"].coherent and str(report).endswith("B: sure loss in row 5")
 
 
