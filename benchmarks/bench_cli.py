@@ -15,7 +15,6 @@ import numpy as np
 from benchmarks import public
 from benchmarks.harness import duration, report, seconds
 from credal import Assessments, P, Space
-from credal.assessments.reporting.summary import summarise
 
 
 def fifty_rows(conflict):
@@ -76,7 +75,7 @@ def from_steps(beliefs, name, level):
 def studies(folder, sheet):
     for path in public.files("tudelft", "*.dtt") or [generated_study(folder / "study.csv")]:
         beliefs = Assessments.read(path)
-        lines = summarise(beliefs).questions
+        lines = beliefs.summary().questions
         for line in (line for line in lines if not line.conflict):
             for level, bounds in line.quantiles.items():
                 assert list(bounds) == from_steps(beliefs, line.question, level), line

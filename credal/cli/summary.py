@@ -6,7 +6,6 @@ from typing import Any
 import click
 
 from credal.assessments import Assessments
-from credal.assessments.reporting.summary import summarise
 from credal.cli import options
 from credal.cli.exits import LOSS
 from credal.cli.running import FILE, on_sheet, refuse_overwriting, shared
@@ -37,7 +36,7 @@ def summary(
     refuse_overwriting(file, output)
     if html and output and html.resolve() == output.resolve():
         raise ValueError("--html and --output need different files")
-    found = summarise(beliefs, options.pool(beliefs, pool))
+    found = beliefs.summary(options.pool(beliefs, pool))
     if output:
         found.write(output)
     if html:

@@ -6,7 +6,6 @@ import pytest
 
 from credal import Assessments, E, P, Range, Space
 from credal.assessments.reporting.axes import probability_axis, value_axis
-from credal.assessments.reporting.summary import summarise
 from tests.assessments.reporting.page import Page
 
 
@@ -56,7 +55,7 @@ def test_experts_share_an_axis_with_their_pool_and_every_conflict_is_marked():
 
 def test_quantiles_lie_at_their_values():
     beliefs = study(["A", "x", 1, 10, 1000], ["B", "x", 1, 100, 1000], ["A", "y", 0, 1, 5])
-    for html in beliefs.check().to_html(), summarise(beliefs).to_html():
+    for html in beliefs.check().to_html(), beliefs.summary().to_html():
         page = Page(html.partition("<h2>The questions")[2].partition("<h2>")[0])
         dots = [float(a["cx"][:-1]) for tag, a in page.elements if tag == "circle"]
         assert dots == [0, 33.3, 100, 0, 66.7, 100, 0, 20, 100]
@@ -77,7 +76,7 @@ LOWS = ("A", 0), ("B", 10)
 
 def test_numbers_have_one_format():
     statements = [P({0}).between("1/3", "1/2"), P({1}).between("1/6", "1/2")]
-    page = Page(summarise(Assessments(3, statements)).to_html().partition("<h2>")[2])
+    page = Page(Assessments(3, statements).summary().to_html().partition("<h2>")[2])
     assert "0.3333 to 0.5" in page.text and not {"/", "%"} & set(page.text)
 
 
