@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from credal_solvers.arithmetic.rationals import Array, compact, fractions, is_written
+from credal_solvers.arithmetic.rationals import Array, compact, distinct, fractions, is_written
 from credal_solvers.arithmetic.tolerances import OVERFLOW, UNDERFLOW
 
 # Terms that cancel to less than this share of their size are added exactly.
@@ -169,7 +169,8 @@ class Matrix:
         """The terms as the nearest floats of the same sign."""
         if self.values.dtype != object:
             return self.values
-        return np.array([_clipped(value) for value in self.values], dtype=float)
+        exact, places = distinct(self.values)
+        return np.array([*map(_clipped, exact)], dtype=float)[places]
 
     @cached_property
     def positions(self) -> tuple[Array, Array]:
@@ -221,10 +222,10 @@ def _exact_sums(group: Array, values: Array) -> Array:
     order = np.argsort(group, kind="stable")
     ends = np.bincount(group).cumsum()
     starts = np.append(0, ends[:-1])
-    if values.dtype == object or len(starts) < SHARED_SUMS:
+    if len(starts) < SHARED_SUMS:
         return np.array([*map(_clipped, np.add.reduceat(fractions(values[order]), starts))])
-    distinct, term = np.unique(values[order], return_inverse=True)
-    exact, found, going = fractions(distinct), np.empty(len(starts)), np.arange(len(starts))
+    terms, term = distinct(values[order])
+    exact, found, going = fractions(terms), np.empty(len(starts)), np.arange(len(starts))
     sums, state = exact, term[starts]
     while len(going):
         starts += 1

@@ -71,6 +71,19 @@ def fractions(values: Any) -> Array:
     return np.array(exact, dtype=object)[places].reshape(values.shape)
 
 
+def distinct(values: Array) -> tuple[Array, Array]:
+    """A flat array without its repeats, and the place of each value in that.
+
+    `Fraction`s are slow to compare. They count as repeats only if they are one object, as those
+    that `fractions` makes from equal floats are.
+    """
+    if values.dtype != object:
+        return np.unique(values, return_inverse=True)
+    keys = np.fromiter(map(id, values.tolist()), np.uintp, len(values))
+    _, first, places = np.unique(keys, return_index=True, return_inverse=True)
+    return values[first], places
+
+
 def floats(values: Array) -> Array:
     """The nearest floats, without a copy if they are floats already."""
     return values.astype(float, copy=False)

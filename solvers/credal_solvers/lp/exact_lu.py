@@ -173,15 +173,3 @@ def echelon(matrix: Array) -> Array:
     reduced, rank = fmpq_mat(matrix.shape[0], matrix.shape[1], entries).rref()
     values = [Fraction(int(v.p), int(v.q)) for v in reduced.entries()[: rank * matrix.shape[1]]]
     return np.array(values, dtype=object).reshape(rank, matrix.shape[1])
-
-
-def integer_echelon(row: Array, column: Array, values: Array, shape: Any) -> tuple[Array, Array]:
-    """A multiple of `echelon` for a matrix of integers, and the column of each row's pivot."""
-    from flint import fmpz_mat
-
-    dense = np.zeros(shape, dtype=object)
-    dense[row, column] = values
-    reduced, _, rank = fmpz_mat(shape[0], shape[1], dense.ravel().tolist()).rref()
-    entries = [*map(int, reduced.entries()[: rank * shape[1]])]
-    rows = np.array(entries, dtype=object).reshape(rank, shape[1])
-    return rows, (rows != 0).argmax(axis=1)

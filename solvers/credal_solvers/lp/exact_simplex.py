@@ -10,13 +10,15 @@ import random
 from collections.abc import Callable
 from contextlib import suppress
 from fractions import Fraction
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from credal_solvers.arithmetic.matrix import Matrix
-from credal_solvers.arithmetic.rationals import Array, Ratios
-from credal_solvers.lp.exact_lu import FLINT_DENSITY, Elimination, ExactLU, integer_echelon
+from credal_solvers.arithmetic.rationals import Array, Ratios, distinct, fractions
+from credal_solvers.lp.exact_lu import FLINT_DENSITY, Elimination, ExactLU
+from credal_solvers.lp.exact_rank import kernel_point, spanning_rows
 
 Refiner = Callable[[Array, Array, Array], Any]
 # The optimal value if it is infinite and otherwise None, the variables, and their reduced costs.
@@ -185,7 +187,7 @@ def independent_rows(matrix: Matrix) -> Array:
     """A mask of rows that are linearly independent and span all the rows."""
     row, column, values, _ = _integers(matrix)
     if len(values) > FLINT_DENSITY * math.prod(matrix.shape):
-        pivots = integer_echelon(column, row, values, matrix.shape[::-1])[1]
+        pivots = spanning_rows(_dense(row, column, values, matrix.shape))
         return np.isin(np.arange(matrix.shape[0]), pivots)
     elimination = Elimination(row, column, values, matrix.shape[0])
     elimination.run(until_dense=False)
@@ -208,14 +210,12 @@ def onto_kernel(matrix: Matrix, point: Array, order: Array) -> Array:
     row, column, values, _ = _integers(matrix)
     x: list[Any] = [int(value) for value in point]
     if len(order) == len(x) and len(values) > FLINT_DENSITY * math.prod(matrix.shape):
-        rows, pivots = integer_echelon(row, np.argsort(order)[column], values, matrix.shape)
-        for line, at, excess in zip(rows, pivots, rows @ np.array(x, object)[order], strict=True):
-            x[order[at]] -= Fraction(excess, line[at])
-    else:
-        elimination = Elimination(row, column, values, matrix.shape[0])
-        elimination.follow(order.tolist())
-        for _, j, entries, _ in reversed(elimination.steps):
-            x[j] -= sum(value * x[k] for k, value in entries.items()) / entries[j]
+        dense = _dense(row, column, values, matrix.shape)[:, order]
+        return kernel_point(dense, np.array(x, object)[order]).fractions()[np.argsort(order)]
+    elimination = Elimination(row, column, values, matrix.shape[0])
+    elimination.follow(order.tolist())
+    for _, j, entries, _ in reversed(elimination.steps):
+        x[j] -= sum(value * x[k] for k, value in entries.items()) / entries[j]
     return np.array([Fraction(int(v.numerator), int(v.denominator)) for v in x], object)
 
 
@@ -246,14 +246,27 @@ def _ratio_test(blocking: Array, values: Array, ties: Array, fall: Array) -> int
 
 def _integers(matrix: Matrix) -> tuple[Array, Array, Array, Array]:
     """The nonzero entries with each row scaled to integers, and the rows' scales."""
-    order = np.lexsort((matrix.column, matrix.row))
-    row, column, exact = matrix.row[order], matrix.column[order], matrix.exact_values[order]
-    starts = np.searchsorted(row, np.arange(1, matrix.shape[0]))
-    rows = [Ratios.of(terms) for terms in np.split(exact, starts)]
-    first = np.flatnonzero(np.diff(row * matrix.shape[1] + column, prepend=-1))
-    values = np.add.reduceat(np.concatenate([terms.top for terms in rows]), first)
-    kept, scales = values != 0, np.array([terms.bottom for terms in rows], dtype=object)
+    height, width = matrix.shape
+    order = np.argsort(matrix.row * width + matrix.column, kind="stable")
+    row, column = matrix.row[order], matrix.column[order]
+    # A row of an event has few distinct terms, and each is scaled once.
+    terms, term = distinct(matrix.values[order])
+    pairs, pair = distinct(row * len(terms) + term)
+    owner, term = np.divmod(pairs, max(len(terms), 1))
+    ratios = [value.as_integer_ratio() for value in fractions(terms)]
+    top, bottom = np.array(ratios, object).reshape(-1, 2)[term].T
+    bottoms, starts = bottom.tolist(), owner.searchsorted(np.arange(height + 1)).tolist()
+    scales = np.array([math.lcm(*set(bottoms[i:j])) for i, j in pairwise(starts)], object)
+    first = np.flatnonzero(np.diff(row * width + column, prepend=-1))
+    values = np.add.reduceat((top * (scales[owner] // bottom))[pair], first)
+    kept = values.astype(bool)
     return row[first][kept], column[first][kept], values[kept], scales
+
+
+def _dense(row: Array, column: Array, values: Array, shape: tuple[int, int]) -> Array:
+    dense = np.zeros(shape, dtype=object)
+    dense[row, column] = values
+    return dense
 
 
 def _product(row: Array, column: Array, values: Array, vector: Array, height: int) -> Array:
