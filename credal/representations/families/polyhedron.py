@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from credal.errors import SureLossError
 from credal.representations.base import Representation, Traits
 from credal_solvers.arithmetic.matrix import Matrix
-from credal_solvers.arithmetic.rationals import Array, compact, fractions
+from credal_solvers.arithmetic.rationals import EPS, Array, compact, fractions
 from credal_solvers.arithmetic.rounding import (
     SINGLE,
     Precision,
@@ -20,11 +21,13 @@ from credal_solvers.arithmetic.rounding import (
     were_printed_as_single,
     without_remainders,
 )
-from credal_solvers.geometry.projection import explicit
+from credal_solvers.arithmetic.tolerances import RTOL
+from credal_solvers.geometry.projection import Explicit, explicit
 from credal_solvers.lp.cone import Cone
 from credal_solvers.lp.facial_reduction import Face
 from credal_solvers.lp.polytope import Empty, Polytope, Proof
 from credal_solvers.lp.settling import settled
+from credal_solvers.runtime.parallel import Workers
 
 # How many conflicting rows a message lists.
 LISTED_ROWS = 12
@@ -80,11 +83,31 @@ class Previsions(Polyhedron):
         super().__init__(polytope, precision)
         self.may_underflow = polytope.cone.rows.entries.clipped
 
-    def contains(self, points: Array, eps: float) -> Array:
-        """The rows are checked as they were stated, since settling moved them only by rounding."""
+    def minimise(
+        self, gambles: Array, members: bool = False, rtol: float = RTOL, workers: Workers = None
+    ) -> tuple[Array, Any]:
+        """Members are also held to the rows that the solver left out, as implied by the others."""
+        values, found = super().minimise(gambles, members, rtol, workers)
+        if members and self._has_implied_rows:
+            flat = found.reshape(-1, self.n)
+            found = self._rows.polished(flat, nearness(self.precision.eps or EPS, self.n))
+        return values, found.reshape(gambles.shape) if members else None
+
+    @cached_property
+    def _has_implied_rows(self) -> bool:
+        kept = self.polytope.solver.face.rows
+        return bool(np.count_nonzero(kept < len(self._stated.equal)) < len(self._stated.equal))
+
+    @cached_property
+    def _rows(self) -> Explicit:
         rows = explicit(self._stated)
         assert rows is not None
-        found = rows.hold(points.reshape(-1, self.n), nearness(eps, self.n), leeway(0, eps, self.n))
+        return rows
+
+    def contains(self, points: Array, eps: float) -> Array:
+        """The rows are checked as they were stated, since settling moved them only by rounding."""
+        flat = points.reshape(-1, self.n)
+        found = self._rows.hold(flat, nearness(eps, self.n), leeway(0, eps, self.n))
         return found.reshape(points.shape[:-1])
 
 
