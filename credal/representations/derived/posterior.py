@@ -167,9 +167,11 @@ class Posterior(Representation):
     @cached_property
     def polytope(self) -> Polytope:
         self.check_single()
-        weights = self.likelihood.fractions()
-        least = self.prior.minimise(floats(weights), rtol=0.5)[0] / 2
-        return self.prior.polytope.mapped(Matrix.diagonal(weights), float(least))
+        prior, weights = self.prior, self.likelihood.fractions()
+        return prior.polytope.mapped(
+            Matrix.diagonal(weights),
+            lambda: float(prior.minimise(floats(weights), rtol=0.5)[0] / 2),
+        )
 
     def log_mean(self, likelihood: Likelihood, sign: int) -> float:
         """Dinkelbach's iteration in logs. It runs on the prior, whose members do not underflow."""

@@ -13,6 +13,8 @@ allowance is withheld where a true quantity could be as small: in a thin cone, o
 events.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from credal_solvers.arithmetic.rationals import EPS, Array
@@ -36,8 +38,14 @@ class Certifier:
         out_of_range: Whether the data are beyond the range of floats, so that nothing is certified.
     """
 
-    def __init__(self, program: Program, room: Array, column_bounds: Array) -> None:
-        """`room` is each row's slack at the interior point. `column_bounds` are upper bounds."""
+    def __init__(
+        self, program: Program, room: Array, bounds: Array, tighter: Callable[[], Array] | None
+    ) -> None:
+        """`room` is each row's slack at the interior point.
+
+        `bounds` are upper bounds on the columns before scaling. `tighter` finds better ones, at a
+        cost that is paid only if an answer may fail for want of them.
+        """
         assert program.inside is not None
         self._matrix, self._sizes = program.operators
         self._inside, self.out_of_range = program.inside, program.clipped
@@ -48,10 +56,8 @@ class Certifier:
         # A row's residual may count as zero only if its terms are no larger than this.
         self._forgiven_size = room / HIDDEN_RATIO * thick
         self._per_room = 1 / np.maximum(room, 1e-300)[:, None]
-        self._column_bounds, self._units = (
-            np.minimum(column_bounds, 1e300)[:, None],
-            program.column_scale[:, None],
-        )
+        self._units, self._tighter = program.column_scale[:, None], tighter
+        self._column_bounds = self._scaled(bounds)
         self._mass = (self._matrix.T @ (np.arange(len(program.equal)) == len(room)))[:, None]
 
     def certify(
@@ -70,6 +76,7 @@ class Certifier:
             The values, with NaN where they are not certified. Also, whether each point is feasible
             with an accurate value, even if it is not proved optimal.
         """
+        tighter = self._tighter  # read first, since another thread may use it meanwhile
         np.maximum(x, 0, out=x)
         np.maximum(y, self._least_multiplier, out=y)
         y_size = abs(y)
@@ -97,6 +104,9 @@ class Certifier:
         allowed = rtol / 2 * abs(value)
         cancelled = abs(value) + error + lower <= CANCELLATION_RTOL * terms
         attained, certified = cancelled | (error <= allowed), cancelled | (error + lower <= allowed)
+        if tighter and (~certified & (lower > 0) & ~np.isnan(error)).any():
+            self._column_bounds, self._tighter = self._scaled(tighter()), None
+            return self.certify(cost, cost_size, x, y, rtol)
         value[cancelled] = 0
         value[~certified] = np.nan
         return value, attained
@@ -109,6 +119,10 @@ class Certifier:
                 cost - self._matrix.T @ y >= -rounding - FEASIBILITY_ATOL * abs(y[-1]) * self._mass
             ).all()
         )
+
+    def _scaled(self, bounds: Array) -> Array:
+        with np.errstate(over="ignore"):
+            return np.minimum(bounds[:, None] / self._units, 1e300)
 
     def _primal_error(
         self, violation: Array, size: Array, x: Array, cost: Array, value: Array

@@ -1,9 +1,9 @@
 """Certified minima of linear objectives over the section of a cone."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from fractions import Fraction
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from credal_solvers.arithmetic.rationals import Array, floats, nearest
 from credal_solvers.arithmetic.tolerances import RTOL
 from credal_solvers.lp.cone import Cone
 from credal_solvers.lp.facial_reduction import Empty, Face, face_of
-from credal_solvers.lp.solve import CertifiedSolver, solve_counts
+from credal_solvers.lp.solve import CertifiedSolver, Extent, solve_counts
 from credal_solvers.runtime.parallel import Workers, chunks, is_executor, spread, thread_count
 
 __all__ = ["Empty", "Polytope", "Proof", "solve_counts"]
@@ -56,22 +56,24 @@ class Polytope:
     def __init__(self, cone: Cone, face: Face | None = None) -> None:
         self.cone = cone
         self._face = face or face_of(cone.rows, cone.equal, cone.total)
-        self._extent: Array | float = np.inf
+        self._extent: Extent | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Polytope, (self.cone, self._face), {"_extent": self._extent}
+        """The extent goes as its value, since what finds it may hold a solver."""
+        extent = self._extent and partial(np.asarray, self._extent())
+        return Polytope, (self.cone, self._face), {"_extent": extent}
 
-    def mapped(self, matrix: Matrix, least_mass: float = 0.0) -> "Polytope":
+    def mapped(self, matrix: Matrix, least_mass: Callable[[], float] | None = None) -> "Polytope":
         """The image under a nonnegative map, rescaled to mass one (Charnes and Cooper 1962).
 
-        Some point must keep positive mass. If all are known to keep `least_mass`, that bounds the
-        columns, and more answers are certified in floats.
+        Some point must keep positive mass. If all keep `least_mass()`, that bounds the columns, and
+        more answers are certified in floats. It is called only for an answer that needs it.
         """
         return self._section(self.cone.mapped(matrix), least_mass)
 
     def weighed(self, mass: Array | None, least_mass: float = 0.0) -> "Polytope":
         """The section of the same cone where `mass @ point` is one. Otherwise as `mapped`."""
-        return self._section(replace(self.cone, mass=mass), least_mass)
+        return self._section(replace(self.cone, mass=mass), lambda: least_mass)
 
     @cached_property
     def support(self) -> Array:
@@ -99,8 +101,8 @@ class Polytope:
             points: Whether to return minimisers too.
             rtol: The relative accuracy. A value whose terms cancel to within rounding is zero.
             workers: A number of threads, or an executor.
-            retry: Whether an answer that fails the certificate is solved again. If not, its value
-                is NaN, and so is its point unless that is at least feasible.
+            retry: Whether an answer that fails the certificate is solved again at any cost. If
+                not, its value may be NaN, and then so is its point unless that is feasible.
 
         Returns:
             The values, and the minimisers or None.
@@ -158,10 +160,14 @@ class Polytope:
             self.cone, Face(rows, self.cone.equal, np.arange(height), np.arange(width))
         )
 
-    def _section(self, cone: Cone, least_mass: float) -> "Polytope":
+    def _section(self, cone: Cone, least_mass: Callable[[], float] | None) -> "Polytope":
+        @cache
+        def extent() -> Array | float:
+            least = least_mass() if least_mass else 0.0
+            return self.solver.column_bounds / least if least > 1e-100 else np.inf
+
         section = Polytope(cone, self._face)
-        if least_mass > 1e-100:
-            section._extent = self.solver.column_bounds / least_mass
+        section._extent = least_mass and extent
         return section
 
     def _answer(self, objectives: Array, float_solver: str, **options: Any) -> tuple[Array, Any]:

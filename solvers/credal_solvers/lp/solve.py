@@ -11,11 +11,13 @@ vertices of a tiny set, or the simplex method in single precision.
 """
 
 from collections import Counter
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
+from credal_solvers.arithmetic.matrix import Matrix
 from credal_solvers.arithmetic.rationals import Array, floats, fractions, nearest
 from credal_solvers.arithmetic.tolerances import RTOL, UNDERFLOW
 from credal_solvers.lp.certificate import Certifier
@@ -29,12 +31,14 @@ from credal_solvers.lp.vertices import minima, vertices
 # How many objectives have gone to "vertices", "single", "lockstep", "kernel", "highs", "refined"
 # and "exact" in this process.
 solve_counts: Counter[str] = Counter()
+# Finds upper bounds on a face's columns, which may take an LP.
+Extent = Callable[[], Array | float]
 
 
 class CertifiedSolver:
     """Minimises objectives over the image of a face. `extent` bounds its columns, if known."""
 
-    def __init__(self, cone: Cone, face: Face, extent: Array | float = np.inf) -> None:
+    def __init__(self, cone: Cone, face: Face, extent: Extent | None = None) -> None:
         self.face, self._extent = face, extent
         self.image = cone.image if face.whole else cone.image.take(columns=face.columns)
         self._total = cone.total.take(columns=face.columns)
@@ -74,12 +78,15 @@ class CertifiedSolver:
         with np.errstate(all="ignore"):
             values, attained, x = self._proposed(objectives, solver, rtol)
             found = self.points(x) if points else None
-            if not retry:
-                return values, None if found is None else np.where(attained[:, None], found, np.nan)
-            for k in np.isnan(values).nonzero()[0]:
+            if found is not None and not retry:
+                found[~attained] = np.nan
+            # Where HiGHS is the quickest solver, refining costs less than a caller's other methods.
+            for k in (np.isnan(values) & (retry or solver == "highs")).nonzero()[0]:
                 values[k], x, _, basis = self._refined(objectives[k], rtol)
                 point = self.points(x[:, None])[0]
                 if np.isnan(values[k]):
+                    if not retry:
+                        continue
                     optimum = self.exactly(objectives[k], basis)
                     values[k] = nearest(optimum.value)
                     point = floats(self.image.dot(optimum.point.fractions())) if points else point
@@ -144,16 +151,16 @@ class CertifiedSolver:
     @cached_property
     def certifier(self) -> Certifier:
         room = self.face.room * self.program.row_scale[:-1] / self._inside_mass
-        certifier = Certifier(self.program, room, self.column_bounds / self.program.column_scale)
+        bounds = partial(_column_bounds, self.face, self._total)
+        tighter = self._extent and partial(bounds, self._extent)
+        certifier = Certifier(self.program, room, bounds(None), tighter)
         certifier.out_of_range |= self.image.entries.clipped
         return certifier
 
     @cached_property
     def column_bounds(self) -> Array:
         """An upper bound on each column of the face."""
-        with np.errstate(divide="ignore", over="ignore"):
-            bounds = np.minimum(1 / self._total.dense()[0], self._extent)
-        return upper_bounds(self.face.matrix, self.face.equal, bounds)
+        return _column_bounds(self.face, self._total, self._extent)
 
     @cached_property
     def inside(self) -> Array:
@@ -193,6 +200,13 @@ class CertifiedSolver:
         if self._least_safe > 1e-280:  # a cost that may underflow fails the certificate
             sizes[:, ((magnitudes > 0) & (magnitudes < self._least_safe)).any(axis=0)] = np.nan
         return np.ascontiguousarray(image.T @ objectives.T), sizes
+
+
+def _column_bounds(face: Face, total: Matrix, extent: Extent | None) -> Array:
+    known = extent() if extent else np.inf
+    with np.errstate(divide="ignore", over="ignore"):
+        bounds = np.minimum(1 / total.dense()[0], known)
+    return upper_bounds(face.matrix, face.equal, bounds)
 
 
 def _proportional(values: Array) -> Array:
