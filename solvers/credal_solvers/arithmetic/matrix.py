@@ -4,20 +4,32 @@ Its values stand for the numbers that were typed (see `rationals`). They stay fl
 that is exact, and otherwise become `Fraction`s.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from credal_solvers.arithmetic.rationals import Array, compact, distinct, fractions, is_written
+from credal_solvers.arithmetic.rationals import (
+    Array,
+    Ratios,
+    compact,
+    distinct,
+    fractions,
+    is_written,
+)
 from credal_solvers.arithmetic.tolerances import OVERFLOW, UNDERFLOW
 
 # Terms that cancel to less than this share of their size are added exactly.
 EXACT_SUM_BELOW = 2.0**-10
 # From this many such sums on, it pays to look for those that are alike.
 SHARED_SUMS = 100
+# With this many terms for each row and column, a product is quicker over common denominators.
+FULL_PRODUCT = 4
 
 
 class Entries(NamedTuple):
@@ -155,9 +167,32 @@ class Matrix:
     def dot(self, vector: Array) -> Array:
         """The exact product with a vector of `Fraction`s."""
         used = vector.astype(bool)[self.column]
+        if used.sum() > FULL_PRODUCT * sum(self.shape):
+            (row, column, values, scales), (top, bottom) = self.integers, Ratios.of(vector)
+            sums = product(row, column, values, top, self.shape[0])
+            return np.array([*map(Fraction, sums, scales * bottom)], object)
         total = fractions(np.zeros(self.shape[0]))
         np.add.at(total, self.row[used], fractions(self.values[used]) * vector[self.column[used]])
         return total
+
+    @cached_property
+    def integers(self) -> tuple[Array, Array, Array, Array]:
+        """The nonzero entries with each row scaled to integers, and the rows' scales."""
+        height, width = self.shape
+        order = np.argsort(self.row * width + self.column, kind="stable")
+        row, column = self.row[order], self.column[order]
+        # A row of an event has few distinct terms, and each is scaled once.
+        terms, term = distinct(self.values[order])
+        pairs, pair = distinct(row * len(terms) + term)
+        owner, term = np.divmod(pairs, max(len(terms), 1))
+        ratios = [value.as_integer_ratio() for value in fractions(terms)]
+        top, bottom = np.array(ratios, object).reshape(-1, 2)[term].T
+        bottoms, starts = bottom.tolist(), owner.searchsorted(np.arange(height + 1)).tolist()
+        scales = np.array([math.lcm(*set(bottoms[i:j])) for i, j in pairwise(starts)], object)
+        first = np.flatnonzero(np.diff(row * width + column, prepend=-1))
+        values = np.add.reduceat((top * (scales[owner] // bottom))[pair], first)
+        kept = values.astype(bool)
+        return row[first][kept], column[first][kept], values[kept], scales
 
     @cached_property
     def exact_values(self) -> Array:
@@ -199,6 +234,14 @@ class Matrix:
         kept = value != 0
         row, column = np.divmod(places[kept], max(self.shape[1], 1))
         return Entries(row, column, value[kept], size[kept])
+
+
+def product(row: Array, column: Array, values: Array, vector: Array, height: int) -> Array:
+    """The exact product of a matrix in coordinate form with a vector."""
+    used = vector.astype(bool)[column]
+    total = np.zeros(height, dtype=object)
+    np.add.at(total, row[used], values[used] * vector[column[used]])
+    return total
 
 
 def row_maxima(row: Array, magnitudes: Array, height: int) -> Array:

@@ -10,13 +10,12 @@ import random
 from collections.abc import Callable
 from contextlib import suppress
 from fractions import Fraction
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from credal_solvers.arithmetic.matrix import Matrix
-from credal_solvers.arithmetic.rationals import Array, Ratios, distinct, fractions
+from credal_solvers.arithmetic.matrix import Matrix, product
+from credal_solvers.arithmetic.rationals import Array, Ratios
 from credal_solvers.lp.exact_lu import FLINT_DENSITY, Elimination, ExactLU
 from credal_solvers.lp.exact_rank import kernel_point, spanning_rows
 
@@ -47,7 +46,7 @@ class Simplex:
     def __init__(self, matrix: Matrix, equal: Array) -> None:
         self._height, self._width = matrix.shape
         self._fixed = np.append(np.zeros(self._width, bool), equal)
-        self._row, self._column, self._values, self._row_scale = _integers(matrix)
+        self._row, self._column, self._values, self._row_scale = matrix.integers
         self._right = np.zeros(self._height, dtype=object)
         self._right[-1] = self._row_scale[-1]
         # Pricing compares each slack's gain in the units of its row.
@@ -150,7 +149,7 @@ class Simplex:
     def _times(self, variables: Array) -> Array:
         """`matrix x - slacks`."""
         x, slacks = np.split(variables, [self._width])
-        return _product(self._row, self._column, self._values, x, self._height) - slacks
+        return product(self._row, self._column, self._values, x, self._height) - slacks
 
     def _basic_solution(self, factors: ExactLU, basis: Array, right: Array) -> Ratios:
         """The basic solution of `matrix x - slacks = right`."""
@@ -158,7 +157,7 @@ class Simplex:
         variables = np.zeros(len(basis), dtype=object)
         variables[np.flatnonzero(basis[: self._width])] = solved.top
         used = basis[self._width :][self._row]
-        rows = _product(
+        rows = product(
             self._row[used], self._column[used], self._values[used], variables, self._height
         )
         variables[self._width :] = np.where(basis[self._width :], rows - right * solved.bottom, 0)
@@ -167,12 +166,12 @@ class Simplex:
     def _reduced_costs(self, factors: ExactLU, basis: Array, objective: Array) -> Ratios:
         """Each variable's reduced cost. Those of the slacks are the rows' multipliers."""
         cost, slack_cost = np.split(objective, [self._width])
-        cost = cost + _product(self._column, self._row, self._values, slack_cost, self._width)
+        cost = cost + product(self._column, self._row, self._values, slack_cost, self._width)
         solved = factors.solve_transposed(cost[basis[: self._width]])
         y = np.zeros(self._height, dtype=object)
         y[~basis[self._width :]] = solved.top
         used = ~basis[self._column]
-        paid = _product(self._column[used], self._row[used], self._values[used], y, self._width)
+        paid = product(self._column[used], self._row[used], self._values[used], y, self._width)
         columns = np.where(basis[: self._width], 0, cost * solved.bottom - paid)
         return Ratios(np.append(columns, y), solved.bottom)
 
@@ -185,7 +184,7 @@ class Simplex:
 
 def independent_rows(matrix: Matrix) -> Array:
     """A mask of rows that are linearly independent and span all the rows."""
-    row, column, values, _ = _integers(matrix)
+    row, column, values, _ = matrix.integers
     if len(values) > FLINT_DENSITY * math.prod(matrix.shape):
         pivots = spanning_rows(_dense(row, column, values, matrix.shape))
         return np.isin(np.arange(matrix.shape[0]), pivots)
@@ -197,8 +196,8 @@ def independent_rows(matrix: Matrix) -> Array:
 def combination_signs(matrix: Matrix, multipliers: Array) -> Array:
     """The signs of `multipliers @ matrix`, found in integers, which are quicker than fractions."""
     used = multipliers != 0
-    row, column, values, _ = _integers(matrix.take(used).T)
-    sums = _product(row, column, values, Ratios.of(multipliers[used]).top, matrix.shape[1])
+    row, column, values, scales = matrix.take(used).integers
+    sums = product(column, row, values, Ratios.of(multipliers[used] / scales).top, matrix.shape[1])
     return np.sign(sums).astype(int)
 
 
@@ -207,7 +206,7 @@ def onto_kernel(matrix: Matrix, point: Array, order: Array) -> Array:
 
     The entries that change are the earliest in `order` that will do.
     """
-    row, column, values, _ = _integers(matrix)
+    row, column, values, _ = matrix.integers
     x: list[Any] = [int(value) for value in point]
     if len(order) == len(x) and len(values) > FLINT_DENSITY * math.prod(matrix.shape):
         dense = _dense(row, column, values, matrix.shape)[:, order]
@@ -244,34 +243,7 @@ def _ratio_test(blocking: Array, values: Array, ties: Array, fall: Array) -> int
     return int(best)
 
 
-def _integers(matrix: Matrix) -> tuple[Array, Array, Array, Array]:
-    """The nonzero entries with each row scaled to integers, and the rows' scales."""
-    height, width = matrix.shape
-    order = np.argsort(matrix.row * width + matrix.column, kind="stable")
-    row, column = matrix.row[order], matrix.column[order]
-    # A row of an event has few distinct terms, and each is scaled once.
-    terms, term = distinct(matrix.values[order])
-    pairs, pair = distinct(row * len(terms) + term)
-    owner, term = np.divmod(pairs, max(len(terms), 1))
-    ratios = [value.as_integer_ratio() for value in fractions(terms)]
-    top, bottom = np.array(ratios, object).reshape(-1, 2)[term].T
-    bottoms, starts = bottom.tolist(), owner.searchsorted(np.arange(height + 1)).tolist()
-    scales = np.array([math.lcm(*set(bottoms[i:j])) for i, j in pairwise(starts)], object)
-    first = np.flatnonzero(np.diff(row * width + column, prepend=-1))
-    values = np.add.reduceat((top * (scales[owner] // bottom))[pair], first)
-    kept = values.astype(bool)
-    return row[first][kept], column[first][kept], values[kept], scales
-
-
 def _dense(row: Array, column: Array, values: Array, shape: tuple[int, int]) -> Array:
     dense = np.zeros(shape, dtype=object)
     dense[row, column] = values
     return dense
-
-
-def _product(row: Array, column: Array, values: Array, vector: Array, height: int) -> Array:
-    """The exact product of a matrix in coordinate form with a vector."""
-    used = vector.astype(bool)[column]
-    total = np.zeros(height, dtype=object)
-    np.add.at(total, row[used], values[used] * vector[column[used]])
-    return total
