@@ -20,6 +20,7 @@ from credal.representations.derived.posterior import posterior_of
 from credal.representations.likelihood import Likelihood
 from credal_solvers.arithmetic.rationals import Array, nearest
 from credal_solvers.arithmetic.tolerances import CANCELLATION_RTOL, RTOL
+from credal_solvers.geometry.polishing import Polisher
 from credal_solvers.lp import cone
 from credal_solvers.lp.polytope import Empty
 from credal_solvers.lp.settling import settled
@@ -238,6 +239,16 @@ class Intersection(Combined):
 
     def cone(self) -> cone.Cone:
         return self.polytope.cone
+
+    def minimise(
+        self, gambles: Array, members: bool = False, rtol: float = RTOL, workers: Workers = None
+    ) -> tuple[Array, Any]:
+        values, found = super().minimise(gambles, members, rtol, workers)
+        return values, self._polish(gambles, found) if members else None
+
+    @cached_property
+    def _polish(self) -> Polisher:
+        return Polisher(self._as_stated, self.polytope, self.precision.eps)
 
     def contains(self, points: Array, eps: float) -> Array:
         """The parts decide, unless rounding had to be settled between them."""

@@ -10,7 +10,7 @@ import numpy as np
 from credal.errors import SureLossError
 from credal.representations.base import Representation, Traits
 from credal_solvers.arithmetic.matrix import Matrix
-from credal_solvers.arithmetic.rationals import EPS, Array, compact, fractions
+from credal_solvers.arithmetic.rationals import Array, compact, fractions
 from credal_solvers.arithmetic.rounding import (
     SINGLE,
     Precision,
@@ -22,6 +22,7 @@ from credal_solvers.arithmetic.rounding import (
     without_remainders,
 )
 from credal_solvers.arithmetic.tolerances import RTOL
+from credal_solvers.geometry.polishing import Polisher
 from credal_solvers.geometry.projection import Explicit, explicit
 from credal_solvers.lp.cone import Cone
 from credal_solvers.lp.facial_reduction import Face
@@ -86,17 +87,12 @@ class Previsions(Polyhedron):
     def minimise(
         self, gambles: Array, members: bool = False, rtol: float = RTOL, workers: Workers = None
     ) -> tuple[Array, Any]:
-        """Members are also held to the rows that the solver left out, as implied by the others."""
         values, found = super().minimise(gambles, members, rtol, workers)
-        if members and self._has_implied_rows:
-            flat = found.reshape(-1, self.n)
-            found = self._rows.polished(flat, nearness(self.precision.eps or EPS, self.n))
-        return values, found.reshape(gambles.shape) if members else None
+        return values, self._polish(gambles, found) if members else None
 
     @cached_property
-    def _has_implied_rows(self) -> bool:
-        kept = self.polytope.solver.face.rows
-        return bool(np.count_nonzero(kept < len(self._stated.equal)) < len(self._stated.equal))
+    def _polish(self) -> Polisher:
+        return Polisher(self._stated, self.polytope, self.precision.eps)
 
     @cached_property
     def _rows(self) -> Explicit:

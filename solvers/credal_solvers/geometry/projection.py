@@ -19,10 +19,6 @@ from credal_solvers.lp.program import operators
 
 # The elimination is dense and exact, so it is tried only on systems of up to this many entries.
 MAX_ELIMINATION_ENTRIES = 400_000
-# A point is polished in at most this many rounds, each a dense problem of at most so many entries.
-POLISHING_ROUNDS, POLISHING_ENTRIES = 6, 1_000_000
-# It moves by at most this much mass, and not in directions to which the rows are this insensitive.
-POLISHING_ATOL, POLISHING_RCOND = 1e-10, 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,42 +52,11 @@ class Explicit:
             rows = self.rows + abs(self.rows) * Fraction(tolerance) if tolerance else self.rows
             exact = fractions(points)
             return np.array([(rows.dot(np.append(p, p.sum())) >= 0).all() for p in exact], bool)
-        (values, sizes), lifted = self._operators, floats(lifted).T
+        (values, sizes), lifted = self.operators, floats(lifted).T
         return (values @ lifted >= -(sizes @ (tolerance * lifted + floor))).all(axis=0)
 
-    def polished(self, points: Array, tolerance: float) -> Array:
-        """Distributions that all but meet the rows, moved so that they `hold` if that is possible.
-
-        A solver meets the rows that it was given to within their rounding. A row that those imply
-        collects all their errors, which may be far more than its own rounding.
-        """
-        if self.rows.entries.clipped:
-            return points
-        points = points.copy()
-        for k in np.flatnonzero(~self.hold(points, tolerance)):
-            points[k] = self._polished(points[k], tolerance)
-        return points
-
-    def _polished(self, point: Array, tolerance: float) -> Array:
-        """Least squares on the tight rows, with each row and each step relative to its size."""
-        (values, sizes), used = self._operators, np.flatnonzero(point)
-        moved, tight = point.copy(), np.zeros(self.count, bool)
-        for _ in range(POLISHING_ROUNDS):
-            lifted = np.append(moved, moved.sum())
-            slack, size = values @ lifted, sizes @ lifted
-            if (slack >= -tolerance * size).all():
-                return moved if abs(moved - point).sum() <= POLISHING_ATOL else point
-            tight |= slack < tolerance * size
-            if tight.sum() * len(used) > POLISHING_ENTRIES:
-                break
-            terms = self.rows.take(tight, used).dense() * moved[used] / size[tight, None]
-            right = np.append(-slack[tight] / size[tight], 0)
-            step = np.linalg.lstsq(np.vstack([terms, moved[used]]), right, POLISHING_RCOND)[0]
-            moved[used] *= 1 + step.clip(-0.5, 0.5)
-        return point
-
     @cached_property
-    def _operators(self) -> tuple[Any, Any]:
+    def operators(self) -> tuple[Any, Any]:
         """The rows, and the sizes of their terms."""
         values, sizes = (operators(m.entries, m.shape)[0] for m in (self.rows, abs(self.rows)))
         return values, sizes
