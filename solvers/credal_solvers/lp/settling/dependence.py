@@ -6,6 +6,7 @@ import numpy as np
 
 from credal_solvers.arithmetic.matrix import Entries, row_maxima
 from credal_solvers.arithmetic.rationals import Array
+from credal_solvers.arithmetic.rounding import small_share
 from credal_solvers.arithmetic.tolerances import RTOL
 from credal_solvers.lp.facial_reduction import upper_bounds
 from credal_solvers.lp.program import operators
@@ -44,14 +45,37 @@ def dependence(work: WorkingRows, equal: Array, dead: Array) -> Dependence | Non
         return None
     if count * min(count, width) > MAX_DENSE_ENTRIES:
         return None
-    from scipy.linalg import cho_solve
-
+    if work.allows_bulk:
+        return _combinations(work, chosen, equal, 1.0 * ~dead)
     # If events may be rare, each column is scaled to its range and held to its own rounding, so
     # that the row of a rare event is not taken for rounding.
-    in_bulk, scale = work.allows_bulk, 1.0 * ~dead
-    if not in_bulk:
-        cone = work.relaxation()
-        scale *= upper_bounds(cone.rows, cone.equal, np.ones(width))
+    cone = work.relaxation()
+    scale = upper_bounds(cone.rows, cone.equal, np.ones(width)) * ~dead
+    found = _combinations(work, chosen, equal, scale)
+    if found and equal[found.rest].any() and not found.implied.any():
+        return _among_large_rows(work, np.flatnonzero(equal), dead) or found
+    return found
+
+
+def _among_large_rows(work: WorkingRows, rows: Array, dead: Array) -> Dependence | None:
+    """Dependence among equalities that passes through rare events, as in a table's margins.
+
+    Once columns are scaled, least squares puts the rounding of large rows into the rare columns.
+    Unscaled it does not, but then only a large row may go, or a small one would lose its digits.
+    """
+    if not (found := _combinations(work, rows, work.present, 1.0 * ~dead)):
+        return None
+    own, others = work.magnitudes[found.rest], abs(found.weights) @ work.magnitudes[found.kept]
+    large = (work.computed & ~work.small)[found.rest] & (own > small_share(work.rounding) * others)
+    return found._replace(implied=found.implied & large)
+
+
+def _combinations(
+    work: WorkingRows, chosen: Array, equal: Array, scale: Array
+) -> Dependence | None:
+    """How the chosen rows depend on the equalities among them, with the columns at this scale."""
+    from scipy.linalg import cho_solve
+
     rows, sizes, unit = _scaled(work, chosen, scale)
     # Pivoting takes large rows first. So scaling up keeps the structural ones, the typed ones, and
     # those of small bounds, which would lose digits as differences of large ones.
@@ -60,7 +84,7 @@ def dependence(work: WorkingRows, equal: Array, dead: Array) -> Dependence | Non
     candidates = np.flatnonzero(equal[chosen])
     order, triangle = _independent(rows[candidates], priority[candidates], work.eps**0.5)
     kept, rest = candidates[order], np.delete(np.arange(len(chosen)), candidates[order])
-    if len(rest) * width > 2 * MAX_DENSE_ENTRIES:
+    if len(rest) * len(scale) > 2 * MAX_DENSE_ENTRIES:
         return None
     # Least squares by the seminormal equations, which are accurate once corrected (Björck 1987).
     spanning, residual, weights = rows[kept], _array(rows[rest]), np.zeros((len(rest), len(kept)))
@@ -70,7 +94,7 @@ def dependence(work: WorkingRows, equal: Array, dead: Array) -> Dependence | Non
     own = work.roundings[chosen]
     coarsest = np.maximum(own[rest], (own[kept] * (abs(weights) > RTOL)).max(axis=1, initial=0))
     rounding = coarsest[:, None] * (_array(sizes[rest]) + abs(weights) @ sizes[kept])
-    if in_bulk:
+    if work.allows_bulk:
         rounding = rounding.max(axis=1, keepdims=True)
     implied = (abs(residual) <= rounding).all(axis=1) & work.untried[chosen[rest]]
     return Dependence(chosen[kept], chosen[rest], weights * unit[rest, None] / unit[kept], implied)

@@ -11,11 +11,13 @@ import numpy as np
 from credal_solvers.arithmetic.matrix import Matrix
 from credal_solvers.arithmetic.rationals import Array
 from credal_solvers.arithmetic.rounding import small_share
-from credal_solvers.lp.cone import Cone
 from credal_solvers.lp.facial_reduction import Face
 from credal_solvers.lp.polytope import Polytope
 from credal_solvers.lp.settling.rows import WorkingRows, row_sizes
 from credal_solvers.runtime.parallel import chunks
+
+# Fewer rows than this are minimised one by one.
+FEW_ROWS = 3
 
 
 def spare_small_bounds(work: WorkingRows, face: Face) -> Face:
@@ -37,16 +39,27 @@ def spare_small_bounds(work: WorkingRows, face: Face) -> Face:
     if not large.any():
         return face
     error = 2 * (work.roundings[face.rows] * magnitudes)[large].max()
-    slack = _least_slacks(work.cone, face, np.flatnonzero(small))
+    slack = _least_slacks(work, face, face.rows[small])
     if not ((slack > work.rounding * magnitudes[small]) & (slack <= error)).any():
         return face
     work.loosen(face.rows[large])
     return replace(face, matrix=work.cone.rows.take(face.rows, face.columns))
 
 
-def _least_slacks(cone: Cone, face: Face, rows: Array) -> Array:
-    """Roughly the least value of each of these rows of the face, at mass one."""
+def _least_slacks(work: WorkingRows, face: Face, rows: Array) -> Array:
+    """Roughly the least value on the face of each of these rows, at mass one."""
+    cone, slack = work.cone, np.zeros(len(rows))
     width, mass = cone.rows.shape[1], cone.total.dense()[0]
     lifted = Polytope(replace(cone, image=Matrix.identity(width), mass=mass), face)
-    parts = (cone.rows.take(face.rows[rows[part]]).dense() for part in chunks(len(rows), width))
-    return np.concatenate([lifted.minimise(part, rtol=0.1, workers=1)[0] for part in parts])
+    # One point usually meets many of the bounds, as all the tails of a histogram.
+    left, met = np.arange(len(rows)), FEW_ROWS
+    while min(len(left), met) >= FEW_ROWS:
+        part, sizes = cone.rows.take(rows[left]), work.magnitudes[rows[left]]
+        row, column, value, _ = part.entries
+        total = np.bincount(column, value * (sizes.min() / sizes)[row], width)
+        point = lifted.minimise(total[None], points=True, rtol=0.1, workers=1)[1][0]
+        unmet = np.bincount(row, value * point[column], len(left)) > work.rounding * sizes
+        left, met = left[unmet], int((~unmet).sum())
+    for some in map(left.__getitem__, chunks(len(left), width)):
+        slack[some] = lifted.minimise(cone.rows.take(rows[some]).dense(), rtol=0.1, workers=1)[0]
+    return slack
