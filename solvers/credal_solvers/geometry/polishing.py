@@ -12,10 +12,10 @@ from credal_solvers.geometry.projection import Explicit, explicit
 from credal_solvers.lp.cone import Cone
 from credal_solvers.lp.polytope import Polytope
 
-# A point is polished in at most this many rounds, each a dense problem of at most so many entries.
-MAX_ROUNDS, MAX_ENTRIES = 6, 1_000_000
+# A point is polished in at most this many rounds, each of at most so many steps of LSQR.
+MAX_ROUNDS, MAX_STEPS = 6, 200
 # It moves by at most this much mass, and not in directions to which the rows are this insensitive.
-MAX_MOVE, RCOND = 1e-10, 1e-6
+MAX_MOVE, DAMPING = 1e-10, 1e-6
 
 
 class Polisher:
@@ -45,6 +45,9 @@ def _moved(rows: Explicit, point: Array, tolerance: float) -> Array | None:
 
     It is found by least squares on the tight rows, with each row and step relative to its size.
     """
+    from scipy.sparse import csr_array, vstack
+    from scipy.sparse.linalg import lsqr
+
     (values, sizes), used = rows.operators, np.flatnonzero(point)
     moved, tight = point.copy(), np.zeros(rows.count, bool)
     for _ in range(MAX_ROUNDS):
@@ -53,10 +56,12 @@ def _moved(rows: Explicit, point: Array, tolerance: float) -> Array | None:
         if (slack >= -tolerance * size).all():
             return moved if abs(moved - point).sum() <= MAX_MOVE else None
         tight |= slack < tolerance * size
-        if tight.sum() * len(used) > MAX_ENTRIES:
-            break
-        terms = rows.rows.take(tight, used).dense() * moved[used] / size[tight, None]
-        right = np.append(-slack[tight] / size[tight], 0)  # the last row keeps the total
-        step = np.linalg.lstsq(np.vstack([terms, moved[used]]), right, RCOND)[0]
+        terms = csr_array(values[tight][:, used]) / size[tight, None]
+        total = np.full((1, len(used)), 10 * tight.sum() ** 0.5)  # outweighs them, and so is kept
+        terms, right = (
+            vstack([terms, csr_array(total)]) * moved[used],
+            np.append(-slack[tight] / size[tight], 0),
+        )
+        step = lsqr(terms, right / tolerance, DAMPING, 0, 0, 0, MAX_STEPS)[0] * tolerance
         moved[used] *= 1 + step.clip(-0.5, 0.5)
     return None
