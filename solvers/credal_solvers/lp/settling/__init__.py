@@ -18,7 +18,6 @@ what small rows may reach, and `rows` holds the state.
 """
 
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -80,8 +79,11 @@ def settled(cone: Cone, eps: float, fixed: int = 0, refute: Refuter | None = Non
         if not work.changed:
             raise
     # Small changes can add up, and a proof about changed rows says nothing of the stated ones.
-    with suppress(Empty):
+    try:
         return Polytope(cone, settling.face(cone))
+    except Empty as empty:
+        if not settling.is_doubtful(empty.multipliers):
+            raise
     try:
         return Polytope(cone.loosened(work.roundings))
     except Empty as empty:
@@ -120,7 +122,7 @@ class _Settling:
                 continue
             except Empty as empty:
                 proof = empty.multipliers[: len(work.equal)]
-                if self._is_doubtful(proof) and (self._presolve_once() or self._set_aside(proof)):
+                if self.is_doubtful(proof) and (self._presolve_once() or self._set_aside(proof)):
                     continue
                 raise
             if self._blame_rounding(cone, face):
@@ -174,7 +176,7 @@ class _Settling:
             return True
         if lost.any():
             proof = emptiness_proof(cone.rows, cone.equal, Matrix.of(lost[None]))[: len(work.equal)]
-            if self._is_doubtful(proof) and self._set_aside(proof):
+            if self.is_doubtful(proof) and self._set_aside(proof):
                 return True
         if not thin:
             return False
@@ -192,7 +194,7 @@ class _Settling:
         sizes = np.array([min(abs(nearest(y)), 1e150) for y in multipliers.tolist()])
         return sizes * self._work.magnitudes.clip(max=1e150)
 
-    def _is_doubtful(self, proof: Array) -> bool:
+    def is_doubtful(self, proof: Array) -> bool:
         """Whether the rounding of its rows might undo a Farkas certificate."""
         return bool(self._work.rounding * self._weights(proof).sum() > DOUBTFUL_ROUNDING)
 
