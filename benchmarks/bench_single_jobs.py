@@ -25,6 +25,9 @@ def stated_models(rng):
     yield "180 bounds that leave one point", events, events @ rng.dirichlet(np.ones(60)), False
     rounded = events @ rng.multinomial(10_000, np.full(60, 1 / 60)) / 10_000
     yield "the same with typed numbers", events, rounded, False
+    bell = np.exp(-(np.linspace(-6, 5, 40) ** 2) / 2)
+    rare = np.append(bell / bell.sum(), bell[::-1] ** 0.7 / (bell**0.7).sum())
+    yield "a table's marginals with tails of 1e-9", margins, rare, True
 
 
 def against_linprog(name, ours, theirs):

@@ -90,3 +90,36 @@ def test_a_conditional_bound_takes_no_program_for_the_least_evidence():
     found = posterior.lower(f)
     assert solve_counts.total() - before == 1
     assert found == pytest.approx(float(posterior.lower(f, exact=True)), rel=1e-9)
+
+
+@pytest.mark.parametrize(("reach", "equal"), [(3, False), (3, True), (6, True)])
+def test_a_long_histogram_is_one_point(reach, equal, monkeypatch):
+    p = bell(3200, reach)
+    with monkeypatch.context() as patch:
+        patch.delattr(Program, "basis")  # settling it needs no LP
+        model = CredalSet.from_previsions(sparse.eye_array(len(p)), p, p if equal else None)
+    for outcome in 0, int(p.argmax()):
+        assert list(model.bounds({outcome})) == pytest.approx([p[outcome]] * 2, rel=1e-9, abs=0)
+    assert model.argmin({0}) in model
+
+
+def test_a_long_histogram_keeps_a_real_gap_and_a_real_excess():
+    p, bins = bell(600, 3), sparse.eye_array(600, 601)
+    short, long = p * (1 - 1e-11), p * (1 + 1e-11)
+    for upper in None, short:
+        gap = CredalSet.from_previsions(bins, short, upper).upper({600})
+        assert gap == pytest.approx(1e-11, rel=1e-4, abs=0)
+    with pytest.raises(SureLossError):
+        CredalSet.from_previsions(bins, long, long)
+
+
+@pytest.mark.parametrize("blocks", [1, 3, 12])
+def test_many_sparse_equalities_with_several_totals(blocks):
+    p = bell(600, 3)
+    events = np.vstack([np.eye(600), np.kron(np.eye(blocks), np.ones(600 // blocks))])
+    totals = events @ p
+    model = CredalSet.from_previsions(sparse.csr_array(events), totals, totals)
+    assert model.argmin({0}) == pytest.approx(p, rel=1e-9, abs=0)
+    totals[-1] *= 1 + 1e-10
+    with pytest.raises(SureLossError):
+        CredalSet.from_previsions(sparse.csr_array(events), totals, totals)

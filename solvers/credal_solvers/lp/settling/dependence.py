@@ -7,17 +7,11 @@ import numpy as np
 from credal_solvers.arithmetic.matrix import Entries, row_maxima
 from credal_solvers.arithmetic.rationals import Array
 from credal_solvers.arithmetic.rounding import small_share
-from credal_solvers.arithmetic.tolerances import RTOL
+from credal_solvers.arithmetic.tolerances import RTOL, UNDERFLOW
 from credal_solvers.lp.facial_reduction import upper_bounds
 from credal_solvers.lp.program import operators
+from credal_solvers.lp.settling.row_basis import MAX_DENSE_ENTRIES, as_array, independent
 from credal_solvers.lp.settling.rows import PREFERENCE, WorkingRows
-
-# No dense matrix of more entries than this is formed.
-MAX_DENSE_ENTRIES = 9_000_000
-# Beyond this many entries, the equalities' Gram matrix is much quicker to factorise than they are.
-GRAM_ENTRIES = 20_000
-# It has half their digits, so a pivot below this share of its row's length may be noise.
-GRAM_PIVOT = 1e-5
 
 
 class Dependence(NamedTuple):
@@ -25,7 +19,7 @@ class Dependence(NamedTuple):
 
     Attributes:
         kept: The indices of those equalities.
-        rest: The indices of the other rows.
+        rest: The indices of the other equalities, and of the inequalities that are nearly spanned.
         weights: For each of the rest, the nearest combination.
         implied: A mask of the rest that may be dropped, being within rounding of that.
     """
@@ -38,19 +32,15 @@ class Dependence(NamedTuple):
 
 def dependence(work: WorkingRows, equal: Array, dead: Array) -> Dependence | None:
     """How the rows depend on these equalities, apart from the dead columns. None if not sought."""
-    equal, tested = work.present & equal, work.present & ~equal & work.untried
-    count, width = int(equal.sum()), len(dead)
-    chosen = np.flatnonzero(equal | tested & (tested.sum() * width <= MAX_DENSE_ENTRIES))
-    if not (count and len(chosen) > 1 and work.untried[chosen].any() and work.has_computed):
-        return None
-    if count * min(count, width) > MAX_DENSE_ENTRIES:
+    equal, chosen = work.present & equal, np.flatnonzero(work.present & (equal | work.untried))
+    if not (equal.any() and len(chosen) > 1 and work.untried[chosen].any() and work.has_computed):
         return None
     if work.allows_bulk:
         return _combinations(work, chosen, equal, 1.0 * ~dead)
     # If events may be rare, each column is scaled to its range and held to its own rounding, so
     # that the row of a rare event is not taken for rounding.
     cone = work.relaxation()
-    scale = upper_bounds(cone.rows, cone.equal, np.ones(width)) * ~dead
+    scale = upper_bounds(cone.rows, cone.equal, np.ones(len(dead))) * ~dead
     found = _combinations(work, chosen, equal, scale)
     if found and equal[found.rest].any() and not found.implied.any():
         return _among_large_rows(work, np.flatnonzero(equal), dead) or found
@@ -74,26 +64,35 @@ def _combinations(
     work: WorkingRows, chosen: Array, equal: Array, scale: Array
 ) -> Dependence | None:
     """How the chosen rows depend on the equalities among them, with the columns at this scale."""
-    from scipy.linalg import cho_solve
-
     rows, sizes, unit = _scaled(work, chosen, scale)
     # Pivoting takes large rows first. So scaling up keeps the structural ones, the typed ones, and
-    # those of small bounds, which would lose digits as differences of large ones.
-    priority = np.where(work.computed[chosen] & ~work.small[chosen], 1, PREFERENCE)
+    # those of small bounds, which would lose digits as differences of large ones. Of the rest, the
+    # largest can best absorb the others' rounding.
+    large, magnitudes = (work.computed & ~work.small)[chosen], work.magnitudes[chosen]
+    shares = magnitudes * large / magnitudes.max(where=large, initial=UNDERFLOW)
+    priority = np.where(large, 2 - shares, PREFERENCE)
     priority[~work.untried[chosen]] = PREFERENCE**2
     candidates = np.flatnonzero(equal[chosen])
-    order, triangle = _independent(rows[candidates], priority[candidates], work.eps**0.5)
-    kept, rest = candidates[order], np.delete(np.arange(len(chosen)), candidates[order])
+    if not (basis := independent(rows[candidates], priority[candidates], work.eps**0.5)):
+        return None
+    kept, solve = candidates[basis[0]], basis[1]
+    # An inequality that is far from their span shows it on any one vector orthogonal to them.
+    spanning, probe = rows[kept], np.sin(1.0 + np.arange(len(scale)) ** 2)
+    for _ in range(2 * bool(len(kept))):
+        probe = probe - spanning.T @ solve((spanning @ probe)[:, None])[:, 0]
+    near = ~equal[chosen] & (abs(rows @ probe) <= work.eps**0.25 * sizes.sum(axis=1))
+    near &= near.sum() * len(scale) <= MAX_DENSE_ENTRIES
+    rest = np.setdiff1d(np.flatnonzero(equal[chosen] | near), kept)
     if len(rest) * len(scale) > 2 * MAX_DENSE_ENTRIES:
         return None
     # Least squares by the seminormal equations, which are accurate once corrected (Björck 1987).
-    spanning, residual, weights = rows[kept], _array(rows[rest]), np.zeros((len(rest), len(kept)))
+    residual, weights = as_array(rows[rest]), np.zeros((len(rest), len(kept)))
     for _ in range(3 * bool(weights.size)):
-        step = cho_solve((triangle, False), spanning @ residual.T, check_finite=False).T
+        step = solve(spanning @ residual.T).T
         weights, residual = weights + step, residual - step @ spanning
     own = work.roundings[chosen]
     coarsest = np.maximum(own[rest], (own[kept] * (abs(weights) > RTOL)).max(axis=1, initial=0))
-    rounding = coarsest[:, None] * (_array(sizes[rest]) + abs(weights) @ sizes[kept])
+    rounding = coarsest[:, None] * (as_array(sizes[rest]) + abs(weights) @ sizes[kept])
     if work.allows_bulk:
         rounding = rounding.max(axis=1, keepdims=True)
     implied = (abs(residual) <= rounding).all(axis=1) & work.untried[chosen[rest]]
@@ -111,30 +110,3 @@ def _scaled(work: WorkingRows, chosen: Array, scale: Array) -> tuple[Any, Any, A
     value[places.searchsorted(summed.row * len(scale) + summed.column)] = summed.value
     entries = Entries(row, column, value * scale[column] / unit[row], size / unit[row])
     return *operators(entries, part.shape), unit
-
-
-def _independent(rows: Any, priority: Array, least: float) -> tuple[Array, Array]:
-    """Rows that are further than `least` from the span of those before, and their factor `R`.
-
-    They are chosen by QR factorisation with column pivoting (Businger and Golub 1965), or by the
-    pivoted Cholesky factorisation of the Gram matrix, which gives the same `R`.
-    """
-    from scipy.linalg import lapack, qr
-
-    (count, width), noise = rows.shape, np.zeros(rows.shape[0])
-    if count * width <= GRAM_ENTRIES or count**2 > min(MAX_DENSE_ENTRIES, 25 * width**2):
-        weighted = _array(rows).T * priority
-        triangle, order = qr(weighted, True, mode="raw", pivoting=True, check_finite=False)[1:]
-    else:
-        gram = _array(rows @ rows.T)
-        noise = GRAM_PIVOT * np.sqrt(gram.diagonal())
-        triangle, order, rank, _ = lapack.dpstrf((gram * priority * priority[:, None]).T, 0.0)
-        triangle, order = triangle[:rank], order - 1
-    order = order[: len(triangle)]
-    pivots = abs(triangle.diagonal()) / priority[order]
-    rank = np.argmin(np.append(pivots > np.maximum(least, noise[order]), False))
-    return order[:rank], triangle[:rank, :rank] / priority[order[:rank]]
-
-
-def _array(matrix: Any) -> Array:
-    return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()

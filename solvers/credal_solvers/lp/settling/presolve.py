@@ -75,7 +75,18 @@ def pin_collapse(work: WorkingRows, face: Face, collapse: Collapse) -> bool:
     """
     y, tight, dead = np.zeros(len(work.equal)), np.zeros_like(work.equal), np.zeros_like(work.dead)
     y[face.rows], tight[face.rows] = collapse.multipliers, (collapse.strain > 0) & ~face.equal
-    dead[face.columns], equal = collapse.dead, work.equal | tight
+    dead[face.columns], rows = collapse.dead, work.cone.rows
+    if _pin_if_proved(work, y.copy(), tight, dead):
+        return True
+    # A small bound has little strain beside large rows, even with as great a multiplier.
+    parts = y * row_maxima(rows.row, abs(rows.rounded_values), len(y))
+    wider = (parts > LARGE_SHARE * abs(parts).max()) & ~work.equal
+    return bool((wider & ~tight).any()) and _pin_if_proved(work, y, tight | wider, dead)
+
+
+def _pin_if_proved(work: WorkingRows, y: Array, tight: Array, dead: Array) -> bool:
+    """`pin_collapse` for these masks of rows and columns. It overwrites the multipliers `y`."""
+    equal = work.equal | tight
     found = dependence(work, equal, work.dead | dead)
     if not found or not found.implied[equal[found.rest]].all():
         return False
