@@ -41,16 +41,26 @@ class Rule(NamedTuple):
 
 
 def posterior_minima(
-    rule: Rule, weights: Array, gambles: Array, count: int, members: bool, rtol: float
+    rule: Rule,
+    weights: Array,
+    gambles: Array,
+    count: int,
+    members: bool,
+    rtol: float,
+    doubled: bool = False,
 ) -> tuple[Array, Any]:
-    """Each row's least posterior mean, or NaN if it is not certain, and its posterior or None."""
+    """Each row's least posterior mean, or NaN if it is not certain, and its posterior or None.
+
+    If `doubled`, the rule is for the first half of the outcomes, and the mass of each may go to
+    its twin in the second half instead.
+    """
     (kind, *tables), n = rule, gambles.shape[1]
     values, found = np.full(count, np.nan), np.empty((count * members, n))
     tables = [np.ascontiguousarray(table).view() for table in (*tables, weights, gambles)]
     for table in tables:  # numba would compile again for each other mix of flags
         table.flags.writeable = False
-    scratch = np.empty((5, n)), np.empty(n + 1, np.intp)
-    kernel_of(_iterate)(kind, *tables, float(rtol), values, found, *scratch)
+    scratch = np.empty((6, n)), np.empty(n + 1, np.intp)
+    kernel_of(_iterate)(kind, *tables, float(rtol), doubled, values, found, *scratch)
     return values, found if members else None
 
 
@@ -71,6 +81,7 @@ def _iterate(
     weights: Array,
     gambles: Array,
     rtol: float,
+    doubled: bool,
     values: Array,
     found: Array,
     scratch: Array,
@@ -79,7 +90,8 @@ def _iterate(
     """Write the values that are certain, and their posteriors if `found` has rows."""
     count, n, members = len(values), gambles.shape[1], len(found) > 0
     costs, p, errors, keys, rooms = scratch[0], scratch[1], scratch[2], scratch[3], scratch[4]
-    rounding = (n + 8) * EPS
+    rounding, half = (n + 8) * EPS, n // 2 * doubled
+    merged = scratch[5, :half] if doubled else costs
     for row in range(count):
         f, w = gambles[min(row, len(gambles) - 1)], weights[min(row, len(weights) - 1)]
         a, b = first[min(row, len(first) - 1)], second[min(row, len(second) - 1)]
@@ -89,14 +101,20 @@ def _iterate(
         for step in range(MAX_ROW_STEPS if in_range else 0):
             for i in range(n):
                 costs[i] = w[i] * (f[i] - target) if target < np.inf else -w[i]
+            for i in range(half):
+                merged[i] = min(costs[i], costs[half + i])
             if kind == FILL:
-                _fill(costs, a, b, own[0], own[1], p, errors, keys, rooms)
+                _fill(merged, a, b, own[0], own[1], p, errors, keys, rooms)
             elif kind == NESTED:
-                _nested(costs, a, b, at, p, errors)
+                _nested(merged, a, b, at, p, errors)
             elif kind == BAND:
-                _band(costs, a, b, p, errors, stack)
+                _band(merged, a, b, p, errors, stack)
             else:
-                _focal(costs, a, b, at, p, errors)
+                _focal(merged, a, b, at, p, errors)
+            for i in range(half):
+                moves = costs[half + i] < costs[i]
+                p[i], p[half + i] = p[i] * (not moves), p[i] * moves
+                errors[i], errors[half + i] = errors[i] * (not moves), errors[i] * moves
             evidence = mean = size = gain = doubt = unknown = 0.0
             for i in range(n):
                 joint = w[i] * p[i]

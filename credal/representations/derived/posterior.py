@@ -20,6 +20,7 @@ from credal.representations.derived.bayes_equation import (
     step_in_floats,
     step_through,
 )
+from credal.representations.derived.refinement import Refinement
 from credal.representations.greedy import SMALLEST, Rule, kernel_pays, posterior_minima
 from credal.representations.likelihood import Likelihood, Weights
 from credal_solvers.arithmetic.matrix import Matrix
@@ -227,13 +228,17 @@ class Posterior(Representation):
                 found[rows] = points
         return values.reshape(shape), found.reshape(*shape, n) if members else None
 
+    @property
+    def _ruled(self) -> Representation:
+        """The set whose greedy rule the kernel follows: the prior, or the one that it doubles."""
+        prior = self.prior
+        return prior.coarse if isinstance(prior, Refinement) and prior.is_doubled else prior
+
     @cached_property
     def _tables(self) -> tuple[Rule, Array] | None:
         """The prior's rule and the weights, unless some of their numbers are too small."""
-        rule, weights = (
-            None if self.prior.exact else self.prior.greedy_rule(),
-            self.likelihood.weights,
-        )
+        rule = None if self.prior.exact else self._ruled.greedy_rule()
+        weights = self.likelihood.weights
         if rule is None or 2.0**-weights.depth < 2 * SMALLEST:
             return None
         if any(((table > 0) & (table < SMALLEST)).any() for table in rule[1:4]):
@@ -253,7 +258,8 @@ class Posterior(Representation):
                 table if len(table) == 1 else table[owners(own, shape, rows)]
                 for table, own in zip(tables, shapes, strict=True)
             )
-            return Rule(kind, *parts), w, f, rows.stop - rows.start, members, rtol
+            doubled = self._ruled is not self.prior
+            return Rule(kind, *parts), w, f, rows.stop - rows.start, members, rtol, doubled
 
         return joined(
             posterior_minima,

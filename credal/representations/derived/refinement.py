@@ -66,6 +66,11 @@ class Refinement(Representation):
         return self.coarse, least, lambda p: p.take(self.index, -1) * chosen
 
     @cached_property
+    def is_doubled(self) -> bool:
+        """Whether it lists the coarse outcomes twice over, as for a likelihood within bounds."""
+        return np.array_equal(self.index, np.tile(np.arange(self.coarse.n), 2))
+
+    @cached_property
     def _layers(self) -> Array:
         """Row `k` has each coarse outcome's `k`th fine outcome, or its last if it has fewer."""
         counts = np.bincount(self.index)
