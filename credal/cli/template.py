@@ -19,4 +19,4 @@ def template(out: Path, quantiles: bool) -> None:
         if out.is_file() and out.stat().st_size:
             raise ValueError(f"{out} exists already: choose another name, to keep what it holds")
         write_table(cells(quantiles), out, "Sheet")
-    say(f"Wrote {out}. Fill it in, then run: credal check {out}")
+    say(f"Wrote {out}. Fill it in, then run: credal {'summary' if quantiles else 'check'} {out}")

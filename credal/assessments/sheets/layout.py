@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from credal.assessments.sheets.errors import SheetError, WorksheetRow
 from credal.assessments.sheets.files import MAX_SHEET_COLUMNS, TOP, Grid, check_size
 from credal.assessments.sheets.headings import HeadingRow, heads_bounds, is_heading, roles
-from credal.assessments.sheets.levels import LIKE_A_LEVEL
+from credal.assessments.sheets.levels import AS_QUANTILES, LIKE_A_LEVEL
 from credal.assessments.sheets.tokens import TWO_FACED, Notation, excerpt, trimmed
 
 DECIMAL = re.compile(r"[0-9]*([.,])[0-9]+([eE]\S+)?\s?%?")
@@ -117,8 +117,8 @@ class Layout:
         missing = " or ".join(repr(name) for name in needed if name not in found[at])
         typed = ", ".join(trimmed(cell) for cell in top[at] if cell is not None)
         cause = f"no column is headed {missing} among {excerpt(typed)}"
-        if sum(bool(LIKE_A_LEVEL.search(trimmed(cell))) for cell in top[at]) > 1:
-            cause += "; if these are quantiles, head the columns such as question, 5%, 50%, 95%"
+        if any(LIKE_A_LEVEL.search(trimmed(cell)) for cell in top[at]):
+            cause += f"; {AS_QUANTILES}"
         return SheetError([(self.row(at), cause)])
 
     @cached_property

@@ -23,6 +23,12 @@ LEVEL = re.compile(
 LIKE_A_LEVEL = re.compile(
     r"\d ?%|\dth\b|^[pqx]?[\d.]{1,5}$(?<!\d{4})|quantile|percentile|quartile|median", re.IGNORECASE
 )
+# One that, between a least and a greatest value, suggests quantiles rather than bounds.
+LIKE_A_MIDDLE = re.compile(rf"{LIKE_A_LEVEL.pattern}|best|likely|central|mid", re.IGNORECASE)
+AS_QUANTILES = (
+    "if these are quantiles, head the columns such as question, 5%, 50%, 95%, "
+    "with a row for each expert's answer"
+)
 
 
 def levels(row: Sequence[Any]) -> dict[int, Fraction]:

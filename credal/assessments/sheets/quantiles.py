@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from credal.assessments.sheets import bounds
 from credal.assessments.sheets.bounds import Figure, is_blank, text_of
 from credal.assessments.sheets.excalibur import is_missing
-from credal.assessments.sheets.headings import letter
+from credal.assessments.sheets.headings import heading, letter
 from credal.assessments.sheets.layout import Layout, Line, is_comment
 from credal.assessments.sheets.likeness import declares
 from credal.assessments.sheets.notes import NUMERALS
@@ -31,6 +31,7 @@ SCALES = {
     **dict.fromkeys(["uni", "uniform", "lin", "linear"], False),
     **dict.fromkeys(["log", "logarithmic"], True),
 }
+UNIT = "unit", "units"
 POSITIVE, REAL = Range(0, math.inf), Range(-math.inf, math.inf)
 
 
@@ -41,6 +42,14 @@ class Answer(NamedTuple):
     question: str
     figures: dict[int, Figure]
     positive: bool | None
+
+    @property
+    def unit(self) -> str:
+        """What a column of units says of its numbers, if anything."""
+        cells, others = self.line.cells, self.line.columns.others
+        found = (at for at, name in others.items() if heading(name).words in UNIT and cells[at:])
+        text = next((text_of(cells[at]) for at in found), "")
+        return "" if is_blank(text) or is_comment(text) or not self.figures else text
 
     @property
     def columns(self) -> dict[Fraction, list[int]]:
@@ -187,6 +196,24 @@ def range_of(name: str, answers: Sequence[Answer], declared: Any) -> Range:
     if declared is not None:
         raise ValueError(f"{excerpt(name)} has quantiles, so declare it as a range, as in 0 .. 10")
     return POSITIVE if {answer.positive for answer in answers} - {None} == {True} else REAL
+
+
+def describes_question(note: str) -> bool:
+    """Whether the column of notes with this heading is about the question, and not the answer."""
+    return heading(note).words in ("description", *UNIT)
+
+
+def other_units(name: str, answers: Sequence[Answer]) -> Iterator[tuple[int, str]]:
+    """The row and the fault of each answer whose unit is not that of the first with one."""
+    units = [(answer.line, unit) for answer in answers if (unit := answer.unit)]
+    for line, unit in units:
+        first, usual = units[0]
+        if unit.casefold().split() != usual.casefold().split():
+            cause = (
+                f"{excerpt(name)} is in {excerpt(unit)} here, but in {excerpt(usual)} in row "
+                f"{first.place}: use one unit, or put '# ' before the heading if they mean the same"
+            )
+            yield line.row, cause
 
 
 def percent_and_plain(answers: Sequence[Answer]) -> tuple[Answer | None, Answer | None]:

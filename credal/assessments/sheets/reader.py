@@ -17,6 +17,7 @@ from credal.assessments.sheets.declarations import Named, declared_name, declare
 from credal.assessments.sheets.errors import MAX_PROBLEMS, SheetError
 from credal.assessments.sheets.headings import heading, heads_bounds, is_heading
 from credal.assessments.sheets.layout import Layout, Line
+from credal.assessments.sheets.levels import AS_QUANTILES, LIKE_A_MIDDLE
 from credal.assessments.sheets.names import Names, Undeclared
 from credal.assessments.sheets.notes import Notes, Stray, stray_declarations
 from credal.assessments.sheets.parser import Parser
@@ -299,6 +300,8 @@ class _Reader:
                 if given is not None and name not in declared:
                     raise Names(given).undeclared(name, compared=True)
                 variables[name] = quantiles.range_of(name, own, declared.get(name))
+            for row, cause in quantiles.other_units(name, own):
+                self._refuse(row, cause)
             percent, plain = quantiles.percent_and_plain(own)
             if percent:
                 self._percent.add(name)
@@ -343,8 +346,11 @@ class _Reader:
         tries = (row for row, text in events if re.match("[^(#]*[:|]", text))
         if (row := next(tries, None)) is not None:
             cause = "no variable is declared: write one as 'name: a | b | c', in one cell"
-        if not heads_bounds(first.grid.rows[first.heading]):
+        headings = first.grid.rows[first.heading]
+        if not heads_bounds(headings):
             cause = "no question follows the headings"
+        elif any(LIKE_A_MIDDLE.search(trimmed(cell)) for cell in headings):
+            cause += f"; {AS_QUANTILES}"
         return SheetError(self._problems or [(row or first.row(first.heading), cause)])
 
     def _rule(self, line: Line) -> Event | None:

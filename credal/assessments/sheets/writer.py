@@ -89,6 +89,8 @@ def _delimiter(path: Path) -> str:
     suffix = path.suffix.lower()
     if suffix == ".xml":
         raise ValueError("a .xml file would be read as a fault tree: write .xlsx or .csv")
+    if suffix in (".html", ".htm"):  # a browser would take the cells for markup
+        raise ValueError(f"a {suffix} file is for a page, not a table: write .xlsx or .csv")
     if suffix == ".dtt":
         raise ValueError("a .dtt file can hold no bounds on a probability: write .xlsx or .csv")
     return "" if files.is_workbook(path) else "\t" if suffix == ".tsv" else ","
