@@ -1,6 +1,7 @@
 """An axis with round ticks that suits some numbers: linear, or logarithmic if they span decades."""
 
 import math
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -31,7 +32,7 @@ def probability_axis(values: Iterable[float]) -> Axis:
 
     Examples:
         >>> probability_axis([0, 2e-6, 4e-5])
-        Axis(ticks=[1e-06, 1e-05, 0.0001], log=True)
+        Axis(ticks=[1e-06, 3e-06, 1e-05, 3e-05, 0.0001], log=True)
     """
     inner = [value for value in values if value not in (0, 1)] or [0.5]
     if 0 < min(inner) < RARE and max(inner) < 1:
@@ -70,4 +71,9 @@ def _linear(low: float, high: float) -> Axis:
 def _logarithmic(low: float, high: float) -> Axis:
     first, last = math.floor(math.log10(max(low, 1e-250))), math.ceil(math.log10(max(high, 1e-249)))
     step = math.ceil((last - first) / (MAX_TICKS - 1))
+    # Whole decades would leave a short span with few ticks, and much of the axis empty.
+    finer = [float(f"{digit}e{power}") for power in range(first, last + 1) for digit in (1, 3)]
+    finer = finer[max(bisect_right(finer, low) - 1, 0) : bisect_left(finer, high) + 1]
+    if 2 < len(finer) <= MAX_TICKS:
+        return Axis(finer, True)
     return Axis([float(f"1e{power}") for power in range(last, first - step, -step)][::-1], True)

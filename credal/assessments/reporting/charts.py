@@ -6,10 +6,13 @@ from typing import NamedTuple
 
 from credal.assessments.references import names_of
 from credal.assessments.reporting.axes import Axis, probability_axis, value_axis
+from credal.assessments.reporting.figures import digits_for
 from credal.assessments.reporting.questions import Claim, Question
 from credal.assessments.statements import Statement
 
 Pair = tuple[float, float]
+# A number gets at least this many.
+DIGITS = 4
 
 
 class Dot(NamedTuple):
@@ -44,13 +47,14 @@ class Lane(NamedTuple):
 
 
 class Chart(NamedTuple):
-    """A question's lanes. The `band` is shaded behind them all."""
+    """A question's lanes. The `band` is shaded behind them all, and numbers get `digits`."""
 
     title: str
     axis: Axis
     lanes: Sequence[Lane]
     band: Pair | None
     remark: str
+    digits: int
 
 
 def chart(
@@ -61,7 +65,10 @@ def chart(
     ends = ends or [end for lane in lanes for end in lane.ends]
     axis = probability_axis(ends) if question.quantity.is_probability else value_axis(ends)
     title = str(question.quantity) if question.variable is None else question.name
-    return Chart(title, axis, lanes, band, remark)
+    stated = [end for lane in lanes if lane.kind == "stated" for end in lane.ends]
+    groups = [[*stated, *(dot.value for lane in lanes for dot in lane.dots)], axis.ticks]
+    groups += [list(lane.ends) for lane in lanes if lane.kind != "stated"]
+    return Chart(title, axis, lanes, band, remark, max(digits_for(own, DIGITS) for own in groups))
 
 
 def stated_lanes(

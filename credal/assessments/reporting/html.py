@@ -1,6 +1,7 @@
 """A report or a summary as HTML: the agenda of conflicts, and a chart for each question."""
 
 import math
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache, cached_property, lru_cache
@@ -11,16 +12,20 @@ from credal.assessments.references import experts_of, joined, name_of, quoted
 from credal.assessments.reporting import text
 from credal.assessments.reporting.agenda_text import MAX_QUOTED, sole_author
 from credal.assessments.reporting.charts import Chart, Lane, Pair, chart, stated_lanes
+from credal.assessments.reporting.figures import figure, level_name, percent
 from credal.assessments.reporting.pooled import Pooled, pooled_answers, remark_on
 from credal.assessments.reporting.questions import Question, crossing, questions_of
 from credal.assessments.sheets.errors import SheetError
-from credal.common.wording import decimal, printable
+from credal.assessments.sheets.quantiles import describes_question
+from credal.common.wording import printable
 from credal.errors import CredalError
 
 # Each member of a conflict is set against what the others imply, unless there are too many.
 MAX_CONFLICT = 12
 # Of a long agenda, this many conflicts are drawn, and the rest are listed.
 FIRST_DRAWN = 6
+# More questions than this get an index.
+MAX_UNINDEXED = 12
 
 
 class Item(NamedTuple):
@@ -121,19 +126,42 @@ class Page:
     def _stated(self) -> dict[Question, list[Lane]]:
         return {q: stated_lanes(self._statements, q.claims, self.marks) for q in self.questions}
 
-    def numbers(self, lane: Lane) -> list[tuple[str, bool]]:
+    def numbers(self, lane: Lane, digits: int) -> list[tuple[str, bool]]:
         """The texts beside a lane, and whether each is a median's."""
         if not lane.dots:
-            return [(_span(lane.ends), False)]
+            return [(_span(lane.ends, digits), False)]
         usual = [dot.chance for dot in lane.dots] == self.levels
         return [
-            (_short(dot.value) + ("" if usual else f" ({_span(dot.chance)})"), dot.median)
+            (_short(dot.value, digits) + ("" if usual else f" ({_chance(dot.chance)})"), dot.median)
             for dot in lane.dots
         ]
 
-    def width(self, lanes: Sequence[Lane]) -> int:
-        """How many characters the texts beside some lanes need."""
-        return max(sum(len(words) + 2 for words, _ in self.numbers(lane)) for lane in lanes)
+    def width(self, drawn: Chart) -> int:
+        """How many characters the texts beside a chart's lanes need."""
+        texts = (self.numbers(lane, drawn.digits) for lane in drawn.lanes)
+        return max(sum(len(words) + 2 for words, _ in own) for own in texts)
+
+    @property
+    def dotted(self) -> bool:
+        """Whether any answer is drawn as quantiles."""
+        return any(lane.dots for lanes in self._stated.values() for lane in lanes)
+
+    @property
+    def unnumbered(self) -> bool:
+        """Whether an interval is in a conflict that has no number."""
+        lanes = (lane for lanes in self._stated.values() for lane in lanes)
+        return any(0 in lane.conflicts and not lane.dots for lane in lanes)
+
+    @property
+    def indexed(self) -> bool:
+        """Whether there are too many questions to find one by scrolling."""
+        return len(self.questions) > MAX_UNINDEXED
+
+    def notes(self, question: Question) -> list[str]:
+        """The wording and the unit of a question in a table of quantiles, if its rows give them."""
+        rows = (self._statements[claim.statement] for claim in question.claims if claim.cut)
+        found = {name: cell for row in rows for name, cell in row.columns.items() if cell}
+        return [str(cell) for name, cell in found.items() if describes_question(name)]
 
     def charts(self) -> Iterator[Chart]:
         """One for each question."""
@@ -145,7 +173,7 @@ class Page:
             if line := self.pooled.get(question):
                 name = "pooled" if line.experts else "implied"
                 found = {name: line.bounds} | {
-                    f"{name} {'median' if level == 0.5 else level}": bounds
+                    f"{name} {level_name(level)}": bounds
                     for level, bounds in line.quantiles.items()
                 }
                 lanes += [Lane("pooled", k, _pair(v)) for k, v in found.items() if v is not None]
@@ -223,17 +251,32 @@ def _templates() -> Any:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters |= {"printable": lru_cache(4096)(printable), "short": _short, "span": _span}
+    templates.filters |= {
+        "printable": lru_cache(4096)(printable),
+        "short": _short,
+        "tick": _tick,
+        "chance": _chance,
+    }
     templates.globals |= {"name_of": name_of, "quoted": quoted, "text": text}
     return templates
 
 
-@lru_cache(maxsize=4096)
-def _short(value: float) -> str:
-    """The page's one format: a decimal, to four digits unless it is short."""
-    digits = decimal(abs(float(value)), 4) if math.isfinite(value) else "\u221e"
-    return "\u2212" * (value < 0) + digits
+def _short(value: float, digits: int) -> str:
+    """The page's one format: a decimal, with a proper minus sign, and long ones in thousands."""
+    size = figure(abs(value), digits) if math.isfinite(value) else "\u221e"
+    size = re.sub(r"^\d{5,}", lambda whole: f"{int(whole[0]):_}".replace("_", "\u202f"), size)
+    return "\u2212" * (value < 0) + size
 
 
-def _span(ends: Pair) -> str:
-    return " to ".join(dict.fromkeys(map(_short, ends)))
+def _tick(value: float, drawn: Chart) -> str:
+    if drawn.axis.log and value >= 1e6:
+        return f"{value:.0e}".replace("e+0", "e").replace("e+", "e")
+    return _short(value, drawn.digits)
+
+
+def _span(ends: Pair, digits: int) -> str:
+    return " to ".join(dict.fromkeys(_short(end, digits) for end in ends))
+
+
+def _chance(levels: Pair) -> str:
+    return " to ".join(dict.fromkeys(map(percent, levels)))

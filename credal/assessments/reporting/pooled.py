@@ -6,6 +6,7 @@ from fractions import Fraction
 from statistics import mean
 from typing import Any
 
+from credal.assessments.independence.links import mentioned
 from credal.assessments.references import by_expert, experts_of, joined, names_of
 from credal.assessments.reporting.questions import Question
 from credal.assessments.statements import Statement
@@ -14,10 +15,12 @@ from credal.common.progress import Progress
 from credal.errors import ImpossibleEvidenceError, SureLossError, TooLargeError, UnresolvedError
 from credal.interval import Interval
 from credal.sets.base import CredalSet
+from credal.spaces.parts import Key, Parts
 
-# The levels at which a continuous question is summarised.
+# The levels at which a continuous question is summarised, unless a table has its own.
 LEVELS = 0.05, 0.5, 0.95
-NO_ANSWER = "no answer"
+MAX_LEVELS = 7
+NO_ANSWER, CONFLICT = "no answer", "the statements conflict"
 
 
 @dataclass(frozen=True)
@@ -29,7 +32,7 @@ class Pooled:
         experts: Those who answered it.
         continuous: Whether it has `quantiles` rather than `bounds`.
         bounds: Those on its probability or its mean.
-        quantiles: The bounds on the quantile at each of the levels 0.05, 0.5 and 0.95.
+        quantiles: The bounds on the quantile at each of the summary's `levels`.
         left_out: The experts who are not pooled, since they contradict themselves.
         conflict: The indices of the statements that left them out, or that leave no bounds.
         remark: Why there are no bounds, if there are none.
@@ -68,6 +71,16 @@ def remark_on(line: Pooled, statements: Sequence[Statement]) -> str:
     return f"{left_out}; {line.remark}" if line.remark else left_out
 
 
+def levels_of(beliefs: Any) -> tuple[float, ...]:
+    """The levels at which the experts were asked, with the median. Of many, just the outer ones."""
+    layouts = beliefs.sheet.layouts if beliefs.sheet else ()
+    tables = {line.columns for layout in layouts for line in layout.lines}
+    asked = {float(p) for table in tables for p in table.levels.values() if 0 < p < 1}
+    if len(asked | {0.5}) > MAX_LEVELS:
+        asked = {min(asked), max(asked)}
+    return tuple(sorted(asked | {0.5})) if asked - {0.5} else LEVELS
+
+
 def pooled_answers(beliefs: Any, questions: Sequence[Question], pool: Any) -> Iterator[Pooled]:
     """A line for each question about some `Assessments`."""
     if beliefs.sheet and beliefs.experts:
@@ -85,10 +98,13 @@ class _Panels:
     def __init__(self, beliefs: Any, pool: Any) -> None:
         self._beliefs, self._pool, self._statements = beliefs, pool, beliefs.statements
         self._topics = Topics(beliefs.space, beliefs.statements)
-        self._sets: dict[tuple[int, ...], CredalSet | tuple[int, ...]] = {}
+        self._independent = Parts(beliefs.space, list(map(mentioned, beliefs.statements)))
+        self._levels = levels_of(beliefs)
+        self._sets: dict[tuple[Key, tuple[int, ...]], CredalSet | tuple[int, ...] | None] = {}
 
     def answer(self, question: Question) -> Pooled:
-        experts, among = self._answered(question), self._topics.bearing_on(question.quantity)
+        part = self._independent.around(self._topics.variables(question.quantity, given=True))
+        experts, among = self._answered(question), self._independent.scopes(part)
         heard, remark = {None, *experts}, ""
         conflict: list[int] = []
         found: dict[str, Any] = {}
@@ -98,17 +114,19 @@ class _Panels:
                 if len(heard) == 1 and (experts or not own):
                     remark = "no pool" if experts else NO_ANSWER
                     break
-                sets = [self._set(part, question) for part in self._parts(own, question)]
+                sets = [self._set(part, each, question) for each in self._terms(own, question)]
                 members = next((each for each in sets if isinstance(each, tuple)), None)
-                if members is None:
-                    found = _bounds(sets, question)
+                if any(each is None for each in sets):
+                    remark = "no pool, since those who answered have no weight"
+                elif members is None:
+                    found = _bounds(sets, question, self._levels)
                 else:
                     conflict += members
                     authors = experts_of([self._statements[at] for at in members])
                     if len(authors) == 1 and not _is_named(self._pool, "conjunction"):
                         heard.remove(authors[0])
                     else:
-                        remark = "the statements conflict"
+                        remark = CONFLICT
         except ImpossibleEvidenceError:
             remark = "the condition has probability zero"
         except (TooLargeError, UnresolvedError):
@@ -130,7 +148,7 @@ class _Panels:
             return tuple(expert for expert in self._beliefs.experts if expert in found)
         return experts_of([self._statements[claim.statement] for claim in question.claims])
 
-    def _parts(self, indices: tuple[int, ...], question: Question) -> list[tuple[int, ...]]:
+    def _terms(self, indices: tuple[int, ...], question: Question) -> list[tuple[int, ...]]:
         """The statements of the sets whose bounds are averaged.
 
         A mean is linear, so its bounds in an equal pool are the means of the experts' own. Their
@@ -143,23 +161,35 @@ class _Panels:
             return [indices]
         return [tuple(indices[at] for at in sorted(common + own)) for own in groups.values()]
 
-    def _set(self, indices: tuple[int, ...], question: Question) -> CredalSet | tuple[int, ...]:
-        """The pool of these statements' authors, or else a conflict."""
-        if indices not in self._sets:
-            own = self._beliefs.take(indices)
-            own.panel = self._beliefs.experts  # whom weights may name
+    def _set(
+        self, part: Key, indices: tuple[int, ...], question: Question
+    ) -> CredalSet | tuple[int, ...] | None:
+        """The pool of these statements' authors, or a conflict, or None if none has weight.
+
+        It is built on the `part` alone, so that its cost does not grow with the other questions.
+        """
+        if (key := (part, indices)) not in self._sets:
+            beliefs, pool, asked = self._beliefs, self._pool, question.quantity
+            statements = [self._statements[at] for at in indices]
+            own = type(beliefs)(self._independent.space(part), statements, exact=beliefs.exact)
+            own.panel = beliefs.experts  # whom weights may name
             try:
-                self._sets[indices] = own.credal_set(self._pool, answered=question.quantity)
+                heard = (
+                    isinstance(pool, str)
+                    or not own.experts
+                    or any(own.groups(pool, answered=asked))
+                )
+                self._sets[key] = own.credal_set(pool, answered=asked) if heard else None
             except SureLossError as error:
-                self._sets[indices] = tuple(indices[at] for at in error.conflict)
-        return self._sets[indices]
+                self._sets[key] = tuple(indices[at] for at in error.conflict)
+        return self._sets[key]
 
 
 def _is_named(pool: Any, name: str) -> bool:
     return isinstance(pool, str) and pool == name
 
 
-def _bounds(sets: Sequence[Any], question: Question) -> dict[str, Any]:
+def _bounds(sets: Sequence[Any], question: Question, levels: Sequence[float]) -> dict[str, Any]:
     members, *others = sets
     if others:
         lower, upper = zip(*(each.bounds(question.quantity.gamble) for each in sets), strict=True)
@@ -168,7 +198,7 @@ def _bounds(sets: Sequence[Any], question: Question) -> dict[str, Any]:
         members = members.condition(question.quantity.given)
     if question.variable is None:
         return {"bounds": members.bounds(question.quantity.gamble)}
-    lower, upper = members.quantile(question.variable, [Fraction(str(p)) for p in LEVELS])
+    lower, upper = members.quantile(question.variable, [Fraction(str(p)) for p in levels])
     return {
-        "quantiles": dict(zip(LEVELS, map(Interval, lower.tolist(), upper.tolist()), strict=True))
+        "quantiles": dict(zip(levels, map(Interval, lower.tolist(), upper.tolist()), strict=True))
     }

@@ -7,15 +7,21 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from credal.assessments.reporting.figures import digits_for, figure, level_name
 from credal.assessments.reporting.html import summary_page
-from credal.assessments.reporting.pooled import LEVELS, Pooled, pooled_answers, remark_on
+from credal.assessments.reporting.pooled import (
+    CONFLICT,
+    Pooled,
+    levels_of,
+    pooled_answers,
+    remark_on,
+)
 from credal.assessments.reporting.questions import Question, questions_of
 from credal.assessments.sheets.bounds import SIDES
 from credal.assessments.sheets.writer import write_table
-from credal.common.wording import decimal, printable
+from credal.common.wording import printable
 from credal.interval import Interval
 
-QUANTILES = "5%", "median", "95%"
 POOLS = {
     "equal": "the equal pool",
     "hull": "the hull",
@@ -31,6 +37,7 @@ class Summary:
     Attributes:
         questions: A `Pooled` for each, in the sheet's order. `summary[name]` finds one.
         pool: The pool, in words.
+        levels: Those of the quantiles: a table's own and the median, or else 0.05, 0.5 and 0.95.
         assessments: What was summarised.
 
     Examples:
@@ -44,6 +51,7 @@ class Summary:
 
     questions: tuple[Pooled, ...]
     pool: str
+    levels: tuple[float, ...]
     assessments: Any = field(compare=False)
     _asked: Sequence[Question] = field(compare=False)
 
@@ -112,15 +120,16 @@ class Summary:
         columns = self._columns
         rows = [["question", "answered", *columns, ""]]
         for line in self.questions:
-            pairs = (_pair(_cells(line).get(name)) for name in columns)
-            texts = [f"[{', '.join(map(decimal, pair))}]" if pair else "" for pair in pairs]
+            cells = _cells(line)
+            pairs = [_pair(cells.get(name)) or [] for name in columns]
+            digits = digits_for((end for pair in pairs for end in pair), 6)
+            ends = (", ".join(figure(end, digits) for end in pair) for pair in pairs)
+            texts = [text and f"[{text}]" for text in ends]
             remark = printable(self._remark(line))
             rows.append([printable(line.question), str(line.answered), *texts, remark])
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-        if self.assessments.experts:
-            lines.append(f"Each line is {self.pool} of those who answered.")
-        return "\n".join(lines)
+        return "\n".join([*lines, *self._footnotes()])
 
     def __repr__(self) -> str:
         return f"<Summary of {len(self.questions)} questions in {self.pool}>"
@@ -134,7 +143,24 @@ class Summary:
     @property
     def _columns(self) -> list[str]:
         kinds = {line.continuous for line in self.questions}
-        return ["bounds"] * (False in kinds) + [*QUANTILES] * (True in kinds)
+        return ["bounds"] * (False in kinds) + [*map(level_name, self.levels)] * (True in kinds)
+
+    def _footnotes(self) -> Iterator[str]:
+        beliefs = self.assessments
+        if not beliefs.experts:
+            if beliefs.sheet and any(line.remark == CONFLICT for line in self.questions):
+                yield "No row names an expert. To pool several, head their column 'expert'."
+            return
+        yield f"Each line is {self.pool} of those who answered."
+        for line, question in zip(self.questions, self._asked, strict=True):
+            spoke = () if line.bounds is None else beliefs.answered(question.quantity)
+            if others := [printable(name) for name in spoke if name not in line.experts]:
+                yield (
+                    "That means a row on that very quantity. credal bounds --answered also pools "
+                    f"those who\nspoke of its variables, such as {others[0]} for "
+                    f"{printable(question.quantity)}."
+                )
+                return
 
     def _remark(self, line: Pooled) -> str:
         return remark_on(line, self.assessments.statements)
@@ -147,7 +173,7 @@ class Summary:
         }
         if line.continuous:
             found["median"] = _pair(line.median)
-            found["quantiles"] = {str(p): _pair(line.quantiles.get(p)) for p in LEVELS}
+            found["quantiles"] = {str(p): _pair(line.quantiles.get(p)) for p in self.levels}
         else:
             found["bounds"] = _pair(line.bounds)
         if line.conflict:
@@ -181,11 +207,11 @@ def summarise(beliefs: Any, pool: Any = "equal") -> Summary:
     asked = questions_of(beliefs)
     lines = tuple(pooled_answers(beliefs, asked, pool))
     words = POOLS.get(pool, pool) if isinstance(pool, str) else "the weighted pool"
-    return Summary(lines, words, beliefs, asked)
+    return Summary(lines, words, levels_of(beliefs), beliefs, asked)
 
 
 def _cells(line: Pooled) -> dict[str, Interval | None]:
-    return {"bounds": line.bounds} | dict(zip(QUANTILES, line.quantiles.values(), strict=False))
+    return {"bounds": line.bounds} | {level_name(p): ends for p, ends in line.quantiles.items()}
 
 
 def _pair(bounds: Interval | None) -> list[float] | None:

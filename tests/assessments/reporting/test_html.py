@@ -41,7 +41,7 @@ def test_rare_events_means_and_comparisons_stay_on_their_axes():
     life = space["T"]
     statements = [P(life > 9).between(1e-6, 1e-5), E(life) <= -30, P(life < 0) >= P(life > 0)]
     page = Page(Assessments(space, statements).check().to_html())
-    assert page.bars("stated")[0] == (50, 100)  # on the decades from 1e-7 to 1e-5
+    assert page.bars("stated")[0] == (34.3, 100)  # on a log scale from 3e-7 to 1e-5
     assert all(0 <= left < right <= 100 for left, right in page.bars("implied"))
 
 
