@@ -283,6 +283,40 @@ def _restart(w: Workspace) -> int:
     return rows if _dual_step(w, rows, rows - 1) else 0
 
 
+def _rebuild(w: Workspace, rows: int) -> int:
+    """Form the tableau of the same basis afresh, by Gauss-Jordan elimination. 0 if it is singular.
+
+    That takes a pivot for each tight row. A restart may take one for each column, as on moments
+    over a fine grid, and so drift again.
+    """
+    (height, width), columns, count = w.matrix.shape, w.places[1], 0
+    for i in range(FIRST, rows):
+        columns[count] = w.basic[i]
+        count += w.basic[i] < width
+    for i in range(height):
+        w.joined[i] = False
+    for j in range(width):
+        if w.nonbasic[j] >= width:
+            w.joined[w.nonbasic[j] - width] = True
+        w.nonbasic[j], w.free[j] = j, 1.0
+    rows = FIRST
+    for i in range(height):
+        if w.joined[i]:
+            rows = _join(w, rows, i)
+    for a in range(count):
+        row, column, largest = 0, int(columns[a]), 0.0
+        for i in range(FIRST, rows):
+            if w.basic[i] >= width and abs(w.table[i, column]) > largest:
+                row, largest = i, abs(w.table[i, column])
+        if not largest:
+            return 0
+        _pivot(w, rows, row, column)
+    for i in range(height):
+        if w.fixed[width + i] and not w.joined[i]:
+            rows = _join(w, rows, i)
+    return rows
+
+
 def _read_solution(w: Workspace, rows: int, x: Array, y: Array) -> bool:
     """Read off `x` and `y`, each refined once against the matrix. False if the tableau drifted."""
     table, at, (height, width) = w.table, w.places, w.matrix.shape
@@ -363,7 +397,8 @@ def solve_batch(w: Workspace, costs: Array, x: Array, y: Array) -> None:
             elif rows or not close:
                 break
         if rows:
-            rows *= _read_solution(w, rows, x[:, k], y[:, k])
+            if not _read_solution(w, rows, x[:, k], y[:, k]):
+                rows = _rebuild(w, rows) if rows * rows <= width else 0
             if w.raised:
                 y[-1, k] = ratio
                 for j in range(width):
