@@ -81,10 +81,14 @@ def subjects(statement: Statement) -> list[Expression]:
     return [mean.subject for part in parts if isinstance(part, Quantity) for mean in part.means]
 
 
+def expressions_of(statement: Statement) -> list[Expression]:
+    """A statement's subjects, and then any condition."""
+    return subjects(statement) + ([] if statement.given is None else [statement.given])
+
+
 def mentioned(statement: Statement) -> Names:
     """A statement's variables, with those of its condition last."""
-    uses = subjects(statement) + ([] if statement.given is None else [statement.given])
-    return tuple(dict.fromkeys(name for use in uses for name in use.variables))
+    return tuple(dict.fromkeys(n for use in expressions_of(statement) for n in use.variables))
 
 
 def _place(statement: Statement, gates: Mapping[str, Gate]) -> _Place | None:
@@ -102,7 +106,7 @@ def _place(statement: Statement, gates: Mapping[str, Gate]) -> _Place | None:
 
 
 def _leaders(ties: Iterable[Names]) -> dict[str, str]:
-    """For each tied variable, one member that stands for its whole group."""
+    """For each tied variable, one member that stands for its whole group (union by size)."""
     groups: dict[str, list[str]] = {}
     for tie in ties:
         for name in tie:

@@ -11,27 +11,28 @@ Every statement and rule goes into one local set, so each member of the network 
 
 import math
 from collections.abc import Callable, Sequence
-from fractions import Fraction
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from credal.assessments.independence.binary import interval_set, state_of
 from credal.assessments.independence.discretisation import Discretisation, check_use
-from credal.assessments.independence.links import Family, families, mentioned, subjects
+from credal.assessments.independence.links import Family, expressions_of, families, mentioned
 from credal.assessments.references import conflict_lines, name_of
-from credal.assessments.statements import Quantity, Statement
+from credal.assessments.statements import Statement
 from credal.common.wording import listing
 from credal.errors import SureLossError, TooLargeError
 from credal.networks.graph import Graph, Node
 from credal.networks.member import Rewrite
 from credal.sets.base import CredalSet
-from credal.spaces.expressions import Event, Expression, Junction, Member, Not
+from credal.spaces.expressions import Event, Expression, Junction
 from credal.spaces.gates import ancestors, gates_of
 from credal.spaces.space import Space
 
 # A group with more joint values enters a graph only by the variables that the query needs of it.
 MAX_WHOLE_GROUP = 2**8
+# The most joint values of those variables.
 MAX_STATES = 2**12
 
 LocalSet = Callable[[Space, Sequence[Statement]], CredalSet]
@@ -93,12 +94,13 @@ class Independence:
         self._gates, rules = gates_of(space)
         self._families = families(space, statements, self._gates, rules)
         self._uses: list[Expression] = [*space.constraints]
-        for rule in space.constraints if space.continuous else ():
-            check_use(rule, f"the rule always {rule}")
-        for at, statement in enumerate(statements if space.continuous else ()):
-            for use in subjects(statement) + [statement.given] * (statement.given is not None):
-                check_use(use, name_of(statements, at))
-                self._uses.append(use)
+        if space.continuous:
+            for rule in space.constraints:
+                check_use(rule, f"the rule always {rule}")
+            for at, statement in enumerate(statements):
+                for use in expressions_of(statement):
+                    check_use(use, name_of(statements, at))
+                    self._uses.append(use)
         self._finite = Discretisation(space, self._uses)
         self._sets = [self._local_sets(family, self._finite) for family in self._families]
 
@@ -106,6 +108,7 @@ class Independence:
         self.groups = tuple(group for group in groups if len(group.variables) > 1)
         self.parents = {f.variables[0]: f.parents for f in self._families if f.parents}
         self.gates = tuple(self._gates)
+        self._inputs = {name: gate.inputs for name, gate in self._gates.items()} | self.parents
 
     @cached_property
     def graph(self) -> Graph:
@@ -134,10 +137,9 @@ class Independence:
         for use in uses:
             check_use(use, "the query")
         finite = Discretisation(self._space, [*self._uses, *uses])
-        inputs = {name: gate.inputs for name, gate in self._gates.items()} | self.parents
-        for family in self._families:
-            if not family.parents:
-                inputs.update(dict.fromkeys(family.variables, ()))
+        # A gate within a group is part of that group's local set, so it needs no inputs.
+        roots = (name for f in self._families if not f.parents for name in f.variables)
+        inputs = self._inputs | dict.fromkeys(roots, ())
         named = self._space.variables if whole else (n for use in uses for n in use.variables)
         return self._graph(ancestors(named, inputs.get), finite), finite.gamble
 
@@ -148,8 +150,7 @@ class Independence:
 
     def deciding(self, names: Sequence[str]) -> list[int] | None:
         """The statements of the one group that decides some variables, if there is such a group."""
-        inputs = {name: gate.inputs for name, gate in self._gates.items()} | self.parents
-        needed = ancestors(names, inputs.get)
+        needed = ancestors(names, self._inputs.get)
         families = [family for family in self._families if not needed.isdisjoint(family.variables)]
         if len(families) != 1 or families[0].parents:
             return None
@@ -166,7 +167,7 @@ class Independence:
             if _is_binary(family, finite) and family.variables[0] not in special:
                 for row, (at, *others) in family.statements.items():
                     said = self._finite.statement(self.statements[at], not family.parents)
-                    states = [_state(quantity) for _, quantity, _ in said.sides()]
+                    states = [state_of(quantity) for _, quantity, _ in said.sides()]
                     if states and not others and None not in states:
                         found[at] = family.variables[0], row, states[0] or 0
         return found
@@ -223,8 +224,8 @@ class Independence:
         def local(indices: Sequence[int]) -> CredalSet:
             # A child's statements are about the row that they are given.
             own = [finite.statement(self.statements[at], not family.parents) for at in indices]
-            if binary and (ends := _interval(own)):
-                return _interval_set(*ends)
+            if binary and (interval := interval_set(own)) is not None:
+                return interval
             space = Space.product({n: finite.space[n].values for n in names} or {"outcome": 1})
             try:
                 return self._local_set(
@@ -271,33 +272,3 @@ def _is_binary(family: Family, finite: Space) -> bool:
     return (
         len(family.variables) == 1 and not family.rules and _states(finite, family.variables) == 2
     )
-
-
-def _state(quantity: Quantity) -> int | None:
-    """The position of the value of a binary variable whose probability this is, if it is one."""
-    event = quantity.means[0].subject
-    negated = isinstance(event, Not)
-    event = event.part if negated else event
-    plain = quantity.is_probability and quantity.given is None and isinstance(event, Member)
-    return int(event.codes[0] != negated) if plain and len(event.codes) == 1 else None
-
-
-def _interval(statements: list[Statement]) -> tuple[Fraction, Fraction] | None:
-    """The bounds on a binary variable's first value, if the statements say no more and agree."""
-    low, high = Fraction(0), Fraction(1)
-    for statement in statements:
-        for side, quantity, bound in statement.sides():
-            if (state := _state(quantity)) is None:
-                return None
-            first = state == 0
-            bound = bound if first else 1 - bound
-            if (side == "lower") == first:
-                low = max(low, bound)
-            else:
-                high = min(high, bound)
-    return (low, high) if low <= high else None
-
-
-@lru_cache(maxsize=1024)
-def _interval_set(low: Fraction, high: Fraction) -> CredalSet:
-    return CredalSet.from_vertices(np.array([[low, 1 - low], [high, 1 - high]], float))
