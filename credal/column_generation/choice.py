@@ -1,6 +1,5 @@
-"""Which statements a question needs, and whether cliques or generated columns should answer it."""
+"""The choice of a program for each question: that of the one part of a model that it needs."""
 
-import math
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cached_property, partial
@@ -10,64 +9,20 @@ from credal.column_generation.worlds import Worlds
 from credal.junction_tree.building import marginals_covering
 from credal.junction_tree.cache import ProgramCache, is_small
 from credal.junction_tree.marginal_polytope import MarginalPolytope, scopes_of, variables_of
+from credal.junction_tree.suitability import suits_cliques
 from credal.spaces.cells import Cells, ConditionalGamble
 from credal.spaces.expressions import Expression
-from credal.spaces.expressions.tables import Listing
-from credal.spaces.gates import gates_of
 from credal.spaces.parts import Key, Parts
 from credal.spaces.space import Space
 from credal_solvers.arithmetic.rationals import Array
-from credal_solvers.columns.buckets import elimination_order
 
 Built = TypeVar("Built")
 Columns = MarginalPolytope | Worlds
 
-# Cliques serve up to this many outcomes, and further as the statements that tie them grow many,
-# since a generated program has a dense row for each. They never serve past the last number.
-FEW_OUTCOMES, MANY_OUTCOMES = 2048, 2**20
-# Cliques also serve any space of up to this many outcomes.
-LISTED_OUTCOMES = 8192
 # Small parts are checked together, up to so many statements.
 BATCH = 128
+# The programs of this many other parts are kept for later questions.
 KEPT_PARTS = 256
-
-
-def suits_cliques(
-    space: Space, stated: Sequence[ConditionalGamble], queries: Sequence[ConditionalGamble] = ()
-) -> bool:
-    """Whether a junction tree is the quicker method for some gambles, or the only one."""
-    if space.combinations <= LISTED_OUTCOMES or len(space.variables) == 1:
-        return True
-    cells, rules = Cells(space, [*stated, *queries]), [(rule, None) for rule in space.constraints]
-    uses = [*stated, *queries, *rules]
-    scopes = {cells.completed(scope) for use in uses for scope in scopes_of(*use)}
-    ties = sum(len(variables_of(*use)) > 1 for use in stated) + len(gates_of(space)[1])
-    scopes |= {frozenset(link.variables) for link in cells.links}
-    if _fits(cells, scopes, min(FEW_OUTCOMES + ties**2, MANY_OUTCOMES)):
-        return True
-    # No world has an infinite value, and a circuit holds no array over the whole space.
-    ends = (cells.axes[name][at] for name in cells.means for at in (0, -1))
-    parts = (part for use in uses for whole in use if whole is not None for part in whole.walk())
-    return any(abs(end.at) == math.inf for end in ends) or any(
-        isinstance(part, Listing) and len(part.variables) > 1 for part in parts
-    )
-
-
-def _fits(cells: Cells, scopes: Collection[Collection[str]], room: int) -> bool:
-    """Whether the cliques that join several variables have at most so many outcomes in all."""
-    sizes = [len(axis) for axis in cells.axes.values()]
-    places = {name: at for at, name in enumerate(cells.axes)}
-    joined = sorted(sorted(places[name] for name in scope) for scope in scopes if len(scope) > 1)
-    if any(math.prod(sizes[at] for at in scope) > room for scope in joined):
-        return False
-    counted: set[frozenset[int]] = set()
-    for variable, near in elimination_order(sizes, joined):
-        if frozenset({variable, *near}) not in counted:  # else it lies within an earlier clique
-            room -= sizes[variable] * math.prod(sizes[at] for at in near)
-        if room < 0:
-            return False
-        counted.add(frozenset(near))
-    return True
 
 
 class Part(Generic[Built]):
@@ -102,7 +57,7 @@ class Part(Generic[Built]):
 
     def covering(self, query: ConditionalGamble | None = None) -> Built:
         """The program of the statements, in which any query is linear too."""
-        cliques = self._is_narrow if query is None else self.suits_cliques(query)
+        cliques = self._statements_suit_cliques if query is None else self.suits_cliques(query)
         return (self.cliques if cliques else self.generated).covering([query] if query else [])[1]
 
     def thresholds(self, name: str, weight: Expression | None) -> list[Any]:
@@ -111,12 +66,13 @@ class Part(Generic[Built]):
         return [point.at for point in cells.axes[name]]
 
     def suits_cliques(self, query: ConditionalGamble) -> bool:
-        if self._is_narrow and all(map(self._is_tied, scopes_of(*query))):
+        """Whether cliques should answer a query. One that ties nothing new cannot widen them."""
+        if self._statements_suit_cliques and all(map(self._is_tied, scopes_of(*query))):
             return True
         return suits_cliques(self.space, self._stated, [query])
 
     @cached_property
-    def _is_narrow(self) -> bool:
+    def _statements_suit_cliques(self) -> bool:
         return suits_cliques(self.space, self._stated)
 
     def _is_tied(self, scope: frozenset[str]) -> bool:
@@ -149,7 +105,8 @@ class Programs(Generic[Built]):
         name: Callable[[int], str],
         build: Callable[[Sequence[int], Any], Built],
     ) -> None:
-        self.space, self._arguments = space, (stated, name, build)
+        self.space, self._stated = space, stated
+        self._arguments = stated, name, build
         self._kept: dict[Key, Part[Built]] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -158,7 +115,7 @@ class Programs(Generic[Built]):
     @cached_property
     def whole(self) -> Part[Built]:
         """All the statements, on the space itself."""
-        return Part(self.space, range(len(self._arguments[0])), *self._arguments)
+        return Part(self.space, range(len(self._stated)), *self._arguments)
 
     @cached_property
     def batches(self) -> list[Part[Built]]:
@@ -182,7 +139,7 @@ class Programs(Generic[Built]):
 
     def relevant(self, query: ConditionalGamble | None) -> Part[Built]:
         """All the statements, on the variables that bear on them or on a query."""
-        stated = [use for uses in self._arguments[0] for use in uses]
+        stated = [use for uses in self._stated for use in uses]
         return self.around(_mentioned([*stated, *([query] if query else [])]))
 
     def sorted(
@@ -199,7 +156,7 @@ class Programs(Generic[Built]):
     def _parts(self) -> Parts | None:
         if is_small(self.space):
             return None
-        return Parts(self.space, list(map(_mentioned, self._arguments[0])))
+        return Parts(self.space, list(map(_mentioned, self._stated)))
 
     def _part(self, key: Key) -> Part[Built]:
         assert self._parts is not None

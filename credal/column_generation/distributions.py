@@ -29,7 +29,7 @@ from credal_solvers.lp.polytope import Polytope
 from credal_solvers.runtime.deadline import Deadline
 
 # A value is plainly more than rounding if it is this many times the rounding of any bet.
-PLAINLY = 10**6
+ROUNDING_MARGIN = 10**6
 # The relaxation is solved in floats, so a smaller loss might not be proved a second time.
 RELAXED_LOSS = 1e-6
 
@@ -110,7 +110,7 @@ class Agreeing:
             loosened |= suspects & self._rounded if (suspects & self._rounded).any() else suspects
         self._rounded |= loosened
         roundings = (span(bet.rounding)[1] for at, bet in enumerate(bets) if self._rounded[at])
-        self.doubt = PLAINLY * max(roundings, default=Fraction(0))
+        self.doubt = ROUNDING_MARGIN * max(roundings, default=Fraction(0))
         assert found.member is not None
         self.member: WorldMixture = found.member
 

@@ -19,7 +19,15 @@ from credal.spaces.expressions import (
 )
 from credal.spaces.outcomes import Outcomes
 from credal_solvers.arithmetic.rationals import Array
-from credal_solvers.columns.circuit import TRUE, Circuit, Form, combination, indicator, scaled
+from credal_solvers.columns.circuit import (
+    FALSE,
+    TRUE,
+    Circuit,
+    Form,
+    combination,
+    indicator,
+    scaled,
+)
 
 
 class Encoding:
@@ -48,6 +56,7 @@ class Encoding:
         return other
 
     def literal(self, event: Event) -> int:
+        """The literal that says that an event holds."""
         circuit = self.circuit
         if isinstance(event, Threshold):
             return self.member(event.variable, event.holds(self._axis(event.variable)))
@@ -107,7 +116,7 @@ class Encoding:
         if (name := variable.name) in self.places:
             return self.circuit.member(self.places[name], mask)
         if mask[0] == mask[1]:
-            return TRUE if mask[0] else ~TRUE
+            return TRUE if mask[0] else FALSE
         yes = variable.event().holds(self._axis(variable))
         return self._gate(name) if mask[0] == yes[0] else ~self._gate(name)
 

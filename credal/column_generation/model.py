@@ -8,19 +8,18 @@ from typing import Any
 import numpy as np
 
 from credal.column_generation.distributions import Distributions
-from credal.column_generation.patience import OUT_OF_REACH, PATIENCE
-from credal.column_generation.program import ColumnProgram, enclosed
+from credal.column_generation.patience import PATIENCE, Patience
+from credal.column_generation.program import ColumnProgram, enclosed, goal_for
 from credal.column_generation.scenarios import Scenarios
-from credal.errors import UnresolvedError
 from credal.interval import Interval
 from credal.junction_tree.cache import ProgramCache
 from credal.representations.base import Representation, Traits
-from credal.spaces.expressions import Event, Expression, Junction, Member, Sum, Term
+from credal.spaces.expressions import Event, Expression, Sum, Term
+from credal.spaces.outcome_events import outcome_events
 from credal.spaces.space import Space
 from credal_solvers.arithmetic.rationals import Array, floats, fractions, nearest
 from credal_solvers.arithmetic.rounding import Precision
 from credal_solvers.arithmetic.tolerances import RTOL
-from credal_solvers.columns.brackets import Goal
 from credal_solvers.runtime.deadline import Deadline
 from credal_solvers.runtime.parallel import Workers
 
@@ -56,15 +55,10 @@ class ColumnModel:
 
     def attained(self, gamble: Expression, exact: bool, seconds: float) -> tuple[Any, Scenarios]:
         """The lower expectation, and a member that attains it."""
-        (worlds, program), goal = self._covering([gamble]), Goal(0 if exact else RTOL / 4)
-        halfway = Deadline(seconds / 2)
-        found = program.minimum(gamble, 1, goal.rtol, Deadline(seconds))
+        (worlds, program), goal = self._covering([gamble]), goal_for(exact)
+        found = program.minimum(gamble, 1, goal.rtol, patience := Patience(seconds))
         if not goal.is_met(found.low, found.high):
-            ends = Interval(nearest(found.low), nearest(found.high))
-            known = f"the bound is only known to lie in {ends}"
-            if halfway.left:
-                raise UnresolvedError(f"{known}; {OUT_OF_REACH}", ends)
-            raise UnresolvedError(f"after {seconds:g} seconds {known}", ends)
+            raise patience.unresolved(Interval(nearest(found.low), nearest(found.high)))
         assert found.member is not None
         outcomes, masses = worlds.outcomes(found.member.worlds), found.member.masses.fractions()
         if self._weight is not None:
@@ -94,10 +88,7 @@ class Projection(Representation):
         super().__init__(len(space), (), model.precision)
         self._model, self._names = model, list(space.variables)
         self._codes = tuple(map(space.outcomes.codes, self._names))
-        self._events = [
-            Junction.of("and", map(Member, map(space.__getitem__, self._names), zip(codes)))
-            for codes in np.transpose(self._codes).tolist()
-        ]
+        self._events = outcome_events(space)
 
     def minimise(
         self, gambles: Array, members: bool = False, rtol: float = RTOL, workers: Workers = None

@@ -1,4 +1,4 @@
-"""The time for a search that no caller's `seconds` limits, and what is said if it fails."""
+"""The time that a search may take, and what is said if it ends without an answer."""
 
 import math
 
@@ -6,6 +6,7 @@ from credal.errors import UnresolvedError
 from credal.interval import Interval
 from credal_solvers.runtime.deadline import Deadline
 
+# The seconds for a search that no caller limits, such as that for a verdict.
 PATIENCE = 600.0
 # Why a search stops when most of its time is left.
 OUT_OF_REACH = (
@@ -15,16 +16,31 @@ OUT_OF_REACH = (
 
 
 class Patience(Deadline):
-    """The deadline of a search that has no partial answer to give, such as for a verdict."""
+    """A deadline, by default after `PATIENCE` seconds, that words the error of a failed search."""
 
-    def __init__(self) -> None:
-        super().__init__(PATIENCE)
+    def __init__(self, seconds: float | None = None) -> None:
+        self._seconds = PATIENCE if seconds is None else seconds
+        super().__init__(self._seconds)
+        self._halfway = Deadline(self._seconds / 2)
 
     def unsettled(self, question: str) -> UnresolvedError:
-        """The error for when the search has ended without an answer."""
+        """The error for a search that has no partial answer to give."""
         words = (
             f"could not settle {question}; {OUT_OF_REACH}"
-            if self.left > PATIENCE / 2
-            else f"a search of up to {PATIENCE:g} seconds did not settle {question}"
+            if self._halfway.left
+            else f"a search of up to {self._seconds:g} seconds did not settle {question}"
         )
         return UnresolvedError(words, Interval(-math.inf, math.inf))
+
+    def unresolved(self, enclosure: Interval, advise: bool = False) -> UnresolvedError:
+        """The error for a search that has only enclosed its answer.
+
+        It should `advise` only a caller who can pass `seconds=` or call `enclose` instead.
+        """
+        known = f"the answer is only known to lie in {enclosure}"
+        if self._halfway.left:
+            words, advice = f"{known}; {OUT_OF_REACH}", ", or use enclose"
+        else:
+            words = f"after {self._seconds:g} seconds {known}"
+            advice = ": allow more seconds=, or use enclose"
+        return UnresolvedError(words + advice if advise else words, enclosure)

@@ -19,6 +19,11 @@ from credal_solvers.runtime.deadline import Deadline
 from credal_solvers.runtime.parallel import Workers
 
 
+def goal_for(exact: bool) -> Goal:
+    """When the search for a bound may stop. The gap leaves room for rounding to floats."""
+    return Goal(0 if exact else RTOL / 4)
+
+
 class ColumnProgram:
     """The members of a set that give `weight` a positive mean, times it and normalised."""
 
@@ -26,18 +31,19 @@ class ColumnProgram:
         self.distributions, self._weight = distributions, weight
         self._encoding = distributions.encoding.copy()
         self._mass = self._encoding.form(ALWAYS, weight)
-        self._plain = distributions.doubt * span(self._mass)[1]
-        self._least = Fraction(weight is None)
+        self._least_mass = Fraction(weight is None)  # the best lower bound so far on its mean
 
     def is_null(self, sign: int) -> bool:
         """Whether the least (`sign` 1) or the greatest (-1) mean of the weight is zero."""
-        found = self._most if sign < 0 else self._zero_or_not(1, Goal(rtol=0.5))
-        self._least = max(self._least, found.low)
+        found = self._large_mass if sign < 0 else self._zero_or_not(1, Goal(rtol=0.5))
+        self._least_mass = max(self._least_mass, found.low)
         return bool(found.high == 0)
 
     @cached_property
-    def _most(self) -> Bracket:
-        return self._zero_or_not(-1, Goal(rtol=0.5, below=-self._plain))
+    def _large_mass(self) -> Bracket:
+        """The search for the greatest mean of the weight, as far as a member that has some."""
+        noise = self.distributions.doubt * span(self._mass)[1]
+        return self._zero_or_not(-1, Goal(rtol=0.5, below=-noise))
 
     def _zero_or_not(self, sign: int, goal: Goal) -> Bracket:
         """As `_mean`, but it must tell whether that is zero."""
@@ -54,7 +60,7 @@ class ColumnProgram:
         self, uses: Sequence[ConditionalGamble], sign: int, exact: bool, workers: Workers
     ) -> Array:
         """The lower (`sign` 1) or upper (-1) expectation of each gamble, given the weight."""
-        ends = [sign * self.solved(f, sign, 0 if exact else RTOL / 4).high for f, _ in uses]
+        ends = [sign * self.solved(f, sign, goal_for(exact).rtol).high for f, _ in uses]
         return np.array(ends, object) if exact else np.array(list(map(nearest, ends)))
 
     def solved(self, gamble: Expression, sign: int, rtol: float) -> Bracket:
@@ -75,8 +81,9 @@ class ColumnProgram:
         if self._mass == {TRUE: 1}:
             return minimise(encoding.circuit, payoff, Goal(rtol), deadline)
         low = span(scaled(sign, encoding.copy().form(gamble)))[0]
-        wiring, member, stakes = Wiring(encoding.circuit), self._most.member, self._most.stakes * 0
-        plain = self.distributions.doubt * max(map(abs, span(payoff)))
+        wiring, start = Wiring(encoding.circuit), self._large_mass
+        member, stakes = start.member, start.stakes * 0
+        noise = self.distributions.doubt * max(map(abs, span(payoff)))
         while True:
             assert member is not None
             on = wiring.on(member.worlds)
@@ -85,12 +92,14 @@ class ColumnProgram:
                 break
             # A step that lowers the ratio needs no proof, so long as there is time for another.
             form = combination([(1, payoff), (-ratio, self._mass)])
-            goal = Goal(atol=Fraction(rtol) * abs(ratio) * self._least, lazy_below=-plain)
-            step = minimise(encoding.circuit, form, goal, deadline.share(1 if self._least else 0.8))
-            if step.low < 0 and not self._least and not step.high < -plain:
-                self._least = max(self._mean(1, Goal(rtol=0.5), deadline).low, Fraction(0))
-            if step.low >= 0 or self._least:
-                low, stakes = max(low, ratio + step.low / (self._least or 1)), step.stakes
+            goal = Goal(atol=Fraction(rtol) * abs(ratio) * self._least_mass, lazy_below=-noise)
+            share = 1 if self._least_mass else 0.8
+            step = minimise(encoding.circuit, form, goal, deadline.share(share))
+            # What the step has proved bounds the ratio, once the mass has a positive lower bound.
+            if step.low < 0 and not self._least_mass and not step.high < -noise:
+                self._least_mass = max(self._mean(1, Goal(rtol=0.5), deadline).low, Fraction(0))
+            if step.low >= 0 or self._least_mass:
+                low, stakes = max(low, ratio + step.low / (self._least_mass or 1)), step.stakes
             if step.high >= 0:
                 break
             member = step.member
@@ -108,7 +117,7 @@ def enclosed(
     Each end first has an equal share of the time, and those left open then share the rest.
     """
     ends: list[Any] = [(p, gamble, sign) for sign in signs for p, gamble in programs]
-    goal = Goal(0 if exact else RTOL / 4)
+    goal = goal_for(exact)
     found: dict[int, tuple[Any, Any]] = {}
     for _ in range(2):
         waiting = [at for at in range(len(ends)) if at not in found or not goal.is_met(*found[at])]

@@ -6,10 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from credal.common.wording import listing
-from credal.errors import TooLargeError
-from credal.junction_tree.factored import Factor, Factored
-from credal.spaces.outcomes import MAX_OUTCOMES, Outcomes
+from credal.junction_tree.factored import Factor, Factored, check_table_size
+from credal.spaces.outcomes import Outcomes
 from credal.spaces.space import Space
 from credal_solvers.arithmetic.rationals import Array
 
@@ -32,12 +30,10 @@ class Scenarios(Factored):
         return ((SCENARIO,), self._masses), *tables
 
     def marginal(self, *names: str) -> Array:
-        shape = [len(self.values[self._space[name].name]) for name in names]
-        if np.prod(shape, dtype=float) > MAX_OUTCOMES:
-            raise TooLargeError(
-                f"a table over {listing(names)} would pass {MAX_OUTCOMES:,} entries"
-            )
-        table = np.full([1, *shape], 0 * self._masses[0])
+        axes = {name: self.values[self._space[name].name] for name in names}
+        check_table_size(axes)
+        # The leading axis lets there be no names at all.
+        table = np.full([1, *(len(axes[name]) for name in names)], 0 * self._masses[0])
         first = np.zeros(len(self._masses), np.intp)
         np.add.at(table, (first, *map(self._outcomes.codes, names)), self._masses)
         return table[0, ...]

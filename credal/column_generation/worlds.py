@@ -38,11 +38,11 @@ class Worlds:
         """Some worlds, one a row, with the values of the gates as well."""
         encoding, axes = self.encoding.copy(), self.cells.axes
         codes = {name: worlds[:, at] for name, at in encoding.places.items()}
-        seconds = {
+        has_second_value = {
             name: encoding.member(self.space[name], np.arange(2) == 1) for name in self._gates
         }
         on = Wiring(encoding.circuit).on(worlds)
-        codes |= {name: on[max(at, ~at)] ^ (at < 0) for name, at in seconds.items()}
+        codes |= {name: on[max(at, ~at)] ^ (at < 0) for name, at in has_second_value.items()}
         return Outcomes(axes, codes)
 
     def is_possible(self, event: Event) -> bool:

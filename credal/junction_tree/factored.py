@@ -53,7 +53,7 @@ class Factored:
                 masses = masses / np.where(totals == 0, 1, totals)[groups]
             if at in weights:
                 masses = masses * (fractions(weights[at]) if exact else weights[at].astype(float))
-            _check_size(clique.axes)
+            check_table_size(clique.axes)
             table = np.zeros([len(axis) for axis in clique.axes.values()], point.dtype)
             table[tuple(map(clique.codes, clique.axes))] = masses
             factors.append((tuple(clique.axes), table))
@@ -79,7 +79,7 @@ class Factored:
     def _product(self, factors: Sequence[Factor], names: tuple[str, ...]) -> Factor:
         """Their product, summed over all but some variables."""
         scope = list(dict.fromkeys([*names, *(name for own, _ in factors for name in own)]))
-        _check_size({name: self.values[name] for name in scope})
+        check_table_size({name: self.values[name] for name in scope})
         product = np.ones((), factors[0][1].dtype)
         for own, table in factors:
             shape = [len(self.values[name]) if name in own else 1 for name in scope]
@@ -101,6 +101,7 @@ class Factored:
         return f"<Factored distribution: {len(self.values)} variables, {len(self.factors)} tables>"
 
 
-def _check_size(axes: Mapping[str, Sequence[Any]]) -> None:
+def check_table_size(axes: Mapping[str, Sequence[Any]]) -> None:
+    """Refuse a table with these axes if it would be too large."""
     if math.prod(map(len, axes.values())) > MAX_OUTCOMES:
         raise TooLargeError(f"a table over {listing(axes)} would pass {MAX_OUTCOMES:,} entries")

@@ -14,7 +14,7 @@ from credal.errors import SureLossError
 from credal.networks import local
 from credal.networks.graph import Graph, Node
 from credal.networks.tokens import Tokens
-from credal.networks.uai import ROW_SUM_ATOL
+from credal.networks.uai import ROW_SUM_ATOL, renormalised
 from credal.sets.base import CredalSet
 from credal.sets.intervals import Intervals
 from credal.spaces.space import Space
@@ -25,7 +25,7 @@ BARE = r'(?:[^\s,{}()\[\]|;"/]|/(?![/*]))+'
 WORD = rf'//[^\r\n]*|/\*[\s\S]*?\*/|("[^"\r\n]*"|/\*|[{{}}()\[\]|;"]|{BARE})'
 
 
-class _Table(NamedTuple):
+class _Conditional(NamedTuple):
     parents: tuple[str, ...]
     values: Array  # with an axis for each parent, and one for the states
 
@@ -37,9 +37,7 @@ def read(path: Path, upper: Path | None = None) -> Graph:
     if upper is None:
         for name in states:
             parents, values = tables[name]
-            totals = values.sum(-1, keepdims=True)
-            values = values / np.where(abs(totals - 1) > 1e-15, totals, 1)
-            nodes.append(Node((name,), parents, CredalSet.precise(values)))
+            nodes.append(Node((name,), parents, CredalSet.precise(renormalised(values))))
         return Graph(Space.product(states), tuple(nodes))
     other_states, others = _parse(upper, precise=False)
     for name in states | other_states:
@@ -104,10 +102,10 @@ def _quoted(label: object) -> str:
     return text if re.fullmatch(BARE, text) else f'"{text}"'
 
 
-def _parse(path: Path, precise: bool) -> tuple[dict[str, list[str]], dict[str, _Table]]:
+def _parse(path: Path, precise: bool) -> tuple[dict[str, list[str]], dict[str, _Conditional]]:
     tokens = Tokens(path, WORD)
     states: dict[str, list[str]] = {}
-    tables: dict[str, _Table] = {}
+    tables: dict[str, _Conditional] = {}
     while tokens.left or not states:
         block = tokens.expect("network", "variable", "probability")
         if block == "network":
@@ -121,7 +119,9 @@ def _parse(path: Path, precise: bool) -> tuple[dict[str, list[str]], dict[str, _
             name, *parents = _scope(tokens, states)
             if name in tables:
                 raise tokens.error(f"{name!r} has two tables")
-            tables[name] = _Table(tuple(parents), _table(tokens, name, parents, states, precise))
+            tables[name] = _Conditional(
+                tuple(parents), _table(tokens, name, parents, states, precise)
+            )
     if missing := [name for name in states if name not in tables]:
         raise ValueError(f"{path} has no probabilities for {listing(missing)}")
     return states, tables

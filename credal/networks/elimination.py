@@ -8,20 +8,20 @@ from typing import NamedTuple
 import numpy as np
 
 from credal.common.progress import Progress
-from credal.errors import ImpossibleEvidenceError, TooLargeError
+from credal.errors import TooLargeError
 from credal.networks import local
 from credal.networks.graph import Graph, LowerBound, Node
 from credal.networks.tabulation import Tabulation
+from credal.queries.conditioning import impossible_evidence
 from credal.spaces.expressions import Event, Expression, Junction
 from credal.spaces.outcomes import Outcomes
 from credal_solvers.arithmetic.rationals import Array
 from credal_solvers.multilinear.chain import MAX_TRANSITIONS, TooWide
 from credal_solvers.multilinear.solve import Minimum, NoMass, minimum
-from credal_solvers.multilinear.tables import Table, components, positions
+from credal_solvers.multilinear.tables import CredalTable, components, positions
 from credal_solvers.runtime.parallel import Workers
 
 DIGITS = 9
-IMPOSSIBLE = "the evidence has upper probability zero"
 
 
 class _Source(NamedTuple):
@@ -67,7 +67,7 @@ def lower_bound(
     factors = [] if weight is None else list(_factors(graph.space.expression(weight, "weight")))
     kept, factors = _observations(graph, factors)
     if not all(map(len, kept.values())):
-        raise ImpossibleEvidenceError(IMPOSSIBLE)
+        raise impossible_evidence([])
     query = Tabulation(graph, kept)
     names = [*gamble.variables, *kept, *(name for factor in factors for name in factor.variables)]
     sources = _add_ancestors(query, names)
@@ -77,7 +77,7 @@ def lower_bound(
 
     # Tables that are not linked to the gamble need only make the evidence possible.
     linked, *others = components(query.tables)
-    chosen: dict[Table, Array] = {}
+    chosen: dict[CredalTable, Array] = {}
     for tables in others:
         if all(table.values is None and table.points.all() for table in tables):
             continue
@@ -129,7 +129,7 @@ def _observations(
     return {name: np.flatnonzero(mask) for name, mask in masks.items()}, rest
 
 
-def _add_ancestors(query: Tabulation, names: Sequence[str]) -> dict[Table, _Source]:
+def _add_ancestors(query: Tabulation, names: Sequence[str]) -> dict[CredalTable, _Source]:
     """Add the tables that bear on some variables. The others sum to one."""
     graph, sources = query.graph, {}
     ancestors = graph.ancestors(names)
@@ -148,7 +148,7 @@ def _add_ancestors(query: Tabulation, names: Sequence[str]) -> dict[Table, _Sour
     return sources
 
 
-def _table(query: Tabulation, position: int) -> tuple[Table, _Source]:
+def _table(query: Tabulation, position: int) -> tuple[CredalTable, _Source]:
     """A node's table, without the rows and the states that the evidence rules out."""
     graph, node = query.graph, query.graph.nodes[position]
     rows = np.zeros(1, np.intp)
@@ -159,6 +159,7 @@ def _table(query: Tabulation, position: int) -> tuple[Table, _Source]:
     plain = len(node.variables) == 1 and n == graph.sizes[name]
     states = query.values(name) if plain else np.arange(n)
     members = local.listed(node)
+    # If one state is observed, only the members with its least and its greatest probability count.
     if members is not None:
         members = members[rows]
     elif len(states) == 1:
@@ -167,14 +168,16 @@ def _table(query: Tabulation, position: int) -> tuple[Table, _Source]:
     else:
         box = np.stack(local.limits(node), 1)[rows]
         oracle = None if local.are_intervals(node) else partial(_cheapest, node, rows)
-        table = Table(object(), n, parents, box, listed=False, oracle=oracle)
+        table = CredalTable(object(), n, parents, box, listed=False, oracle=oracle)
         return table, _Source(position, rows, None)
     if len(states) == 1 and members.shape[1] > 2:
         column = members[:, :, states[0]]
         ends = np.stack([column.argmin(1), column.argmax(1)], 1)
         members = members[np.arange(len(rows))[:, None], ends]
     variable: Hashable = name if plain else object()
-    table = Table(variable, len(states), parents, members[..., states], normalised=len(states) == n)
+    table = CredalTable(
+        variable, len(states), parents, members[..., states], normalised=len(states) == n
+    )
     return table, _Source(position, rows, members)
 
 
@@ -182,7 +185,9 @@ def _cheapest(node: Node, rows: Array, row: int, costs: Array) -> Array:
     return local.cheapest(node, rows[row], costs)
 
 
-def _solve(tables: Sequence[Table], payoffs: Array, deadline: float, workers: Workers) -> Minimum:
+def _solve(
+    tables: Sequence[CredalTable], payoffs: Array, deadline: float, workers: Workers
+) -> Minimum:
     shown = 0
 
     def report(inner: float, outer: float) -> None:
@@ -196,7 +201,7 @@ def _solve(tables: Sequence[Table], payoffs: Array, deadline: float, workers: Wo
         with Progress("digits of the bound", DIGITS) as progress:
             return minimum(tables, payoffs, deadline, workers, report)
     except NoMass:
-        raise ImpossibleEvidenceError(IMPOSSIBLE) from None
+        raise impossible_evidence([]) from None
     except TooWide as error:
         raise TooLargeError(
             f"this query links too many variables at once: its tables would have {error}, and the "
@@ -204,16 +209,12 @@ def _solve(tables: Sequence[Table], payoffs: Array, deadline: float, workers: Wo
         ) from None
 
 
-def _members(node: Node, source: _Source, table: Table, points: Array) -> Array:
+def _members(node: Node, source: _Source, table: CredalTable, points: Array) -> Array:
     """A member of every row's set, from the points chosen for the rows that affect the bound."""
     if source.members is not None:
         points = source.members[np.arange(len(points)), positions(table, points)]
     if len(points) == node.rows:
         return points
-    if (listed := local.listed(node)) is not None:
-        members = listed[:, 0].copy()
-    else:
-        anything = np.zeros(points.shape[1])
-        members = np.array([local.cheapest(node, row, anything) for row in range(node.rows)])
+    members = local.any_members(node)
     members[source.rows] = points
     return members

@@ -3,12 +3,13 @@
 import math
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from credal.errors import TooLargeError
 from credal.networks import diagrams, elimination
 from credal.networks.graph import Graph, LowerBound
 from credal.spaces.expressions import Expression
-from credal_solvers.runtime.parallel import Workers
+from credal_solvers.runtime.parallel import Workers, thread_count
 
 Query = tuple[Graph, Expression, Expression | None]
 # A search for some bounds, which is given its deadline.
@@ -22,14 +23,16 @@ def search(
 
     A query that is too large for the engine that suits it goes to the other.
     """
-    first, second = _on_diagrams, _by_elimination
+    thread_count(workers)  # which checks the argument, though a diagram takes only one core
+    first = partial(diagrams.lower_bounds, *query, deadline, signs)
+    second = partial(_by_elimination, query, signs, deadline, workers)
     if not diagrams.suits(*query):
         first, second = second, first
     try:
-        return first(query, signs, deadline, workers)
+        return first()
     except TooLargeError as refusal:
         try:
-            return second(query, signs, deadline, workers)
+            return second()
         except TooLargeError:
             raise refusal from None
 
@@ -59,28 +62,13 @@ def _tighter(one: LowerBound, other: LowerBound) -> LowerBound:
     return LowerBound(best.inner, outer, best.choice, best.rounding, best.attained)
 
 
-def _on_diagrams(
-    query: Query, signs: Sequence[int], deadline: float, workers: Workers
-) -> list[LowerBound]:
-    graph, gamble, weight = query
-    if tuple(signs) == (1, -1):
-        return list(diagrams.both_bounds(*query, deadline, workers))
-    (sign,) = signs
-    return [diagrams.lower_bound(graph, _times(sign, gamble), weight, deadline, workers)]
-
-
 def _by_elimination(
     query: Query, signs: Sequence[int], deadline: float, workers: Workers
 ) -> list[LowerBound]:
     graph, gamble, weight = query
 
-    def job(sign: int) -> Job:
-        return lambda due: [
-            elimination.lower_bound(graph, _times(sign, gamble), weight, due, workers)
-        ]
+    def job(signed: Expression, due: float) -> list[LowerBound]:
+        return [elimination.lower_bound(graph, signed, weight, due, workers)]
 
-    return [bound for (bound,) in in_turn([job(sign) for sign in signs], deadline)]
-
-
-def _times(sign: int, gamble: Expression) -> Expression:
-    return gamble if sign > 0 else -gamble
+    jobs = [partial(job, gamble if sign > 0 else -gamble) for sign in signs]
+    return [bound for (bound,) in in_turn(jobs, deadline)]

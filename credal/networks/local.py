@@ -50,6 +50,13 @@ def cheapest(node: Node, row: int, costs: Array) -> Array:
     return node.local(row).argmin(costs, exact=False)
 
 
+def any_members(node: Node) -> Array:
+    """A new table with some member of each row's set, for rows whose choice does not matter."""
+    if (points := listed(node)) is not None:
+        return points[:, 0].copy()
+    return np.array([cheapest(node, row, np.zeros(len(node.space))) for row in range(node.rows)])
+
+
 def padded(rows: Sequence[Array]) -> Array | None:
     """Rows of points as one array, or None if that would be too large."""
     count, states = max(map(len, rows)), rows[0].shape[1]

@@ -16,7 +16,7 @@ from credal.networks import local
 from credal.networks.engines import Query
 from credal.networks.graph import Graph
 from credal.networks.member import BayesianNetwork, Rewrite
-from credal.networks.worlds import MAX_WORLDS, Worlds, cells, limited_outcomes
+from credal.networks.worlds import MAX_JOINT_STATES, JointStates, cells, limited_outcomes
 from credal.representations.base import Points, Representation, Traits
 from credal.representations.families.vertices import ConvexHull
 from credal.representations.likelihood import Likelihood
@@ -58,7 +58,9 @@ class NetworkMarginal(Representation):
     rational = False
 
     def __init__(self, model: Model, space: Space) -> None:
-        super().__init__(limited_outcomes(space, MAX_WORLDS).size, (), Precision(computed=True))
+        super().__init__(
+            limited_outcomes(space, MAX_JOINT_STATES).size, (), Precision(computed=True)
+        )
         self._model, self._space = self.source = model, space
 
     def minimise(
@@ -84,11 +86,11 @@ class NetworkMarginal(Representation):
 
     @cached_property
     def support(self) -> Array:
-        graph, worlds = self._worlds
-        if worlds.size > MAX_WORLDS:
+        graph, joint = self._joint_states
+        if joint.size > MAX_JOINT_STATES:
             return np.array([not self._model.is_null(cell, -1) for cell in self._cells])
-        allowed = {at: local.limits(graph.nodes[at])[1][None] > 0 for at in worlds.positions}
-        return worlds.distributions(allowed)[0] > 0
+        allowed = {at: local.limits(graph.nodes[at])[1][None] > 0 for at in joint.positions}
+        return joint.distributions(allowed)[0] > 0
 
     def may_be_null(self, event: Array) -> Array:
         null = [
@@ -116,9 +118,9 @@ class NetworkMarginal(Representation):
         return cells(self._space)
 
     @cached_property
-    def _worlds(self) -> tuple[Graph, Worlds]:
+    def _joint_states(self) -> tuple[Graph, JointStates]:
         graph, _, weight = self._model.query(self._space.expression(np.ones(self.n)))[0]
-        return graph, Worlds(graph, self._space, weight)
+        return graph, JointStates(graph, self._space, weight)
 
     def _attaining(self, gamble: Array, workers: Workers) -> tuple[float, BayesianNetwork]:
         return self._model.attaining(self._space.expression(gamble), self._space, workers)
@@ -141,16 +143,16 @@ class NetworkMarginal(Representation):
 
     def _every_choice(self) -> Array | None:
         """The distribution under each choice of the local sets' vertices, if those are few."""
-        graph, worlds = self._worlds
-        if worlds.size > MAX_WORLDS:
+        graph, joint = self._joint_states
+        if joint.size > MAX_JOINT_STATES:
             return None
         corners = {}
-        for at in worlds.positions:
+        for at in joint.positions:
             if (points := local.listed(graph.nodes[at])) is None:
                 return None
             corners[at] = [np.unique(row, axis=0) for row in points]
         count = math.prod(len(row) for rows in corners.values() for row in rows)
-        if count > MAX_CHOICES or count * worlds.size > MAX_CHOICE_ENTRIES:
+        if count > MAX_CHOICES or count * joint.size > MAX_CHOICE_ENTRIES:
             return None
         choices, tables = np.arange(count), {}
         for at, rows in corners.items():
@@ -159,7 +161,7 @@ class NetworkMarginal(Representation):
                 choices, own = np.divmod(choices, len(row))
                 picked.append(row[own])
             tables[at] = np.stack(picked, 1)
-        return worlds.distributions(tables)
+        return joint.distributions(tables)
 
     def _grown(self) -> Array | None:
         """Members found by searches, until their hull gives every bound to nine digits."""

@@ -13,7 +13,7 @@ from credal.interval import Interval
 from credal.networks import local
 from credal.networks.engines import search
 from credal.networks.graph import Graph, LowerBound
-from credal.networks.worlds import MAX_WORLDS, Worlds, cells
+from credal.networks.worlds import MAX_JOINT_STATES, JointStates, cells
 from credal.sets.base import CredalSet
 from credal.sets.bounds import SEARCH_SECONDS
 from credal.spaces.expressions import Expression
@@ -118,11 +118,7 @@ class BayesianNetwork:
 
     def _table(self, position: int) -> Array:
         if position not in self._choice:  # it does not affect the bound, so any members will do
-            node = self._graph.nodes[position]
-            anything = np.zeros(len(node.space))
-            rows = (local.cheapest(node, row, anything) for row in range(node.rows))
-            points = local.listed(node)
-            self._choice[position] = np.array(list(rows)) if points is None else points[:, 0]
+            self._choice[position] = local.any_members(self._graph.nodes[position])
         return self._choice[position]
 
     @cached_property
@@ -139,10 +135,10 @@ class BayesianNetwork:
         return require_closed(search((self.graph, f, self._weight), [1], deadline)[0]).inner
 
     def _distribution(self, space: Space) -> Array:
-        worlds = Worlds(self._graph, space, self._weight)
-        if worlds.size > MAX_WORLDS:
+        joint = JointStates(self._graph, space, self._weight)
+        if joint.size > MAX_JOINT_STATES:
             return np.array([self._mean(cell) for cell in cells(space)])
-        return worlds.distributions({at: self._table(at)[None] for at in worlds.positions})[0]
+        return joint.distributions({at: self._table(at)[None] for at in joint.positions})[0]
 
 
 def require_closed(bound: LowerBound) -> LowerBound:

@@ -22,7 +22,7 @@ from credal.spaces.space import Space
 from credal_solvers.arithmetic.rationals import Array
 from credal_solvers.arithmetic.rounding import TYPED
 from credal_solvers.arithmetic.tolerances import RTOL, UNDERFLOW
-from credal_solvers.runtime.parallel import Workers, thread_count
+from credal_solvers.runtime.parallel import Workers
 
 
 class Structure(Protocol):
@@ -66,7 +66,6 @@ class NetworkModel:
     def bounds(
         self, gambles: Array, signs: Sequence[int], exact: bool, workers: Workers, seconds: float
     ) -> list[tuple[Array, Array]]:
-        thread_count(workers)  # which checks the argument
         jobs = [partial(self._search, gamble, signs, workers=workers) for gamble in gambles.flat]
         found = in_turn(jobs, time.monotonic() + seconds)
         ends = np.array([_ends(bounds, signs) for bounds in found])

@@ -24,7 +24,7 @@ from credal.spaces.expressions import (
 )
 from credal.spaces.outcomes import MAX_OUTCOMES, Outcomes, Payoffs
 from credal_solvers.arithmetic.rationals import Array, floats
-from credal_solvers.multilinear.tables import DEAD, Table
+from credal_solvers.multilinear.tables import DEAD, CredalTable
 
 # A function with up to `MAX_UNSPLIT` joint values is one table. If its parts share many variables,
 # splitting it eliminates none of them sooner, and it is one table up to `MAX_TANGLED`.
@@ -75,7 +75,7 @@ class Tabulation:
 
     def __init__(self, graph: Graph, kept: dict[str, Array]) -> None:
         self.graph, self.kept = graph, kept
-        self.tables: list[Table] = []
+        self.tables: list[CredalTable] = []
 
     def values(self, name: str) -> Array:
         """The positions of the values that a variable may take."""
@@ -101,7 +101,7 @@ class Tabulation:
     def define(self, variable: Hashable, size: int, scope: tuple[Hashable, ...], to: Array) -> None:
         """Add a variable that is a function of others."""
         self.tables.append(
-            Table(variable, size, scope, np.ones((to.size, 1, 1)), to.reshape(-1, 1))
+            CredalTable(variable, size, scope, np.ones((to.size, 1, 1)), to.reshape(-1, 1))
         )
 
     def define_codes(self, name: str, scope: tuple[Hashable, ...], codes: Array) -> None:
@@ -118,7 +118,7 @@ class Tabulation:
         if (levels < 0)[place].any():
             raise ValueError(f"a likelihood cannot be negative, but {factor} can")
         weights = floats(levels / (abs(levels).max() or 1))[place]
-        self.tables.append(Table(object(), 1, scope, weights.reshape(-1, 1, 1)))
+        self.tables.append(CredalTable(object(), 1, scope, weights.reshape(-1, 1, 1)))
 
     def pay(self, gamble: Expression) -> Array:
         """Add a last variable, and return payoffs on it that have the gamble's expectation."""
@@ -159,7 +159,7 @@ class Tabulation:
             rows = floats(np.stack(odds, -1) / left)[place.ravel()]
             if before:
                 rows = np.vstack([np.repeat(np.eye(3, len(odds)), len(rows), axis=0), rows])
-            self.tables.append(Table(object(), len(odds), (*before, *scope), rows[:, None]))
+            self.tables.append(CredalTable(object(), len(odds), (*before, *scope), rows[:, None]))
             before, left = (self.tables[-1].variable,), left - stake
         if not before:
             self.define(object(), 3, (), np.array(1))

@@ -68,6 +68,12 @@ def text(graph: Graph) -> str:
     return "".join(" ".join(map(str, line)) + "\n" for line in lines)  # type: ignore[call-overload]
 
 
+def renormalised(rows: Array) -> Array:
+    """Rows scaled to sum to one. Those that do already, but for rounding, keep their digits."""
+    totals = rows.sum(-1, keepdims=True)
+    return rows / np.where(abs(totals - 1) > 1e-15, totals, 1)
+
+
 def _row_order(shape: list[int]) -> Array:
     """The row, in C order, that each block of a credal file is for.
 
@@ -83,13 +89,13 @@ def _row_order(shape: list[int]) -> Array:
 def _distributions(tokens: Tokens, name: str, count: int, size: int) -> Array:
     start = tokens.position
     points = tokens.numbers(count, f"a probability of {name}").reshape(-1, size)
-    totals = points.sum(-1, keepdims=True)
-    for k in np.flatnonzero((points < 0).any(-1) | (abs(totals[:, 0] - 1) > ROW_SUM_ATOL)).tolist():
+    if (wrong := (points < 0).any(-1) | (abs(points.sum(-1) - 1) > ROW_SUM_ATOL)).any():
+        k = int(wrong.argmax())
         problem = f"the probabilities {points[k, :8].tolist()} of {name} are no distribution"
         raise tokens.error(
             f"{problem}: they must be nonnegative and sum to 1", start + k * size + 1
         )
-    return points / np.where(abs(totals - 1) > 1e-15, totals, 1)
+    return renormalised(points)
 
 
 def _precise(tokens: Tokens, name: str, shape: list[int], size: int) -> CredalSet:
@@ -125,7 +131,8 @@ def _halfspaces(tokens: Tokens, name: str, shape: list[int], size: int) -> list[
     tokens.count(f"the count of constraints on {name}", len(matrix), len(matrix))
     bounds = tokens.numbers(len(matrix), f"a bound of {name}")
     touched = np.asarray(matrix.any(-1))
-    for k in np.flatnonzero(touched.sum(-1) > 1).tolist():
+    if (tying := touched.sum(-1) > 1).any():
+        k = int(tying.argmax())
         raise tokens.error(f"a constraint ties two rows of {name}", start + k * rows * size + 1)
     touched[~touched.any(-1), 0] = True
     sets = []

@@ -8,22 +8,23 @@ import numpy as np
 from credal.common.wording import listing
 from credal.errors import TooLargeError
 from credal.networks.graph import Graph
-from credal.spaces.expressions import Event, Expression, Junction, Member
+from credal.spaces.expressions import Event, Expression
+from credal.spaces.outcome_events import outcome_events
 from credal.spaces.outcomes import Outcomes
 from credal.spaces.space import Space
 from credal_solvers.arithmetic.rationals import Array
 
-MAX_WORLDS = 2**16
+MAX_JOINT_STATES = 2**16
 # The most outcomes that are asked about one at a time.
 MAX_OUTCOME_QUERIES = 2**12
 
 
-class Worlds:
+class JointStates:
     """Every joint state of the nodes that a space and the evidence descend from.
 
     Attributes:
         positions: Those nodes, by their place in the graph.
-        size: The number of joint states. Only up to `MAX_WORLDS` of them can be listed.
+        size: The number of joint states. Only up to `MAX_JOINT_STATES` of them can be listed.
     """
 
     def __init__(self, graph: Graph, space: Space, weight: Expression | None) -> None:
@@ -91,11 +92,6 @@ def limited_outcomes(space: Space, most: int) -> Outcomes:
 
 
 def cells(space: Space) -> list[Event]:
-    """Each outcome of a space, as the event that its variables have those values."""
-    outcomes = limited_outcomes(space, MAX_OUTCOME_QUERIES)
-    codes = [outcomes.codes(name).tolist() for name in space.variables]
-    variables = [space[name] for name in space.variables]
-    return [
-        Junction.of("and", (Member(v, (c,)) for v, c in zip(variables, own, strict=True)))
-        for own in zip(*codes, strict=True)
-    ]
+    """Each outcome of a space as an event, unless they are too many to ask about one by one."""
+    limited_outcomes(space, MAX_OUTCOME_QUERIES)
+    return outcome_events(space)

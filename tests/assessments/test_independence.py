@@ -9,7 +9,7 @@ import pytest
 
 from credal import Assessments, E, P, Range, Space, SureLossError, TooLargeError
 from credal.assessments.independence import Independence
-from credal.networks.diagrams import both_bounds
+from credal.networks.diagrams import lower_bounds
 from credal.spaces.expressions import RELATIONS, Junction
 from tests.networks.tree_oracle import brute_force
 
@@ -29,7 +29,7 @@ def independent(space, statements=()):
 
 def bounds(model, gamble, weight=None):
     graph, rewrite = model.covering([gamble] if weight is None else [gamble, weight])
-    lower, upper = both_bounds(graph, rewrite(gamble), None if weight is None else rewrite(weight))
+    lower, upper = lower_bounds(graph, rewrite(gamble), None if weight is None else rewrite(weight))
     assert lower.closed and upper.closed
     return pytest.approx((lower.inner, -upper.inner), rel=1e-9, abs=0)
 
@@ -151,10 +151,10 @@ def test_the_network_keeps_every_statement_and_rule(seed):
     for rule in space.constraints:
         assert bounds(model, rule) == (1, 1)
     for s in said:
-        lower, upper = both_bounds(model.graph, s.quantity.gamble, s.given, math.inf)
+        lower, upper = lower_bounds(model.graph, s.quantity.gamble, s.given, math.inf)
         assert s.lower - 1e-12 <= lower.inner and -upper.inner <= s.upper + 1e-12
     gamble = 3 * (a & c) - 2 * h + (b ^ g)
-    lower, upper = both_bounds(model.graph, gamble, None, math.inf)
+    lower, upper = lower_bounds(model.graph, gamble, None, math.inf)
     assert free.lower(gamble) - 1e-9 <= lower.inner and -upper.inner <= free.upper(gamble) + 1e-9
 
 

@@ -8,7 +8,7 @@ from credal import Assessments, TooLargeError
 from credal.assessments import open_psa
 from credal.assessments.independence import Independence
 from credal.assessments.open_psa import read_fault_tree
-from credal.networks.diagrams import both_bounds
+from credal.networks.diagrams import lower_bounds
 
 CHANCES = {"a": 0.1, "b": 0.25, "c-1": 0.6}
 A, B, C = (f'<basic-event name="{name}"/>' for name in CHANCES)
@@ -43,7 +43,7 @@ def read(tmp_path):
 
 def top_bounds(tree):
     graph = Independence(tree.space, tree.statements, local_set=None).graph
-    lower, upper = both_bounds(graph, tree.space[tree.tops[0]], None, math.inf)
+    lower, upper = lower_bounds(graph, tree.space[tree.tops[0]], None, math.inf)
     return pytest.approx((lower.inner, -upper.inner), rel=1e-9)
 
 

@@ -15,9 +15,8 @@ import pytest
 from credal import CredalSet, ImpossibleEvidenceError, Space, TooLargeError
 from credal.networks.diagrams import (
     bdd,
-    both_bounds,
     layers,
-    lower_bound,
+    lower_bounds,
     sources,
     suits,
     translation,
@@ -47,8 +46,12 @@ def events(count, low, high, gates=()):
     return space, [space[n].event() for n in names], tuple(Node((n,), (), local) for n in names)
 
 
+def lower_bound(graph, gamble, weight=None, deadline=math.inf):
+    return lower_bounds(graph, gamble, weight, deadline, signs=[1])[0]
+
+
 def closed_bounds(graph, gamble, weight=None):
-    lower, upper = both_bounds(graph, gamble, weight, math.inf)
+    lower, upper = lower_bounds(graph, gamble, weight, math.inf)
     assert lower.closed and upper.closed
     return lower.inner, -upper.inner
 
@@ -105,10 +108,10 @@ def test_against_every_combination_of_vertices(seed, monkeypatch):
         monkeypatch.setattr(bdd, "MAX_TERMINALS", 2)
     if (truth := brute_force(graph, gamble, weight)) is None:
         with pytest.raises(ImpossibleEvidenceError):
-            both_bounds(graph, gamble, weight, math.inf)
+            lower_bounds(graph, gamble, weight, math.inf)
         return
-    found = both_bounds(graph, gamble, weight, math.inf)
-    hurried = both_bounds(graph, gamble, weight, deadline=0)
+    found = lower_bounds(graph, gamble, weight, math.inf)
+    hurried = lower_bounds(graph, gamble, weight, deadline=0)
     for sign, exact, bound, rough in zip((1, -1), truth, found, hurried, strict=True):
         assert bound.closed and bound.outer <= sign * exact
         assert bound.inner == close(sign * exact)
@@ -277,7 +280,7 @@ def tangle():
 @pytest.mark.slow
 def test_a_diagram_that_cannot_be_built_still_gives_an_enclosure(capacities, seconds, monkeypatch):
     monkeypatch.setattr(bdd, "CAPACITIES", capacities)
-    lower, upper = both_bounds(*tangle(), None, time.monotonic() + seconds)
+    lower, upper = lower_bounds(*tangle(), None, time.monotonic() + seconds)
     # The sum over the pairs is within a few percent of the truth.
     assert 0 < lower.outer < 8.5e-4 < lower.inner < 9e-4
     assert 0 < -upper.inner < 3.4e-3 < -upper.outer < 3.6e-3

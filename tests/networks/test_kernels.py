@@ -8,7 +8,7 @@ import pytest
 
 from credal_solvers.multilinear import kernels, passes
 from credal_solvers.multilinear.chain import Chain
-from credal_solvers.multilinear.tables import Table
+from credal_solvers.multilinear.tables import CredalTable
 from tests.support import seeds
 
 
@@ -23,7 +23,7 @@ def random_tables(rng):
         points *= rng.random(shape) > 0.1 * spread
         for own in points:
             own[1:], row = own[1:] if row in free else own[0], row + 1
-        tables.append(Table(name, shape[2], tuple(parents), points))
+        tables.append(CredalTable(name, shape[2], tuple(parents), points))
     return tables
 
 

@@ -212,9 +212,9 @@ def test_a_quantile_of_a_sum_of_many_variables():
     assert tuple(net.quantile(count, 0.95)) == tuple(binom.ppf(0.95, 40, [0.1, 0.2]))
 
 
-@pytest.mark.parametrize("worlds", [0, member.MAX_WORLDS])
+@pytest.mark.parametrize("worlds", [0, member.MAX_JOINT_STATES])
 def test_argmin_is_a_precise_network(worlds, monkeypatch):
-    monkeypatch.setattr(member, "MAX_WORLDS", worlds)
+    monkeypatch.setattr(member, "MAX_JOINT_STATES", worlds)
     worst = NET.condition(wet).argmin(rain)
     assert worst.parents == {"rain": (), "wet": ("rain",)}
     same(worst.tables["rain"], [0.2, 0.8])

@@ -13,6 +13,6 @@ other sources. `engine` takes a query through these steps:
 If no diagram can be built, `propagation` still gives an enclosure.
 """
 
-from credal.networks.diagrams.engine import both_bounds, lower_bound, suits
+from credal.networks.diagrams.engine import lower_bounds, suits
 
-__all__ = ["both_bounds", "lower_bound", "suits"]
+__all__ = ["lower_bounds", "suits"]

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from credal.networks.diagrams.circuit import Circuit, Test, inputs
+from credal.networks.diagrams.circuit import BooleanCircuit, Test, inputs
 from credal.networks.diagrams.orders import orders
 from credal_solvers.arithmetic.rationals import Array
 
@@ -53,7 +53,7 @@ class BinaryDiagram(NamedTuple):
 
 
 def build(
-    circuit: Circuit, deadline: float, tick: Callable[[], None] = lambda: None
+    circuit: BooleanCircuit, deadline: float, tick: Callable[[], None] = lambda: None
 ) -> BinaryDiagram | None:
     """The diagram of a circuit's summands, or None if time or memory does not suffice.
 
@@ -83,7 +83,7 @@ def build(
         abandoned.set()
 
 
-def _best_diagram(circuit: Circuit, abandoned: Callable[[], bool]) -> BinaryDiagram | None:
+def _best_diagram(circuit: BooleanCircuit, abandoned: Callable[[], bool]) -> BinaryDiagram | None:
     """A diagram with the gamble's sources below those of the evidence if that fits, or else any.
 
     The search's relaxation is then far tighter: the nodes of the evidence cannot adapt their
@@ -96,7 +96,7 @@ def _best_diagram(circuit: Circuit, abandoned: Callable[[], bool]) -> BinaryDiag
 
 
 def _first_to_fit(
-    circuit: Circuit,
+    circuit: BooleanCircuit,
     candidates: Iterable[list[int]],
     capacities: Sequence[int],
     abandoned: Callable[[], bool],
@@ -121,7 +121,11 @@ class _Builder:
     """One attempt, with one order and one limit on the nodes."""
 
     def __init__(
-        self, circuit: Circuit, order: list[int], capacity: int, abandoned: Callable[[], bool]
+        self,
+        circuit: BooleanCircuit,
+        order: list[int],
+        capacity: int,
+        abandoned: Callable[[], bool],
     ) -> None:
         from oxidd.bcdd import BCDDManager
 

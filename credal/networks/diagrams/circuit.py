@@ -30,10 +30,10 @@ class Summand(NamedTuple):
 
 
 # A test, or the literals of a conjunction.
-Gate = Test | list[int]
+TestOrAnd = Test | list[int]
 
 
-class Circuit:
+class BooleanCircuit:
     """An and-inverter graph for `weight * gamble` and `weight`.
 
     Attributes:
@@ -48,7 +48,7 @@ class Circuit:
     def __init__(
         self,
         sources: list[Source],
-        gates: Mapping[int, Gate],
+        gates: Mapping[int, TestOrAnd],
         summands: Sequence[Summand],
         targets: set[int],
         span: tuple[float, float],
@@ -66,6 +66,6 @@ class Circuit:
         return sign * self.span[sign < 0]
 
 
-def inputs(gate: Gate) -> list[int]:
+def inputs(gate: TestOrAnd) -> list[int]:
     """The literals that a gate depends on."""
     return [] if isinstance(gate, Test) else gate

@@ -1,7 +1,7 @@
 """The vertices of a small linear program, such as a common-cause group's, without cddlib.
 
 Such a set has few constraints but hundreds of vertices, which one minimisation at a time would
-find too slowly. This is the double description method (Motzkin and others 1953), in integers.
+find too slowly.
 """
 
 from fractions import Fraction
@@ -10,7 +10,7 @@ import numpy as np
 
 from credal.sets.base import CredalSet
 from credal_solvers.arithmetic.rationals import Array, floats
-from credal_solvers.multilinear.vertices import cut, whole
+from credal_solvers.lp.extreme_rays import extreme_rays, whole
 
 MAX_DIMENSION = 16
 MAX_RAYS = 1500
@@ -23,12 +23,8 @@ def corners(credal_set: CredalSet) -> Array | None:
     cone = credal_set.certificate(np.zeros(len(credal_set.space)), exact=True)
     if (n := cone.image.shape[1]) > MAX_DIMENSION:
         return None
-    # Each ray has a bit for each constraint that is tight at it. The first n are `x >= 0`.
-    rays = {tuple(int(j == k) for j in range(n)): 2**n - 1 - 2**k for k in range(n)}
-    for at, (row, equal) in enumerate(zip(cone.rows, cone.equal, strict=True), n):
-        rays = cut(rays, whole(row), equal, 1 << at)
-        if len(rays) > MAX_RAYS:
-            return None
-    points = np.array(list(rays), object) @ cone.image.T
+    if (rays := extreme_rays(map(whole, cone.rows), cone.equal, n, MAX_RAYS)) is None:
+        return None
+    points = np.array(rays, object) @ cone.image.T
     points = points[points.any(1)]
     return np.unique(floats(points * (Fraction(1) / points.sum(1, keepdims=True))), axis=0)

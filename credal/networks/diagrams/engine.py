@@ -13,13 +13,12 @@ from credal.networks.diagrams.bdd import build
 from credal.networks.diagrams.layers import Diagram
 from credal.networks.diagrams.modules import merged, unmerged
 from credal.networks.diagrams.propagation import enclosure
-from credal.networks.diagrams.search import Search
+from credal.networks.diagrams.search import DiagramSearch
 from credal.networks.diagrams.sources import OracleSource
 from credal.networks.diagrams.translation import Translation
 from credal.networks.graph import Graph, LowerBound
 from credal.spaces.expressions import Expression, Junction
 from credal_solvers.arithmetic.rationals import Array, nearest
-from credal_solvers.runtime.parallel import Workers, thread_count
 
 # A query on more variables than this has a table too large for elimination to start from.
 WIDE_QUERY = 12
@@ -51,25 +50,25 @@ def suits(graph: Graph, gamble: Expression, weight: Expression | None = None) ->
     return max(len(part.variables) for part in joined) > WIDE_QUERY and 8 * children <= len(nodes)
 
 
-def lower_bound(
+def lower_bounds(
     graph: Graph,
     gamble: Expression,
     weight: Expression | None = None,
     deadline: float = math.inf,
-    workers: Workers = None,
-) -> LowerBound:
-    """`min E[weight * gamble] / E[weight]`, over the networks with `E[weight] > 0`.
+    signs: Sequence[int] = (1, -1),
+) -> list[LowerBound]:
+    """`min E[weight * sign * gamble] / E[weight]`, over the networks with `E[weight] > 0`.
 
     Args:
         graph: The network.
         gamble: The gamble.
         weight: An event or another gamble that is never negative, or None for no evidence.
         deadline: The reading of `time.monotonic()` at which to settle for an enclosure.
-        workers: Checked, but a search on a diagram takes one core.
+        signs: Each is 1 or -1. Their searches share one diagram, one core and the time.
 
     Returns:
-        Proved bounds on both sides. If no diagram could be built, `inner` is an upper bound on
-        the value of `choice`, rather than that value.
+        For each sign, proved bounds on both sides. If no diagram could be built, `inner` is an
+        upper bound on the value of `choice`, rather than that value.
 
     Raises:
         ImpossibleEvidenceError: If `E[weight]` is found to be zero in every network.
@@ -82,38 +81,14 @@ def lower_bound(
         >>> rare = CredalSet.from_intervals([0.1, 0.8], [0.2, 0.9])
         >>> nodes = Node(("a",), (), rare), Node(("b",), (), rare)
         >>> graph = Graph(space, nodes, {"top": space["a"] | space["b"]})
-        >>> round(lower_bound(graph, space["top"]).inner, 9)
-        0.19
+        >>> [round(bound.inner, 9) for bound in lower_bounds(graph, space["top"])]
+        [0.19, -0.36]
     """
-    return _solve(graph, gamble, weight, deadline, workers, [1])[0]
-
-
-def both_bounds(
-    graph: Graph,
-    gamble: Expression,
-    weight: Expression | None = None,
-    deadline: float = math.inf,
-    workers: Workers = None,
-) -> tuple[LowerBound, LowerBound]:
-    """`lower_bound` of `gamble` and of `-gamble`, which share one diagram and the time."""
-    lower, upper = _solve(graph, gamble, weight, deadline, workers, [1, -1])
-    return lower, upper
-
-
-def _solve(
-    graph: Graph,
-    gamble: Expression,
-    weight: Expression | None,
-    deadline: float,
-    workers: Workers,
-    signs: Sequence[int],
-) -> list[LowerBound]:
-    thread_count(workers)
     gamble = graph.space.expression(gamble)
     weight = None if weight is None else graph.space.expression(weight, "weight")
     translation = Translation(graph, gamble, weight)
     circuit = merged(translation.circuit)
-    searches: list[Search] = []
+    searches: list[DiagramSearch] = []
     with suppress(TimeoutError, MemoryError), _progress_bar(deadline) as tick:
         for at in circuit.tested:
             source = circuit.sources[at]
@@ -123,7 +98,7 @@ def _solve(
             diagram = Diagram(binary, circuit.sources, deadline)
             del binary  # to free its memory for the search
             weighted = weight is not None
-            searches = [Search(diagram, s, circuit.least_payoff(s), weighted) for s in signs]
+            searches = [DiagramSearch(diagram, s, circuit.least_payoff(s), weighted) for s in signs]
             for _ in zip_longest(*(search.steps() for search in searches)):  # they take turns
                 tick()
     results = []

@@ -35,7 +35,7 @@ def gradient(
     with suppress(TimeoutError, MemoryError, TooLargeError):
         translation = Translation(graph, gamble, weight)
         circuit = merged(translation.circuit)
-        if binary := build(circuit, deadline, lambda: None):
+        if binary := build(circuit, deadline):
             diagram, nodes = Diagram(binary, circuit.sources, deadline), np.array(translation.nodes)
             places = {at: np.flatnonzero(nodes == at).tolist() for at in set(translation.nodes)}
             members = {at: source.centre for at, source in enumerate(circuit.sources)}

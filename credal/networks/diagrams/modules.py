@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from credal.networks.diagrams.circuit import Circuit, Gate, Test, inputs
+from credal.networks.diagrams.circuit import BooleanCircuit, Test, TestOrAnd, inputs
 from credal.networks.diagrams.sources import SMALLEST_NORMAL, Source, VertexSource
 from credal_solvers.arithmetic.rationals import Array
 
@@ -58,7 +58,7 @@ class Module(VertexSource):
         return {at: c * row for (at, row), c in zip(self._marked.items(), others, strict=True)}
 
 
-def merged(circuit: Circuit) -> Circuit:
+def merged(circuit: BooleanCircuit) -> BooleanCircuit:
     """The same query on fewer sources. Each module is listed after the sources that it replaces."""
     while True:
         before, circuit = len(circuit.gates), _Round(circuit).result
@@ -79,9 +79,9 @@ def unmerged(sources: Sequence[Source], members: Mapping[int, Array]) -> list[Ar
 class _Round:
     """One pass of merging, from the tests up. `result` is the smaller circuit."""
 
-    def __init__(self, circuit: Circuit) -> None:
+    def __init__(self, circuit: BooleanCircuit) -> None:
         self._sources, self._targets = list(circuit.sources), set(circuit.targets)
-        self._gates: dict[int, Gate] = {}
+        self._gates: dict[int, TestOrAnd] = {}
         self._next = max(circuit.gates, default=0) + 1
         # The gates that use each literal. Summands count too, under negative numbers.
         users: dict[int, list[int]] = defaultdict(list)
@@ -123,7 +123,9 @@ class _Round:
         summands = [
             s._replace(literal=new[s.literal >> 1] ^ s.literal & 1) for s in circuit.summands
         ]
-        self.result = Circuit(self._sources, self._gates, summands, self._targets, circuit.span)
+        self.result = BooleanCircuit(
+            self._sources, self._gates, summands, self._targets, circuit.span
+        )
 
     def _is_conjunction(self, literal: int) -> bool:
         return not literal & 1 and not isinstance(self._gates[literal >> 1], Test)

@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 
-from credal.networks.diagrams.circuit import Circuit, Test, inputs
+from credal.networks.diagrams.circuit import BooleanCircuit, Test, inputs
 from credal.networks.diagrams.sources import OracleSource
 
 
-def orders(circuit: Circuit, last: Container[int]) -> Iterator[list[int]]:
+def orders(circuit: BooleanCircuit, last: Container[int]) -> Iterator[list[int]]:
     """Depth-first orders, which keep each module (independent subtree) together.
 
     They differ in which input of a gate is visited first. None of them suits every tree.
@@ -35,7 +35,9 @@ def orders(circuit: Circuit, last: Container[int]) -> Iterator[list[int]]:
         yield sorted(_depth_first(circuit, arrange), key=lambda at: (at not in first, at in last))
 
 
-def _depth_first(circuit: Circuit, arrange: Callable[[Sequence[int]], Iterable[int]]) -> list[int]:
+def _depth_first(
+    circuit: BooleanCircuit, arrange: Callable[[Sequence[int]], Iterable[int]]
+) -> list[int]:
     seen, found = set(), {}
     waiting = [*arrange([summand.literal >> 1 for summand in circuit.summands])][::-1]
     while waiting:

@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from credal.errors import ImpossibleEvidenceError
-from credal.networks.diagrams.circuit import Circuit, Test
+from credal.networks.diagrams.circuit import BooleanCircuit, Test
 from credal.networks.diagrams.sources import SMALLEST_NORMAL, Source, VertexSource
+from credal.queries.conditioning import impossible_evidence
 from credal_solvers.arithmetic.rationals import EPS, Array
 
 
@@ -52,7 +52,7 @@ class TwoSidedBounds(NamedTuple):
         return TwoSidedBounds(*ends, a.rising | b.rising, a.falling | b.falling)
 
 
-def enclosure(circuit: Circuit, sign: int) -> tuple[float, float, dict[int, Array]]:
+def enclosure(circuit: BooleanCircuit, sign: int) -> tuple[float, float, dict[int, Array]]:
     """`inner`, `outer` and members for the least value of `sign` times the circuit's query.
 
     `inner` is not the members' own value here, but a proved upper bound on it.
@@ -72,14 +72,14 @@ def enclosure(circuit: Circuit, sign: int) -> tuple[float, float, dict[int, Arra
             members[at] = source.extremes(np.array([0.0, 1.0]))[int(way < 0)]
     precise = _propagate(circuit, [VertexSource(member[None]) for member in members.values()])
     if _mean([float(s.weight) for s in circuit.summands], events)[1] <= 0:
-        raise ImpossibleEvidenceError("the evidence has upper probability zero")
+        raise impossible_evidence([])
     if _mean([float(s.weight) for s in circuit.summands], precise)[0] <= 0:
         members = {at: source.centre for at, source in enumerate(circuit.sources)}
         return -circuit.least_payoff(-sign), _least_ratio(circuit, sign, events), members
     return -_least_ratio(circuit, -sign, precise), _least_ratio(circuit, sign, events), members
 
 
-def _propagate(circuit: Circuit, sets: Sequence[Source]) -> list[TwoSidedBounds]:
+def _propagate(circuit: BooleanCircuit, sets: Sequence[Source]) -> list[TwoSidedBounds]:
     """The bounds of each summand's event."""
     found = {0: TwoSidedBounds(1.0, 1.0, 0.0, 0.0, 0, 0)}
 
@@ -118,7 +118,7 @@ def _mean(coefficients: list[float], events: list[TwoSidedBounds]) -> tuple[floa
     return float(low), float(high)
 
 
-def _least_ratio(circuit: Circuit, sign: int, events: list[TwoSidedBounds]) -> float:
+def _least_ratio(circuit: BooleanCircuit, sign: int, events: list[TwoSidedBounds]) -> float:
     """A lower bound on `sign * E[weight * gamble] / E[weight]`."""
     payoff = _mean([sign * float(s.payoff) for s in circuit.summands], events)[0]
     weight = _mean([float(s.weight) for s in circuit.summands], events)[payoff >= 0]

@@ -19,10 +19,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from credal.errors import ImpossibleEvidenceError, TooLargeError
+from credal.errors import TooLargeError
 from credal.networks.diagrams.dominance import undominated
 from credal.networks.diagrams.layers import Diagram
 from credal.networks.diagrams.sources import Source, VertexSource
+from credal.queries.conditioning import impossible_evidence
 from credal_solvers.arithmetic.rationals import Array
 from credal_solvers.arithmetic.tolerances import RTOL
 
@@ -55,7 +56,7 @@ class Candidate(NamedTuple):
     costs: dict[int, Array]
 
 
-class Search:
+class DiagramSearch:
     """The least value of `sign * E[weight * gamble] / E[weight]`.
 
     Attributes:
@@ -74,7 +75,7 @@ class Search:
         if not self._offer(self.members, diagram.masses(self.members)):
             # The weight may only have underflowed, which is another error.
             self._lower_weight(_fixed(sources, self.members))
-            raise ImpossibleEvidenceError("the evidence has upper probability zero")
+            raise impossible_evidence([])
         self._least_weight = self._lower_weight(sources) if weighted else 1.0
 
     def steps(self) -> Iterator[None]:

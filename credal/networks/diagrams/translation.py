@@ -13,7 +13,7 @@ from itertools import accumulate, product
 import numpy as np
 
 from credal.errors import TooLargeError
-from credal.networks.diagrams.circuit import FALSE, TRUE, Circuit, Gate, Summand, Test
+from credal.networks.diagrams.circuit import FALSE, TRUE, BooleanCircuit, Summand, Test, TestOrAnd
 from credal.networks.diagrams.sources import Source, sources_of
 from credal.networks.graph import Graph
 from credal.spaces.expressions import Comparison, Event, Expression, Junction, Member, Not, Variable
@@ -39,7 +39,7 @@ class Translation:
         self.nodes: list[int] = []
         self._graph = graph
         self._sources: list[Source] = []
-        self._gates: list[Gate] = [[]]
+        self._gates: list[TestOrAnd] = [[]]
         self._literals: dict[frozenset[int] | Test, int] = {}  # of the circuit's gates
         self._defined: dict[str, int] = {}  # of the graph's gates, by name
         # For each node, its rows' sources, each with the literal that the parents select that row.
@@ -61,7 +61,9 @@ class Translation:
         targets = {source for source, at in enumerate(self.nodes) if at in nodes}
         negated = {literal: -c for literal, c in payoffs.items()}
         span = float(_least_sum(payoffs)), -float(_least_sum(negated))
-        self.circuit = Circuit(self._sources, dict(enumerate(self._gates)), summands, targets, span)
+        self.circuit = BooleanCircuit(
+            self._sources, dict(enumerate(self._gates)), summands, targets, span
+        )
 
     def _define(self, name: str) -> None:
         """Add a gate's literal, or the sources of a variable's node."""
@@ -204,7 +206,7 @@ class Translation:
         for source, states in allowed.items():
             yield self._test(source, tuple(states.tolist()))
 
-    def _gate(self, key: frozenset[int] | Test, gate: Gate) -> int:
+    def _gate(self, key: frozenset[int] | Test, gate: TestOrAnd) -> int:
         if key not in self._literals:
             _check_size(len(self._gates))
             self._literals[key] = 2 * len(self._gates)

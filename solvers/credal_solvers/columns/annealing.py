@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from credal_solvers.arithmetic.rationals import Array
-from credal_solvers.columns.circuit import Form, Gate, Wiring, rounded
+from credal_solvers.columns.circuit import Form, ThresholdGate, Wiring, rounded
 from credal_solvers.runtime import jit
 
 # A broken rule costs so many typical weights, and at the end so many times the largest.
@@ -21,7 +21,7 @@ LENIENCE, RULE_PENALTY = 5.0, 3.0
 # A preference that only breaks ties has this share of a typical weight.
 TIE_WEIGHT = 1e-4
 # This share of the searches hold a counting gate.
-HELD = 0.8
+HELD_SHARE = 0.8
 # In a sweep, the fine rises by this share while it is paid, and else falls by half as much.
 ADAPTATION = 0.1
 # More than any gate's sum can change, so that a gate shifted by this cannot switch.
@@ -29,10 +29,10 @@ FAR = 2**62
 
 
 class Annealer:
-    """Searches on one circuit. `lean` has a weight for each node, which only breaks ties."""
+    """Searches on one circuit. `tie_breaks` has a weight for each node, which decides only ties."""
 
-    def __init__(self, wiring: Wiring, lean: Form) -> None:
-        self._lean = rounded(lean, len(wiring.variable))
+    def __init__(self, wiring: Wiring, tie_breaks: Form) -> None:
+        self._tie_breaks = rounded(tie_breaks, len(wiring.variable))
         self._wiring = wiring
         parts = [
             *(wiring.inputs.indptr, wiring.inputs.indices, wiring.inputs.data),
@@ -42,7 +42,9 @@ class Annealer:
         ]
         self._arrays = [np.asarray(part, np.int64) for part in parts]
         self._steps = len(wiring.variable) + wiring.inputs.nnz
-        gates = [(at, n) for at, n in enumerate(wiring.circuit.nodes) if isinstance(n, Gate)]
+        gates = [
+            (at, n) for at, n in enumerate(wiring.circuit.nodes) if isinstance(n, ThresholdGate)
+        ]
         self._counting = np.array([at for at, gate in gates if gate.is_counting], np.int64)
         self._random = np.random.default_rng(0)
 
@@ -67,9 +69,9 @@ class Annealer:
             targets[::2] = np.searchsorted(chances, 2 * random.random(len(targets[::2])))
             targets = targets.clip(max=weighed[-1])
         if heat and len(self._counting):
-            held = random.choice(self._counting, count) * (random.random(count) < HELD)
+            held = random.choice(self._counting, count) * (random.random(count) < HELD_SHARE)
             targets[1::8] = -held[1::8]
-        weights += TIE_WEIGHT * typical * self._lean
+        weights += TIE_WEIGHT * typical * self._tie_breaks
         fines = np.bincount(wiring.rule_nodes, np.where(wiring.rules < 0, 1, -1), len(weights))
         strict = RULE_PENALTY * (sizes.max() or 1)
         weights = weights + np.outer([min(LENIENCE * typical, strict), strict], fines)

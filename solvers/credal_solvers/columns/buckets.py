@@ -17,12 +17,12 @@ from credal_solvers.arithmetic.rationals import Array
 from credal_solvers.runtime.deadline import Deadline
 
 # The most entries of all messages together. One may take a sixteenth of what is left.
-ROOM = 2**26
+MAX_MESSAGE_ENTRIES = 2**26
 # Partial assignments are extended in blocks of about this many values. If no bucket was split,
 # only the few best are kept.
-BLOCK, FEW = 4096, 16
+BLOCK_VALUES, BEST_KEPT = 4096, 16
 # Fill-in is counted only among this many neighbours, since more are hopeless anyway.
-COUNTED = 24
+MAX_FILL_NEIGHBOURS = 24
 
 
 class Factor(NamedTuple):
@@ -77,7 +77,7 @@ def elimination_order(
     def score(variable: int) -> tuple[float, float, int]:
         near = graph[variable]
         width = sum(bits[other] for other in near)
-        if len(near) > COUNTED:
+        if len(near) > MAX_FILL_NEIGHBOURS:
             return math.inf, width, variable
         fill = sum(bits[a] * bits[b] for a in near for b in near - graph[a] if a < b)
         return fill, width, variable
@@ -93,7 +93,7 @@ def elimination_order(
         yield variable, near
         for other in near:
             graph[other].discard(variable)
-            if len(near) <= COUNTED:
+            if len(near) <= MAX_FILL_NEIGHBOURS:
                 graph[other] |= near - {other}
         for other in near:
             scores[other] = score(other)
@@ -117,7 +117,7 @@ class Buckets:
         self._sent: list[list[Factor]] = [[] for _ in order]
         for factor in problem.factors:
             self._place_in_bucket(factor)
-        room, self.exact = ROOM, True
+        room, self.exact = MAX_MESSAGE_ENTRIES, True
         for at, variable in enumerate(order):
             deadline.check()
             for group in self._mini_buckets(self._held[at], variable, min(limit, room // 16)):
@@ -199,7 +199,7 @@ class Buckets:
                 return dict(zip(backwards, states, strict=True))
             at = count - 1 - len(states)
             variable, held = self._order[at], self._held[at]
-            budget -= (len(bounds) + FEW) * problem.sizes[variable]
+            budget -= (len(bounds) + BEST_KEPT) * problem.sizes[variable]
             if budget < 0 and not self.exact:
                 return None
             values = {
@@ -212,8 +212,10 @@ class Buckets:
             bounds = bounds + problem.cost(held, values)
             parent, value = np.nonzero(bounds < cutoff)
             bounds = bounds[parent, value]
-            block = max(1, BLOCK // problem.sizes[self._order[at - 1]])
-            ranked = np.argsort(bounds, kind="stable")[: min(FEW, block) if self.exact else None]
+            block = max(1, BLOCK_VALUES // problem.sizes[self._order[at - 1]])
+            ranked = np.argsort(bounds, kind="stable")[
+                : min(BEST_KEPT, block) if self.exact else None
+            ]
             for first in reversed(range(0, len(ranked), block)):
                 chosen = ranked[first : first + block]
                 last = value[chosen].astype(states.dtype)

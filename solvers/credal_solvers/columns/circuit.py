@@ -20,7 +20,7 @@ TRUE, FALSE = 0, ~0
 # So many worlds are evaluated at a time.
 WORLDS_AT_ONCE = 512
 # A gate with more inputs than this is wide: too large for one table in a proof.
-WIDE = 6
+MAX_NARROW_INPUTS = 6
 
 
 class Leaf(NamedTuple):
@@ -30,7 +30,7 @@ class Leaf(NamedTuple):
     mask: bytes
 
 
-class Gate(NamedTuple):
+class ThresholdGate(NamedTuple):
     """On if the weights of the inputs that are on add up to the threshold or more."""
 
     inputs: tuple[int, ...]
@@ -45,7 +45,7 @@ class Gate(NamedTuple):
     @property
     def is_counting(self) -> bool:
         """Whether it is a counting gate: wide, and neither an "and" nor an "or"."""
-        if len(self.inputs) <= WIDE:
+        if len(self.inputs) <= MAX_NARROW_INPUTS:
             return False
         (low, high), least = self.span, min(map(abs, self.weights))
         return low + least < self.threshold <= high - least
@@ -61,9 +61,9 @@ class Circuit:
 
     def __init__(self, sizes: Sequence[int]) -> None:
         self.sizes = tuple(sizes)
-        self.nodes: list[Leaf | Gate] = [Gate((), (), 0)]
+        self.nodes: list[Leaf | ThresholdGate] = [ThresholdGate((), (), 0)]
         self.rules: list[int] = []
-        self._literals: dict[Leaf | Gate, int] = {}
+        self._literals: dict[Leaf | ThresholdGate, int] = {}
 
     def copy(self) -> "Circuit":
         """A copy that can grow by itself. The nodes so far keep their numbers."""
@@ -90,7 +90,7 @@ class Circuit:
         inputs = tuple(sorted(whole))
         unit = math.gcd(*whole.values()) or 1
         weights, threshold = tuple(whole[at] // unit for at in inputs), -(-threshold // unit)
-        gate = Gate(inputs, weights, threshold)
+        gate = ThresholdGate(inputs, weights, threshold)
         low, high = gate.span
         if not low < threshold <= high:
             return TRUE if threshold <= low else FALSE
@@ -98,7 +98,7 @@ class Circuit:
             return inputs[0] if weights[0] > 0 else ~inputs[0]
         if high - low >= 2**60:
             raise OverflowError("the coefficients of a comparison have too many digits")
-        opposite = Gate(inputs, tuple(-w for w in weights), 1 - threshold)
+        opposite = ThresholdGate(inputs, tuple(-w for w in weights), 1 - threshold)
         # Of a clause and its negation, the node is the one that is seldom on: columns stay sparse.
         rare = 2 * threshold > low + high
         return self._added(gate, opposite) if rare else ~self._added(opposite, gate)
@@ -108,7 +108,7 @@ class Circuit:
         terms = [(1, indicator(literal)) for literal in literals]
         return self.nonnegative(combination([(-count, indicator(TRUE)), *terms]))
 
-    def _added(self, node: Leaf | Gate, opposite: Leaf | Gate) -> int:
+    def _added(self, node: Leaf | ThresholdGate, opposite: Leaf | ThresholdGate) -> int:
         if node not in self._literals:
             self._literals[node], self._literals[opposite] = len(self.nodes), ~len(self.nodes)
             self.nodes.append(node)
@@ -135,7 +135,9 @@ class Wiring:
         self.circuit, self.sizes = circuit, np.array(circuit.sizes, np.int64)
         self.rules = np.array(circuit.rules, np.intp)
         self.rule_nodes = np.maximum(self.rules, ~self.rules)
-        gates = [node if isinstance(node, Gate) else Gate((), (), 0) for node in nodes]
+        gates = [
+            node if isinstance(node, ThresholdGate) else ThresholdGate((), (), 0) for node in nodes
+        ]
         self.thresholds = np.array([gate.threshold for gate in gates], np.int64)
         weights = np.array([w for gate in gates for w in gate.weights], np.int64)
         inputs = np.array([at for gate in gates for at in gate.inputs], np.int64)

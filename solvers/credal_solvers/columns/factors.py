@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Mapping
 import numpy as np
 
 from credal_solvers.columns.buckets import Factor, Problem, elimination_order, grid
-from credal_solvers.columns.circuit import TRUE, WIDE, Circuit, Gate, Leaf
+from credal_solvers.columns.circuit import MAX_NARROW_INPUTS, TRUE, Circuit, Leaf, ThresholdGate
 
 # A sum is one table while that has at most this many entries.
 SMALL_TABLE = 32
@@ -22,7 +22,7 @@ RISES, FALLS = 1, 2
 REVERSED = (0, FALLS, RISES, RISES | FALLS)
 
 
-class Factors:
+class Factorisation:
     """A form with whole coefficients, as `constant` plus a sum of tables.
 
     The two have the same minimum if the form's is below the cutoff. Otherwise neither is below it.
@@ -65,7 +65,7 @@ class Factors:
         for at, node in reversed(self._nodes.items()):
             if not (effect := effects.get(at)):
                 continue
-            if isinstance(node, Gate):
+            if isinstance(node, ThresholdGate):
                 for source, weight in zip(node.inputs, node.weights, strict=True):
                     effects[source] |= effect if weight > 0 else REVERSED[effect]
             else:
@@ -86,7 +86,7 @@ class Factors:
         for at, node in reversed(self._nodes.items()):
             if (state := states.get(at)) is None:
                 continue
-            if isinstance(node, Gate):
+            if isinstance(node, ThresholdGate):
                 low, high = node.span
                 spare = high - node.threshold if state else node.threshold - 1 - low
                 for source, weight in zip(node.inputs, node.weights, strict=True):
@@ -110,7 +110,7 @@ class Factors:
                 needed = node.threshold - sum(
                     terms.pop(source) * known[source] for source in node.inputs if source in known
                 )
-                self._nodes[at] = gate = Gate(tuple(terms), tuple(terms.values()), needed)
+                self._nodes[at] = gate = ThresholdGate(tuple(terms), tuple(terms.values()), needed)
                 low, high = gate.span
                 if not low < needed <= high:
                     decided[at] = int(needed <= low)
@@ -120,12 +120,12 @@ class Factors:
 
     def _tabulate(self) -> None:
         """Make a table for each node, and a cost factor of each one that has a weight."""
-        gates = {at: node for at, node in self._nodes.items() if isinstance(node, Gate)}
+        gates = {at: node for at, node in self._nodes.items() if isinstance(node, ThresholdGate)}
         uses = Counter(source for gate in gates.values() for source in gate.inputs)
         # Wide gates and all that they feed come last, to be summed along the other tables' tree.
         late: set[int] = set()
         for at, gate in gates.items():
-            if len(gate.inputs) > WIDE or not late.isdisjoint(gate.inputs):
+            if len(gate.inputs) > MAX_NARROW_INPUTS or not late.isdisjoint(gate.inputs):
                 late.add(at)
         tables: dict[int, Factor] = {}
         self._tree: dict[int, set[int]] | None = None
@@ -159,7 +159,7 @@ class Factors:
                 low, high = low + int(first.table.min()), high + int(first.table.max())
             return first
 
-        if len(terms) > WIDE:
+        if len(terms) > MAX_NARROW_INPUTS:
             terms = self._along_tree(terms, total)
         whole = total(sorted(terms, key=lambda term: term.scope))
         return Factor(whole.scope, (whole.table >= threshold).astype(np.int64))

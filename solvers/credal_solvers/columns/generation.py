@@ -71,7 +71,7 @@ class Generator:
         master, self._master = self._master, None
         if master is None:
             master = Master(self._bets, len(self._circuit.nodes))
-        pricer = Pricer(circuit, master.lean)
+        pricer = Pricer(circuit, master.tie_breaks)
         if not len(master.worlds):
             stakes = np.full(len(self._bets), Fraction(0))
             try:

@@ -1,6 +1,6 @@
 """The restricted master program: distributions on the worlds so far, in floats.
 
-A *bet* is a form whose expectation must not be negative. Each has a slack, at a price, so that
+A bet is a form whose expectation must not be negative. Each has a slack, at a price, so that
 there is always a solution, and no multiplier can pass that price.
 """
 
@@ -156,9 +156,7 @@ class Master:
         return Basis(worlds, slacks & soft, tight & ~loosened)
 
     @cached_property
-    def lean(self) -> Form:
-        """Tie-breaking weights against the nodes that a bet allows only a small probability."""
-        lean = np.zeros(len(self.bets))
-        for at, (low, high) in enumerate(map(span, self.bets)):
-            lean[at] = high < (high - low) / 8
-        return dict(enumerate((-lean @ self.gains).tolist()))
+    def tie_breaks(self) -> Form:
+        """Weights against the nodes that a bet allows only a small probability."""
+        rare = np.array([high < (high - low) / 8 for low, high in map(span, self.bets)], float)
+        return dict(enumerate((-rare @ self.gains).tolist()))

@@ -9,7 +9,7 @@ import numpy as np
 
 from credal_solvers.arithmetic.rationals import Array
 from credal_solvers.columns.annealing import Annealer
-from credal_solvers.columns.buckets import FEW, Buckets, elimination_order
+from credal_solvers.columns.buckets import BEST_KEPT, Buckets, elimination_order
 from credal_solvers.columns.circuit import (
     Circuit,
     Form,
@@ -21,7 +21,7 @@ from credal_solvers.columns.circuit import (
     rounded,
     span,
 )
-from credal_solvers.columns.factors import Factors
+from credal_solvers.columns.factors import Factorisation
 from credal_solvers.runtime.deadline import Deadline, OutOfTime
 
 # The largest table of each attempt at a proof, and the values that its branch and bound may try.
@@ -31,11 +31,11 @@ LAZY_ROUNDS = 12
 
 
 class Pricer:
-    """Prices forms of one circuit. `lean` has a weight for each node, which only breaks ties."""
+    """Prices forms of one circuit. `tie_breaks` is as for `Annealer`."""
 
-    def __init__(self, circuit: Circuit, lean: Form | None = None) -> None:
+    def __init__(self, circuit: Circuit, tie_breaks: Form | None = None) -> None:
         self.circuit, self.wiring = circuit, Wiring(circuit)
-        self.search = Annealer(self.wiring, lean or {}).search
+        self.search = Annealer(self.wiring, tie_breaks or {}).search
         self._random = np.random.default_rng(0)
 
     def anywhere(self, count: int) -> Array:
@@ -104,7 +104,7 @@ class Pricer:
         self, form: dict[int, int], cutoff: int, starts: Array, deadline: Deadline
     ) -> tuple[int, Array]:
         """As `below`, in whole numbers and with no rules."""
-        factors = Factors(self.circuit, form, cutoff)
+        factors = Factorisation(self.circuit, form, cutoff)
         problem, bound = factors.problem, factors.constant
         scopes = [factor.variables for factor in problem.factors]
         order = [variable for variable, _ in elimination_order(problem.sizes, scopes)]
@@ -118,10 +118,10 @@ class Pricer:
                     continue
                 if bound >= cutoff or (order and not values):
                     return cutoff, starts[:0]
-                worlds = starts[self._random.integers(len(starts), size=FEW)]
+                worlds = starts[self._random.integers(len(starts), size=BEST_KEPT)]
                 chosen: dict[int, Any] = {**values, **factors.fixed}
                 for variable, own in chosen.items():
                     if variable < worlds.shape[1]:
-                        worlds[:, variable] = np.resize(own, FEW)
+                        worlds[:, variable] = np.resize(own, BEST_KEPT)
                 return bound, worlds
         return min(bound, cutoff), starts[:0]

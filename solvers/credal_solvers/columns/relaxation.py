@@ -14,7 +14,7 @@ from credal_solvers.columns.circuit import (
     TRUE,
     Circuit,
     Form,
-    Gate,
+    ThresholdGate,
     combination,
     indicator,
     lagrangian,
@@ -51,7 +51,7 @@ def _inequalities(circuit: Circuit) -> Iterator[Form]:
     for rule in circuit.rules:
         yield scaled(-1, indicator(~rule))
     for at, node in enumerate(circuit.nodes):
-        if isinstance(node, Gate) and node.inputs:
+        if isinstance(node, ThresholdGate) and node.inputs:
             (low, high), needed = node.span, node.threshold
             terms = dict(zip(node.inputs, node.weights, strict=True))
             # The big-M constraints: the sum reaches the threshold if the gate is on, and else not.

@@ -17,7 +17,7 @@ from credal_solvers.arithmetic.rationals import Array
 from credal_solvers.multilinear import kernels
 from credal_solvers.multilinear.kernels import Room
 from credal_solvers.multilinear.ordering import ordered
-from credal_solvers.multilinear.tables import DEAD, Table
+from credal_solvers.multilinear.tables import DEAD, CredalTable
 
 # The most transitions in all layers together. A search then needs about a gigabyte.
 MAX_TRANSITIONS = 30_000_000
@@ -38,13 +38,13 @@ class Chain:
         steps: How many multiplications one pass takes.
     """
 
-    tables: list[Table]
+    tables: list[CredalTable]
     arrays: tuple[Array, Array, Array]
     marks: Array
     steps: int
 
     @staticmethod
-    def of(tables: Sequence[Table], late: bool = False, lazy: bool = False) -> "Chain":
+    def of(tables: Sequence[CredalTable], late: bool = False, lazy: bool = False) -> "Chain":
         """The chain that ends in the values of `tables[0]`. The flags are those of `ordered`."""
         sizes = {table.variable: table.size for table in tables}
         last, tables = tables[0].variable, ordered(tables, late, lazy)
@@ -110,7 +110,7 @@ class Chain:
         tally = np.array([0, budget, negligible, 0, 0], float)
         return Room(marks.copy(), policy.copy(), tally, *map(np.zeros, self._shapes))
 
-    def chosen(self, policy: Array) -> dict[Table, Array]:
+    def chosen(self, policy: Array) -> dict[CredalTable, Array]:
         """Each table's part of a policy, of shape `(rows, entries)`."""
         starts = self.arrays[0][:, kernels.ENTRY].tolist()
         return {
@@ -120,7 +120,7 @@ class Chain:
 
 
 def _successors(
-    table: Table,
+    table: CredalTable,
     before: tuple[Hashable, ...],
     after: tuple[Hashable, ...],
     sizes: dict[Hashable, int],

@@ -15,7 +15,7 @@ import numpy as np
 
 from credal_solvers.arithmetic.rationals import EPS, Array
 from credal_solvers.multilinear import rays as cones
-from credal_solvers.multilinear.tables import DEAD, Table, positions
+from credal_solvers.multilinear.tables import DEAD, CredalTable, positions
 
 # The most rays to choose a message's from, and the most numbers that finding them may take.
 MAX_CANDIDATES, MAX_MESSAGE_ENTRIES = 30_000, 2**22
@@ -33,7 +33,7 @@ class _Message(NamedTuple):
     """
 
     rays: Array
-    origins: list[tuple["_Message | Table", Array]]
+    origins: list[tuple["_Message | CredalTable", Array]]
 
 
 @dataclass
@@ -46,33 +46,33 @@ class Folded:
         messages: The message that each new table stands for.
     """
 
-    tables: list[Table]
+    tables: list[CredalTable]
     error: float = 0.0
-    messages: dict[Table, _Message] = field(default_factory=dict)
+    messages: dict[CredalTable, _Message] = field(default_factory=dict)
 
-    def unfold(self, chosen: dict[Table, Array]) -> dict[Table, Array]:
+    def unfold(self, chosen: dict[CredalTable, Array]) -> dict[CredalTable, Array]:
         """The original tables' points, from those of the folded ones."""
         found = {table: points for table, points in chosen.items() if table not in self.messages}
-        waiting: list[tuple[_Message | Table, Array]] = [
+        waiting: list[tuple[_Message | CredalTable, Array]] = [
             (message, positions(table, chosen[table])[0])
             for table, message in self.messages.items()
         ]
         while waiting:
             source, picked = waiting.pop()
-            if isinstance(source, Table):
+            if isinstance(source, CredalTable):
                 found[source] = source.points[np.arange(len(picked)), picked]
             else:
                 waiting += [(origin, picks[picked]) for origin, picks in source.origins]
         return found
 
 
-def fold(tables: Sequence[Table], max_values: int = 2, deadline: float = math.inf) -> Folded:
+def fold(tables: Sequence[CredalTable], max_values: int = 2, deadline: float = math.inf) -> Folded:
     """Fold from the leaves inwards, through variables with at most `max_values` values.
 
     `tables[0]`, whose variable has the payoffs, stays first. At the deadline, so does the rest.
     """
     sizes = {table.variable: table.size for table in tables}
-    users: dict[Hashable, dict[Table, None]] = defaultdict(dict)
+    users: dict[Hashable, dict[CredalTable, None]] = defaultdict(dict)
     for table in tables:
         for variable in table.scope:
             users[variable][table] = None
@@ -102,16 +102,19 @@ def fold(tables: Sequence[Table], max_values: int = 2, deadline: float = math.in
     return Folded([*left, *added], error, added)
 
 
-def _stand_in(variable: Hashable, rays: Array, defined: bool) -> Table:
+def _stand_in(variable: Hashable, rays: Array, defined: bool) -> CredalTable:
     """A root with the rays as its points, or weights on a variable that has its own table."""
     size = rays.shape[1]
     if not defined:
-        return Table(variable, size, (), rays[None])
-    return Table(object(), 1, (variable,), rays[None], np.where(np.eye(size), 0, DEAD))
+        return CredalTable(variable, size, (), rays[None])
+    return CredalTable(object(), 1, (variable,), rays[None], np.where(np.eye(size), 0, DEAD))
 
 
 def _send(
-    table: Table, target: Hashable, messages: dict[Hashable, _Message], sizes: dict[Hashable, int]
+    table: CredalTable,
+    target: Hashable,
+    messages: dict[Hashable, _Message],
+    sizes: dict[Hashable, int],
 ) -> _Message | None:
     """A table's message to one of its variables, given the messages to the others, if it can."""
     heard = {v: messages[v] for v in table.scope if v != target and v in messages}
@@ -145,7 +148,7 @@ def _send(
     return _pruned(rays, [(table, picks), *zip(heard.values(), used, strict=True)])
 
 
-def _to_child(table: Table, weights: Array) -> tuple[Array, Array] | None:
+def _to_child(table: CredalTable, weights: Array) -> tuple[Array, Array] | None:
     """Candidate rays and each row's point in them, for each combination of incoming rays."""
     rows = len(table.points)
     if table.size == 2 and table.normalised:
@@ -164,7 +167,7 @@ def _to_child(table: Table, weights: Array) -> tuple[Array, Array] | None:
 
 
 def _to_parent(
-    table: Table, weights: Array, values: Array, size: int
+    table: CredalTable, weights: Array, values: Array, size: int
 ) -> tuple[Array, Array] | None:
     """As `_to_child`. Each value of the parent has rows of its own, so the rays fill a box."""
     if len(weights) * 2**size > MAX_CANDIDATES:
@@ -182,7 +185,7 @@ def _product(one: _Message, other: _Message) -> _Message | None:
     return _pruned(one.rays[left] * other.rays[right], [(one, left), (other, right)])
 
 
-def _pruned(rays: Array, origins: list[tuple[_Message | Table, Array]]) -> _Message | None:
+def _pruned(rays: Array, origins: list[tuple[_Message | CredalTable, Array]]) -> _Message | None:
     """The extreme rays, scaled. None if they are all zero, or an entry may underflow."""
     live = np.flatnonzero(rays.any(-1))
     if not len(live):

@@ -2,7 +2,7 @@
 
 A chain is `(layout, successors, points)`. `layout` has a line for each layer and one for the final
 states, with the columns below. A policy holds one point a row. `oracles` is None, or has each
-layer's `Table.oracle`. Nothing here allocates: results and working space are in a `Room`.
+layer's `CredalTable.oracle`. Nothing here allocates: results and working space are in a `Room`.
 
 The bound runs backwards with a value for each state. The textbook relaxation lets a row choose anew
 in each context. Here a row keeps one favourite point in all contexts, and its values are lowered

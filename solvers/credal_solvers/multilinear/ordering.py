@@ -7,7 +7,7 @@ from heapq import nsmallest
 from operator import attrgetter
 from typing import NamedTuple
 
-from credal_solvers.multilinear.tables import Table
+from credal_solvers.multilinear.tables import CredalTable
 
 # A greedy order that costs less than this is not worth improving.
 CHEAP = 3000
@@ -26,7 +26,9 @@ class _Tail(NamedTuple):
     order: tuple  # linked pairs (first, rest)
 
 
-def ordered(tables: Sequence[Table], late: bool = False, lazy: bool = False) -> list[Table]:
+def ordered(
+    tables: Sequence[CredalTable], late: bool = False, lazy: bool = False
+) -> list[CredalTable]:
     """The tables, parents first. The variable of `tables[0]` is remembered to the end.
 
     If `late`, the parents of `tables[0]` and their descendants come after all others. That takes
@@ -53,7 +55,7 @@ def ordered(tables: Sequence[Table], late: bool = False, lazy: bool = False) -> 
 
 
 def _hoisted(
-    tables: Sequence[Table], parents: list[list[int]], order: list[int], last: set[int]
+    tables: Sequence[CredalTable], parents: list[list[int]], order: list[int], last: set[int]
 ) -> list[int]:
     """Move roots to the front where that costs little, since there they have few contexts."""
     costs, remembered = [], {0}
@@ -79,7 +81,7 @@ def _descendants(parents: list[list[int]], tables: list[int]) -> set[int]:
 
 
 def _beam_search(
-    tables: Sequence[Table], parents: list[list[int]], last: set[int], width: int
+    tables: Sequence[CredalTable], parents: list[list[int]], last: set[int], width: int
 ) -> _Tail:
     """Build orders from the end, and keep the cheapest few of each length."""
     children = [0] * len(tables)

@@ -18,7 +18,7 @@ import numpy as np
 from credal_solvers.arithmetic.rationals import Array
 from credal_solvers.multilinear import kernels
 from credal_solvers.multilinear.chain import Chain
-from credal_solvers.multilinear.tables import Table
+from credal_solvers.multilinear.tables import CredalTable
 from credal_solvers.runtime import jit
 
 # The most sweeps of a local search, and about how many passes one takes, as does a plain bound.
@@ -152,6 +152,6 @@ def _compilers() -> dict[Callable, Thread]:
 
 if __name__ == "__main__":
     jit.INTERPRETED_STEPS = 0
-    tiny = Chain.of([Table("x", 1, (), np.ones((1, 1, 1)))])
+    tiny = Chain.of([CredalTable("x", 1, (), np.ones((1, 1, 1)))])
     job: Any = {"descend": descend, "tighten": tighten}[sys.argv[1]]
     job(tiny, Choices.of(tiny), np.ones(1), np.ones(1), 0.0, np.inf)

@@ -11,7 +11,7 @@ from credal_solvers.arithmetic.rationals import Array
 from credal_solvers.multilinear.chain import Chain, TooWide
 from credal_solvers.multilinear.folding import Folded, fold
 from credal_solvers.multilinear.search import Search
-from credal_solvers.multilinear.tables import Table
+from credal_solvers.multilinear.tables import CredalTable
 from credal_solvers.runtime.parallel import Workers
 
 # Most problems are settled in this many bounds or steps, sooner than hulls could be found.
@@ -32,11 +32,11 @@ class Minimum(NamedTuple):
     inner: float
     outer: float
     rounding: float
-    chosen: dict[Table, Array]
+    chosen: dict[CredalTable, Array]
 
 
 def minimum(
-    tables: Sequence[Table],
+    tables: Sequence[CredalTable],
     payoffs: Array,
     deadline: float,
     workers: Workers,
@@ -84,7 +84,7 @@ def minimum(
     return Minimum(search.best.value, min(outer, search.best.value), rounding, chosen)
 
 
-def _tight_chain(tables: Sequence[Table]) -> Chain:
+def _tight_chain(tables: Sequence[CredalTable]) -> Chain:
     """The chain that reveals the payoff as late as it can, unless that is far too slow."""
     cheap = Chain.of(tables)
     with suppress(TooWide):

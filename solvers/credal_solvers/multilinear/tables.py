@@ -17,7 +17,7 @@ DEAD = -1
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class CredalTable:
     """One variable, given its parents. A table of weights defines a variable with one value.
 
     Attributes:
@@ -56,7 +56,7 @@ class Table:
         return mask
 
 
-def components(tables: Sequence[Table]) -> list[list[Table]]:
+def components(tables: Sequence[CredalTable]) -> list[list[CredalTable]]:
     """The groups of tables that share no variable, starting with that of the last table."""
     users = defaultdict(list)
     for table in tables:
@@ -77,6 +77,6 @@ def components(tables: Sequence[Table]) -> list[list[Table]]:
     return groups
 
 
-def positions(table: Table, chosen: Array) -> Array:
+def positions(table: CredalTable, chosen: Array) -> Array:
     """The position of each row's chosen point among its points."""
     return np.argmax((table.points == chosen[:, None]).all(-1), axis=1)

@@ -1,18 +1,15 @@
 """The vertices of polytopes of distributions, without cddlib."""
 
-import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from fractions import Fraction
-from operator import mul
 
 import numpy as np
 
 from credal_solvers.arithmetic.rationals import EPS, Array, floats, fractions
+from credal_solvers.lp.extreme_rays import cut, whole
 
 # A box with more free coordinates than this has too many corners to try.
 MAX_FREE = 12
-
-Ray = tuple[int, ...]
 
 
 def of_box(low: Array, high: Array) -> Array | None:
@@ -66,33 +63,3 @@ def by_oracle(argmin: Callable[[list[int]], Array], n: int, most: int) -> Array 
         if len(tight) > most:
             break
     return None
-
-
-def cut(rays: dict[Ray, int], row: Ray, equal: bool, bit: int) -> dict[Ray, int]:
-    """The extreme rays of a cone once `row @ x >= 0`, or `= 0`, holds as well.
-
-    This is a step of the double description method (Motzkin and others 1953), in integers. Each
-    ray has a bit for each constraint that is tight at it, and `bit` is that of the new one.
-    """
-    slack = {ray: sum(map(mul, row, ray)) for ray in rays}
-    kept = {ray: rays[ray] | bit for ray in rays if slack[ray] == 0}
-    inside = {ray: rays[ray] for ray in rays if slack[ray] > 0}
-    for outside, tight in ((ray, rays[ray]) for ray in rays if slack[ray] < 0):
-        # Only a ray that shares enough constraints can be adjacent, or lie between two others.
-        near = {r: both for r in rays if (both := rays[r] & tight).bit_count() >= len(row) - 2}
-        for ray in near.keys() & inside:
-            if sum(near[ray] & both == near[ray] for both in near.values()) == 2:
-                between = (
-                    slack[ray] * o - slack[outside] * r for o, r in zip(outside, ray, strict=True)
-                )
-                kept[whole(between)] = near[ray] | bit
-    return kept if equal else kept | inside
-
-
-def whole(values: Iterable[Fraction | int]) -> Ray:
-    """The least positive multiple in integers."""
-    values = list(values)
-    scale = math.lcm(*(value.denominator for value in values))
-    integers = [int(value * scale) for value in values]
-    divisor = math.gcd(*integers) or 1
-    return tuple(value // divisor for value in integers)
