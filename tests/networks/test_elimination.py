@@ -67,12 +67,12 @@ def test_reference_cases(case):
             check(graph, found, truth, gamble, given)
 
 
-@pytest.mark.parametrize("quick", [1, solve.QUICK])
+@pytest.mark.parametrize("quick", [1, solve.QUICK_VISITS])
 @pytest.mark.parametrize("kind", [{}, {"zeros": 0.3}, {"rare": 0.3}], ids=str)
 @pytest.mark.parametrize("seed", seeds(2))
 @pytest.mark.slow
 def test_against_brute_force(seed, kind, quick, monkeypatch):
-    monkeypatch.setattr(solve, "QUICK", quick)
+    monkeypatch.setattr(solve, "QUICK_VISITS", quick)
     rng = np.random.default_rng([seed, quick])
     graph, corners = random_network(rng, 5, 64, **kind)
     masses = joints(graph, corners)

@@ -56,7 +56,7 @@ def test_no_policy_below_the_level_is_ever_ruled_out(seed, late):
     for guide, marks, negligible in itertools.product(guides, markings, [0.0, 1e-3, np.inf]):
         for level in *np.sort(means)[[0, 1, 5]], means[best] + 1e-16, means[best] + 1e-6:
             payoffs = np.array([1, 0]) - min(level, 1.0)
-            given = passes.Choices(marks, chain.arrays[2])
+            given = passes.Choices(marks, chain.points)
             bound = passes.tighten(chain, given, policies[guide], payoffs, negligible, np.inf)
             for k in np.flatnonzero(means <= level + 1e-14):
                 if bound.total >= 0 or not bound.choices.marks[choices[k]].all():

@@ -15,7 +15,7 @@ MAX_UNCLUSTERED = 4
 
 def splits(chain: Chain, bound: Bound) -> Iterator[list[Choices]]:
     """Pairs of parts that cover a bound's choices: one for each layer, the most blamed first."""
-    layout, choices, seen = chain.arrays[0], bound.choices, set()
+    layout, choices, seen = chain.layout, bound.choices, set()
     entries = np.argsort(-np.nan_to_num(bound.blame), kind="stable")
     layers = layout[:, kernels.ENTRY].searchsorted(entries, "right") - 1
     for entry, t in zip(entries.tolist(), layers.tolist(), strict=True):
@@ -24,15 +24,15 @@ def splits(chain: Chain, bound: Bound) -> Iterator[list[Choices]]:
         _, _, point, slot, start, _, _, _, count, size, kind = layout[t].tolist()
         (row, x), parts = divmod(entry - start, size), []
         if kind == kernels.INTERVALS:
-            parts = _bisected(choices, point + row * count * size, size, x)
+            parts = _split_interval(choices, point + row * count * size, size, x)
         elif kind == kernels.LISTED and not x:
-            parts = _parted(bound, chain.tables[t].points[row], slot + row * count)
+            parts = _split_points(bound, chain.tables[t].points[row], slot + row * count)
         if parts:
             seen.add(t)
             yield parts
 
 
-def _parted(bound: Bound, points: Array, slot: int) -> list[Choices]:
+def _split_points(bound: Bound, points: Array, slot: int) -> list[Choices]:
     """Divide the points that are left to the row whose marks start at `slot`."""
     marks = bound.choices.marks
     own = np.flatnonzero(marks[slot : slot + len(points)])
@@ -55,7 +55,7 @@ def _near(points: Array, prices: Array) -> Array:
     return np.arange(len(points)) == best
 
 
-def _bisected(choices: Choices, at: int, size: int, x: int) -> list[Choices]:
+def _split_interval(choices: Choices, at: int, size: int, x: int) -> list[Choices]:
     """Halve what entry `x` can reach, in the row whose intervals start at `at`."""
     low, high = choices.points[at : at + 2 * size].reshape(2, size)
     least, most = max(low[x], 1 - high.sum() + high[x]), min(high[x], 1 - low.sum() + low[x])

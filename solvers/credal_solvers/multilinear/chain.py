@@ -33,13 +33,17 @@ class Chain:
 
     Attributes:
         tables: In the order of the layers.
-        arrays: The layout, the successors and the points, as `kernels` describes them.
+        layout: Where each layer starts in the flat arrays, and its shape, as `kernels` describes.
+        successors: The state to which each entry leads from each state.
+        points: Those of all the tables.
         marks: All the distinct points are firm, and the others forbidden.
         steps: How many multiplications one pass takes.
     """
 
     tables: list[CredalTable]
-    arrays: tuple[Array, Array, Array]
+    layout: Array
+    successors: Array
+    points: Array
     marks: Array
     steps: int
 
@@ -48,6 +52,7 @@ class Chain:
         """The chain that ends in the values of `tables[0]`. The flags are those of `ordered`."""
         sizes = {table.variable: table.size for table in tables}
         last, tables = tables[0].variable, ordered(tables, late, lazy)
+        # The variables that each layer's states must remember.
         frontiers: list[tuple[Hashable, ...]] = [(last,) if sizes[last] > 1 else ()]
         for table in reversed(tables):
             others = (v for v in frontiers[-1] if v != table.variable and v not in table.parents)
@@ -74,14 +79,14 @@ class Chain:
         if cost > 2 * MAX_TRANSITIONS:
             raise TooWide(f"about 10^{math.log10(cost):.0f} entries")
         layout.append((state, edge, point, slot, entry, cost, 1, counts[-1], 0, 0, kernels.LISTED))
-        points = np.concatenate([table.points.ravel() for table in tables])
-        arrays = (
+        return Chain(
+            tables,
             np.array(layout, np.int64),
             np.concatenate(successors, dtype=np.uint32, casting="unsafe"),
-            points,
+            np.concatenate([table.points.ravel() for table in tables]),
+            np.concatenate([table.distinct.ravel() for table in tables], dtype=np.int8),
+            steps + 20 * len(tables),
         )
-        marks = np.concatenate([table.distinct.ravel() for table in tables], dtype=np.int8)
-        return Chain(tables, arrays, marks, steps + 20 * len(tables))
 
     @cached_property
     def listed(self) -> bool:
@@ -95,24 +100,35 @@ class Chain:
         return oracles if any(oracles) else None
 
     @cached_property
-    def _shapes(self) -> list[Any]:
+    def _shapes(self) -> dict[str, Any]:
         """Those of the arrays in a room that start at zero."""
-        layers = self.arrays[0].tolist()
+        layers = self.layout.tolist()
         states, _, _, slots, entries, costs, _, final, *_ = layers[-1]
         work = max(width * (count + size) for *_, width, count, size, _ in layers)
         line = max(max(width, size) for *_, width, _, size, _ in layers)
         states += final
-        by_state = [(3, states), len(layers), (2, states), costs]
-        return [*by_state, (2, slots), (3, entries), entries, work, (6, line)]
+        return {
+            "masses": (3, states),
+            "scales": len(layers),
+            "values": (2, states),
+            "costs": costs,
+            "prices": (2, slots),
+            "entries": (3, entries),
+            "blame": entries,
+            "work": work,
+            "scratch": (6, line),
+        }
 
     def room(self, marks: Array, policy: Array, budget: float = 0, negligible: float = 0) -> Room:
         """Fresh space for one call of a kernel."""
-        tally = np.array([0, budget, negligible, 0, 0], float)
-        return Room(marks.copy(), policy.copy(), tally, *map(np.zeros, self._shapes))
+        tally = np.zeros(5)
+        tally[kernels.BUDGET], tally[kernels.NEGLIGIBLE] = budget, negligible
+        zeros = {name: np.zeros(shape) for name, shape in self._shapes.items()}
+        return Room(marks.copy(), policy.copy(), tally, **zeros)
 
     def chosen(self, policy: Array) -> dict[CredalTable, Array]:
         """Each table's part of a policy, of shape `(rows, entries)`."""
-        starts = self.arrays[0][:, kernels.ENTRY].tolist()
+        starts = self.layout[:, kernels.ENTRY].tolist()
         return {
             table: policy[starts[t] : starts[t + 1]].reshape(len(table.points), -1)
             for t, table in enumerate(self.tables)

@@ -93,6 +93,7 @@ def fold(tables: Sequence[CredalTable], max_values: int = 2, deadline: float = m
         for variable in table.scope:
             messages.pop(variable, None)
         messages[target] = sent
+        # The rounding of the message's sums, and the slack in dropping rays from a hull.
         error += (len(table.points) + table.size + len(table.scope) + 8) * EPS
         error += 2 * cones.ERROR * (sizes[target] > 2)
         if len(users[target]) == 1:

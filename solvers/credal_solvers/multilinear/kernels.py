@@ -1,18 +1,27 @@
-"""Passes over a chain: local search, and a proved lower bound on the total payoff.
+"""Two compiled passes over a chain: `descend` is local search, and `tighten` proves a lower bound.
+
+They share their helpers, so numba's cache needs them in one file. Its sections are: the layout; one
+row's arithmetic; forward passes; local search; the relaxation; the chord bound; the backward pass.
 
 A chain is `(layout, successors, points)`. `layout` has a line for each layer and one for the final
-states, with the columns below. A policy holds one point a row. `oracles` is None, or has each
-layer's `CredalTable.oracle`. Nothing here allocates: results and working space are in a `Room`.
+states, with the columns below. `oracles` is None, or has each layer's `CredalTable.oracle`. Nothing
+here allocates: results and working space are in a `Room`.
 
-The bound runs backwards with a value for each state. The textbook relaxation lets a row choose anew
-in each context. Here a row keeps one favourite point in all contexts, and its values are lowered
-only as far as they must be, for no other point to do better under any masses that the earlier
-layers can produce. Nothing is lost unless those layers can change the row's mind.
+- A *policy* holds one point for each row. A row's *contexts* are the states that use that point.
+- A state's *mass* is the weight that reaches it, and its *value* the payoff for each unit of that.
+- The *guide* is a good policy, moved a little towards the other points. Its masses only steer the
+  bound. The proof uses the least and the greatest masses of any policy.
 
-Most earlier points are too dear to be worth taking for that. They are marked `FIRM` and left out
-of those masses, and instead are charged for the harm that they could do. That loses nothing either,
-unless the charges make such a point its row's favourite. It is then `SOFT` for the next bound.
-What a point costs beyond its row's values serves for reduced-cost fixing. Every step rounds down.
+The bound is dynamic programming, backwards and rounded down. The textbook relaxation lets a row
+choose anew in each context. Here a row keeps its cheapest point in all contexts, and its values are
+lowered only so far that no other point does better under any masses that the earlier layers can
+produce (`_chord`). Nothing is lost unless those layers can change which point is cheapest.
+
+Most earlier points cost too much to be worth taking for that. They are marked `FIRM` and left out
+of those masses. Instead each is *charged*, as in a Lagrangian relaxation, for the harm that it
+could do. That loses nothing either, unless the charges make such a point its row's cheapest. It is
+then `SOFT` for the next bound. What a point costs beyond its row's values is its *excess*, which
+serves for reduced-cost fixing.
 """
 
 from typing import Any, NamedTuple
@@ -23,31 +32,46 @@ from credal_solvers.arithmetic.rationals import EPS, Array
 
 NUMBA_OPTIONS = {"_nrt": False}
 
-# Where a layer starts among states, successors, points' entries, points, a policy and costs.
-STATE, EDGE, POINT, SLOT, ENTRY, COST_START = range(6)
-# Its rows, contexts a row, points a row, entries a point, and which kind of rows it has.
-ROWS, WIDTH, COUNT, SIZE, KIND = range(6, 11)
-LISTED, INTERVALS, ORACLE = range(3)
-# The marks of points. Those of the policy that guides a bound are soft too. These and the next are
-# NumPy's numbers, since numba compiles a function again for each of Python's constants.
-FORBIDDEN, FIRM, SOFT, GUIDING = np.arange(4)
-# Whether a pass charges.
-FREE, LEVY = np.False_, np.True_
 # Values are kept within these, so that no product underflows or overflows unseen.
 TINY, HUGE = 1e-150, 1e150
 # A relative margin for sums of many terms of one sign.
 SUM_MARGIN = 1 + 1e-7
 # The most secant steps towards a ratio.
-ATTEMPTS = 5
+SECANT_STEPS = 5
 # The blame of earlier rows for a row's loss, beside its own. Fixing them helps other rows too.
-UPSTREAM = 2.5
-# How far the masses that guide a bound lean from a good policy towards the other soft points.
-CENTRED = 0.3
+UPSTREAM_BLAME = 2.5
+# How far the guide is moved from a good policy towards the other soft points.
+GUIDE_SHIFT = 0.3
 # A point is soft if the harm that it could do is this many times its reduced cost.
 OVERCHARGED = 2.0
+
+# The layout
+
+# Where a layer starts among states, successors, points' entries, points, a policy and costs.
+STATE, EDGE, POINT, SLOT, ENTRY, COST_START = range(6)
+# Its rows, contexts a row, points a row, entries a point, and which kind of rows it has.
+ROWS, WIDTH, COUNT, SIZE, KIND = range(6, 11)
+LISTED, INTERVALS, ORACLE = range(3)
+# The marks of points. A guiding point is the good policy's, and is soft too. These and the next are
+# NumPy's numbers, since numba compiles a function again for each of Python's constants.
+FORBIDDEN, FIRM, SOFT, GUIDING = np.arange(4)
+NO_CHARGES, CHARGES = np.False_, np.True_
+# The directions in which a forward pass may round.
+DOWN, NEAREST, UP = -1.0, 0.0, 1.0
+
 # The places in `Room.tally`: the first layer with a choice, the transitions left to spend, the loss
 # that is not worth any work, what the charges have left unpaid, and whether any point is firm.
-FIRST_CHOICE, BUDGET, NEGLIGIBLE, DEBT, CHARGING = range(5)
+FIRST_CHOICE, BUDGET, NEGLIGIBLE, DEBT, ANY_FIRM = range(5)
+# The lines of `Room.masses` and `Room.entries`: the least, the guide's, and the greatest.
+LOW, GUIDE, HIGH = range(3)
+# Once the masses are known, a line of the entries holds how much each row can sway a total.
+SWAY = LOW
+# The lines of `Room.values`: for the whole payoff, and for a payoff on one row's contexts alone.
+WHOLE, ONE_ROW = range(2)
+# The lines of `Room.prices`: a point's cost, and a score that makes it soft if above the guide's.
+PRICE, SOFTNESS = range(2)
+# The lines of `Room.scratch`. Functions that call each other use different ones.
+COLUMN, CHEAPEST, TRIAL, EXCESS, OTHER, PART = range(6)
 
 
 class Room(NamedTuple):
@@ -56,15 +80,15 @@ class Room(NamedTuple):
     marks: Array  # of each point
     policy: Array
     tally: Array
-    masses: Array  # of each state: under a good policy, and the least and the most under any
-    gains: Array  # the scale of each layer
-    values: Array  # of each state: for the whole payoff, and for one row's
+    masses: Array  # of each state
+    scales: Array  # of each layer, which make the guide's masses in it sum to one
+    values: Array  # of each state
     costs: Array  # of each point in each context: first its charges, and at last its excess
-    prices: Array  # of each point: its cost, and a score that makes it soft if above the guide's
-    entries: Array  # three arrays like the policy
+    prices: Array  # of each point
+    entries: Array  # of each row, laid out as the policy is
     blame: Array  # at each row's first entry, or each interval: how much its freedom has cost
     work: Array  # for one row, a line for each entry and each point
-    lines: Array  # six vectors, each as long as any row's contexts or entries
+    scratch: Array  # vectors as long as any row's contexts or entries
 
 
 def _layer(chain: Any, t: int) -> tuple[Array, Array]:
@@ -83,6 +107,9 @@ def _states(layout: Array, t: int) -> slice:
 
 def _part(layout: Array, t: int, column: int) -> slice:
     return slice(layout[t, column], layout[t + 1, column])
+
+
+# One row's arithmetic. Loops stand for NumPy's calls, which may allocate.
 
 
 def _fill(array: Array, value: float) -> None:
@@ -113,7 +140,7 @@ def _gather(successors: Array, values: Array, work: Array) -> bool:
     return found
 
 
-def _mix(point: Array, work: Array, out: Array) -> None:
+def _point_costs(point: Array, work: Array, out: Array) -> None:
     """Write a point's cost in each context. Most time is spent here, so entries go in pairs."""
     p = point[0]
     for c in range(len(out)):
@@ -125,9 +152,60 @@ def _mix(point: Array, work: Array, out: Array) -> None:
             out[c] += p * work[x, c] + q * work[y, c]
 
 
-def _summary(chain: Any, room: Room) -> None:
+def _knapsack(low: Array, high: Array, costs: Array, out: Array) -> float:
+    """Write the cheapest distribution within intervals, and return the cost of the last to fill.
+
+    This is the fractional knapsack problem. That cost is a weighted median, found by quickselect.
+    """
+    n, rest, below, above = len(low), 1.0, -np.inf, np.inf
+    for x in range(n):
+        rest -= low[x]
+    for k in range(n):
+        cost, held = costs[k * 2654435761 % n], 0.0  # a prime, to shuffle them
+        if below < cost < above:
+            for x in range(n):
+                held += (high[x] - low[x]) * (costs[x] <= cost)
+            below, above = (below, cost) if held >= rest - n * EPS else (cost, above)
+    last = above if above < np.inf else below
+    for x in range(n):
+        out[x] = high[x] if costs[x] < last else low[x]
+        rest -= out[x] - low[x]
+    for x in range(n):
+        if costs[x] == last and rest > 0:
+            out[x], rest = min(low[x] + rest, high[x]), rest - (high[x] - low[x])
+    return last
+
+
+def _knapsack_dual(point: Array, costs: Array, last: float) -> float:
+    """The cost of a point, if its sum is made one at the price `last`. Rounded down.
+
+    For what `_knapsack` gives this is Lagrange's dual, so nothing within the intervals is cheaper.
+    """
+    total, size = last, abs(last)
+    for x in range(len(point)):
+        total += point[x] * (costs[x] - last)
+        size += point[x] * abs(costs[x] - last)
+    return total - (len(point) + 4) * EPS * size
+
+
+def _unlisted_minimum(
+    points: Array, t: int, r: int, costs: Array, out: Array, oracles: Any
+) -> float:
+    """The least cost of a row that has no list of points. One that attains it goes to `out`."""
+    if oracles is not None:  # noqa: SIM102, since numba drops only a branch with this very test
+        if oracles[t] is not None:
+            out[:] = oracles[t](r, costs)
+            return float(out @ costs)
+    return _knapsack_dual(out, costs, _knapsack(points[r, 0], points[r, 1], costs, out))
+
+
+# Forward passes
+
+
+def _summarise(chain: Any, room: Room) -> None:
     """Write each row's least, central and greatest entries. Firm points hardly move the centre."""
-    layout, low, centre, high = chain[0], room.entries[0], room.entries[1], room.entries[2]
+    layout = chain[0]
+    low, centre, high = room.entries[LOW], room.entries[GUIDE], room.entries[HIGH]
     for t in range(len(layout) - 1):
         points = _layer(chain, t)[1]
         rows, count, size = points.shape
@@ -151,10 +229,10 @@ def _summary(chain: Any, room: Room) -> None:
                     centre[k] = low[k] + min(max(rest / spare, EPS), 1.0) * (high[k] - low[k])
 
 
-def _forward(chain: Any, policy: Array, mass: Array, gains: Array, side: float) -> None:
-    """Write the states' masses, and for `side` 0 the gains that make each layer's sum to one.
+def _forward(chain: Any, policy: Array, mass: Array, scales: Array, rounding: float) -> None:
+    """Write the states' masses, scaled layer by layer against underflow.
 
-    For `side` -1 or 1, use those gains and round down or up.
+    Rounding to `NEAREST`, it also writes the scales. Rounding `DOWN` or `UP`, it uses them.
     """
     layout = chain[0]
     _fill(mass, 0.0)
@@ -168,71 +246,29 @@ def _forward(chain: Any, policy: Array, mass: Array, gains: Array, side: float) 
                 for c in range(width):
                     mass[successors[r, x, c]] += own[r * width + c] * p
         sent, total = mass[_states(layout, t + 1)], 0.0
-        if not side:
+        if rounding == NEAREST:
             for s in range(len(sent)):
                 total += sent[s]
-            gains[t + 1] = 1 / max(total, 1e-300) if total > 0 else 1.0
-        factor = gains[t + 1] * (1 + side * (rows + size + 4) * EPS)
+            scales[t + 1] = 1 / max(total, 1e-300) if total > 0 else 1.0
+        factor = scales[t + 1] * (1 + rounding * (rows + size + 4) * EPS)
         for s in range(len(sent)):
             sent[s] *= factor
-            if side and 0 < sent[s] < TINY:
-                sent[s] = TINY if side > 0 else 0.0
+            if rounding != NEAREST and 0 < sent[s] < TINY:
+                sent[s] = TINY if rounding == UP else 0.0
 
 
-def _pour(low: Array, high: Array, costs: Array, out: Array) -> float:
-    """Write the cheapest distribution within intervals, and return the cost of the last to fill.
-
-    That is a weighted median, found by quickselect.
-    """
-    n, rest, below, above = len(low), 1.0, -np.inf, np.inf
-    for x in range(n):
-        rest -= low[x]
-    for k in range(n):
-        cost, held = costs[k * 2654435761 % n], 0.0  # a prime, to shuffle them
-        if below < cost < above:
-            for x in range(n):
-                held += (high[x] - low[x]) * (costs[x] <= cost)
-            below, above = (below, cost) if held >= rest - n * EPS else (cost, above)
-    last = above if above < np.inf else below
-    for x in range(n):
-        out[x] = high[x] if costs[x] < last else low[x]
-        rest -= out[x] - low[x]
-    for x in range(n):
-        if costs[x] == last and rest > 0:
-            out[x], rest = min(low[x] + rest, high[x]), rest - (high[x] - low[x])
-    return last
+# Local search
 
 
-def _dual(point: Array, costs: Array, last: float) -> float:
-    """The cost of a point, if its sum is made one at the price `last`. Rounded down.
-
-    For what `_pour` gives this is Lagrange's dual, so nothing within the intervals is cheaper.
-    """
-    total, size = last, abs(last)
-    for x in range(len(point)):
-        total += point[x] * (costs[x] - last)
-        size += point[x] * abs(costs[x] - last)
-    return total - (len(point) + 4) * EPS * size
-
-
-def _unlisted(points: Array, t: int, r: int, costs: Array, out: Array, oracles: Any) -> float:
-    """The least cost of a row that has no list of points. One that attains it goes to `out`."""
-    if oracles is not None:  # noqa: SIM102, since numba drops only a branch with this very test
-        if oracles[t] is not None:
-            out[:] = oracles[t](r, costs)
-            return float(out @ costs)
-    return _dual(out, costs, _pour(points[r, 0], points[r, 1], costs, out))
-
-
-def _sweep(chain: Any, room: Room, policy: Array, oracles: Any) -> None:
+def _improve(chain: Any, room: Room, policy: Array, oracles: Any) -> None:
     """Each table in turn, from the last, takes its best points under the masses."""
-    layout, values = chain[0], room.values[0]
+    layout, values = chain[0], room.values[WHOLE]
     for t in range(len(layout) - 2, -1, -1):
         successors, points = _layer(chain, t)
         rows, size, width = successors.shape
-        count, costs = layout[t, COUNT], room.lines[0][:size]
+        count, costs = layout[t, COUNT], room.scratch[COLUMN][:size]
         work = room.work[: size * width].reshape(size, width)
-        mass = room.masses[0][_states(layout, t)].reshape(rows, width)
+        mass = room.masses[GUIDE][_states(layout, t)].reshape(rows, width)
         own = values[_states(layout, t)].reshape(rows, width)
         chosen = policy[_part(layout, t, ENTRY)].reshape(rows, size)
         for r in range(rows):
@@ -248,10 +284,10 @@ def _sweep(chain: Any, room: Room, policy: Array, oracles: Any) -> None:
                             least, best = cost, v
                 _copy(points[r, best], chosen[r])
             else:
-                _unlisted(points, t, r, costs, chosen[r], oracles)
-            _mix(chosen[r], work, own[r])
+                _unlisted_minimum(points, t, r, costs, chosen[r], oracles)
+            _point_costs(chosen[r], work, own[r])
             for c in range(width):
-                own[r, c] *= room.gains[t + 1]
+                own[r, c] *= room.scales[t + 1]
 
 
 def descend(
@@ -262,21 +298,21 @@ def descend(
     An infinite level asks for a start: then the policy is ignored, and the result has mass if any
     policy has. Returns the new policy's mean payoff, infinite without mass, and their mean size.
     """
-    layout, last, mass = chain[0], len(chain[0]) - 1, room.masses[0]
-    _summary(chain, room)
-    latest, centre, guide = room.entries[0], room.entries[1], room.entries[2]
+    layout, last, mass = chain[0], len(chain[0]) - 1, room.masses[GUIDE]
+    _summarise(chain, room)
+    centre = room.entries[GUIDE]
+    latest, guide = room.entries[LOW], room.entries[HIGH]  # the bounds are not needed here
     best, best_size = np.inf, 0.0
     for sweep in range(sweeps):
         share = 1.0 if level == np.inf else 1e-30  # so that rows without mass choose sensibly too
         for k in range(len(guide)):
             guide[k] = (1 - share) * room.policy[k] + share * centre[k]
-        _forward(chain, guide, mass, room.gains, 0.0)
+        _forward(chain, guide, mass, room.scales, NEAREST)
+        final_values = room.values[WHOLE][_states(layout, last)]
         for k in range(len(payoffs)):
-            room.values[0, layout[last, STATE] + k] = (
-                -1.0 if level == np.inf else payoffs[k] - level
-            )
-        _sweep(chain, room, latest, oracles)
-        _forward(chain, latest, mass, room.gains, 0.0)
+            final_values[k] = -1.0 if level == np.inf else payoffs[k] - level
+        _improve(chain, room, latest, oracles)
+        _forward(chain, latest, mass, room.scales, NEAREST)
         final, total, size = mass[_states(layout, last)], 0.0, 0.0
         for k in range(len(payoffs)):
             total, size = total + final[k], size + final[k] * abs(payoffs[k])
@@ -289,7 +325,10 @@ def descend(
     return best, best_size
 
 
-def _round_down(layout: Array, t: int, values: Array, gain: float) -> bool:
+# The relaxation, in which a row chooses anew in each context
+
+
+def _round_down(layout: Array, t: int, values: Array, scale: float) -> bool:
     """Scale a layer's values, and lower them by more than the sums that use them can err.
 
     Returns whether they are all within range.
@@ -297,29 +336,29 @@ def _round_down(layout: Array, t: int, values: Array, gain: float) -> bool:
     error, own, safe = (layout[t - 1, SIZE] + 8) * EPS, values[_states(layout, t)], True
     for s in range(len(own)):
         value = own[s]
-        lower = min(value * gain - abs(value * gain) * error, HUGE)
+        lower = min(value * scale - abs(value * scale) * error, HUGE)
         safe &= lower > -HUGE
         own[s] = min(lower, -TINY) if value < 0 else lower * (lower > TINY)
     return safe
 
 
-def _boxed(masses: Array, state: int, values: Array) -> float:
+def _interval_total(masses: Array, state: int, values: Array) -> float:
     """A lower bound on the total of some adjacent states' values, from bounds on their masses."""
     gain, loss = 0.0, 0.0
     for c in range(len(values)):
         if values[c] > TINY:
-            gain += masses[1, state + c] * values[c]
+            gain += masses[LOW, state + c] * values[c]
         elif values[c] < 0:
-            loss += masses[2, state + c] * min(values[c], -TINY)
+            loss += masses[HIGH, state + c] * min(values[c], -TINY)
     error = (len(values) + 4) * EPS
     return gain * (1 - error) + loss * (1 + error)
 
 
-def _levy(layout: Array, room: Room, t: int, r: int, costs: Array, own: Array) -> None:
+def _charge_row(layout: Array, room: Room, t: int, r: int, costs: Array, own: Array) -> None:
     """Charge a row's firm points where they cost less than its values, and note each one's sway."""
     count, width = costs.shape
     slot, state = layout[t, SLOT] + r * count, layout[t, STATE] + r * width
-    marks, mass = room.marks[slot : slot + count], room.masses[0][state : state + width]
+    marks, mass = room.marks[slot : slot + count], room.masses[GUIDE][state : state + width]
     at = layout[t, COST_START] + r * count * width
     guide = 0
     while marks[guide] != GUIDING:
@@ -330,10 +369,10 @@ def _levy(layout: Array, room: Room, t: int, r: int, costs: Array, own: Array) -
             for c in range(width):
                 harm += mass[c] * max(costs[guide, c] - costs[v, c], 0.0)
                 sway += mass[c] * abs(costs[guide, c] - costs[v, c])
-            room.prices[1, slot + v] += harm
+            room.prices[SOFTNESS, slot + v] += harm
             if marks[v] == SOFT:
                 entry = layout[t, ENTRY] + r * layout[t, SIZE]
-                room.entries[0, entry] = max(room.entries[0, entry], sway)
+                room.entries[SWAY, entry] = max(room.entries[SWAY, entry], sway)
             else:
                 charges = room.costs[at + v * width :]
                 for c in range(width):
@@ -341,7 +380,7 @@ def _levy(layout: Array, room: Room, t: int, r: int, costs: Array, own: Array) -
 
 
 def _relax(
-    chain: Any, room: Room, t: int, values: Array, mark: Any, levy: Any, oracles: Any
+    chain: Any, room: Room, t: int, values: Array, mark: Any, charging: Any, oracles: Any
 ) -> float:
     """A layer's values from the next one's, if each row may choose anew in each context.
 
@@ -351,7 +390,8 @@ def _relax(
     layout, first = chain[0], t == room.tally[FIRST_CHOICE]
     successors, points = _layer(chain, t)
     rows, size, width = successors.shape
-    count, column, point = layout[t, COUNT], room.lines[0][:size], room.lines[1][:size]
+    count = layout[t, COUNT]
+    column, point = room.scratch[COLUMN][:size], room.scratch[CHEAPEST][:size]
     work = room.work[: (size + count) * width].reshape(size + count, width)
     costs = work[size:]
     owns, total, magnitude = values[_states(layout, t)].reshape(rows, width), 0.0, 0.0
@@ -364,52 +404,58 @@ def _relax(
             _fill(own, np.inf)
             for v in range(count):
                 held, cost = room.marks[layout[t, SLOT] + r * count + v], costs[v]
-                if held >= mark or (held and levy):
-                    _mix(points[r, v], work, cost)
+                if held >= mark or (held and charging):
+                    _point_costs(points[r, v], work, cost)
                 if held >= mark and not first:
                     for c in range(width):
                         own[c] = min(own[c], cost[c])
-                elif held >= mark and _boxed(room.masses, state, cost) < least:
-                    least = _boxed(room.masses, state, cost)
+                elif held >= mark and _interval_total(room.masses, state, cost) < least:
+                    least = _interval_total(room.masses, state, cost)
                     _copy(cost, own)
-            if levy:
-                _levy(layout, room, t, r, costs, own)
+            if charging:
+                _charge_row(layout, room, t, r, costs, own)
         else:
             for c in range(1 if first else width):
                 for x in range(size):
-                    column[x] = _boxed(room.masses, state, work[x]) if first else work[x, c]
-                own[c] = least = _unlisted(points, t, r, column, point, oracles)
-                for x in range(size if levy else 0):
-                    spare = (points[r, 1, x] - points[r, 0, x]) * room.masses[0, state + c]
-                    room.entries[0, layout[t, ENTRY] + r * size + x] += spare * abs(
-                        column[x] - least
-                    )
+                    if first:
+                        column[x] = _interval_total(room.masses, state, work[x])
+                    else:
+                        column[x] = work[x, c]
+                own[c] = least = _unlisted_minimum(points, t, r, column, point, oracles)
+                for x in range(size if charging else 0):
+                    spare = (points[r, 1, x] - points[r, 0, x]) * room.masses[GUIDE, state + c]
+                    entry = layout[t, ENTRY] + r * size + x
+                    room.entries[SWAY, entry] += spare * abs(column[x] - least)
         total, magnitude = total + least, magnitude + abs(least)
     return total - rows * EPS * magnitude
 
 
-def _least(
-    chain: Any, room: Room, t: int, state: int, own: Array, mark: Any, levy: Any, oracles: Any
+def _relaxed_total(
+    chain: Any, room: Room, t: int, state: int, own: Array, mark: Any, charging: Any, oracles: Any
 ) -> float:
     """A lower bound on the total of one row's values, whatever the earlier layers choose."""
-    layout, values, first = chain[0], room.values[1], int(room.tally[FIRST_CHOICE])
+    layout, values, first = chain[0], room.values[ONE_ROW], int(room.tally[FIRST_CHOICE])
     room.tally[BUDGET] -= layout[t, EDGE] - layout[first, EDGE]
     _fill(values[_states(layout, t)], 0.0)
     _copy(own, values[state:])
     least = -np.inf
     for s in range(t, first, -1):
-        if not _round_down(layout, s, values, room.gains[s]):
+        if not _round_down(layout, s, values, room.scales[s]):
             return -np.inf
-        least = _relax(chain, room, s - 1, values, mark, levy, oracles)
+        least = _relax(chain, room, s - 1, values, mark, charging, oracles)
     return least
 
 
-def _weighed(excess: Array, up: float, down: float, out: Array) -> None:
+# The chord bound, for a row that must choose once for all its contexts
+
+
+def _scale_by_sign(excess: Array, up: float, down: float, out: Array) -> None:
+    """Write the excess with its positive part times `up`, and its negative part times `down`."""
     for c in range(len(out)):
         out[c] = excess[c] * (down if excess[c] < 0 else up)
 
 
-def _ratio(
+def _least_ratio(
     chain: Any, room: Room, t: int, state: int, excess: Array, mark: Any, ratio: float, oracles: Any
 ) -> float:
     """A bound, of at most `ratio`, below the total gain in `excess` over its total loss.
@@ -417,14 +463,15 @@ def _ratio(
     The least of `gain - ratio * loss` is concave in the ratio, so a chord between two proved totals
     is proved too.
     """
-    own, above, deficit = room.lines[2][: len(excess)], 0.0, 0.0
-    _weighed(excess, 0.0, -1.0, own)
-    slope = _dot(own, room.masses[0][state:])
-    for attempt in range(ATTEMPTS):
-        _weighed(excess, 1.0, ratio, own)
-        least = _boxed(room.masses, state, own)
+    own, above, deficit = room.scratch[TRIAL][: len(excess)], 0.0, 0.0
+    _scale_by_sign(excess, 0.0, -1.0, own)
+    slope = _dot(own, room.masses[GUIDE][state:])
+    for attempt in range(SECANT_STEPS):
+        _scale_by_sign(excess, 1.0, ratio, own)
+        least = _interval_total(room.masses, state, own)
         if least < 0 < room.tally[BUDGET]:
-            least = max(least, _least(chain, room, t, state, own, mark, FREE, oracles))
+            relaxed = _relaxed_total(chain, room, t, state, own, mark, NO_CHARGES, oracles)
+            least = max(least, relaxed)
         if least >= 0:
             return ratio + (above - ratio) * least / (deficit + least) if attempt else ratio
         if attempt:
@@ -438,24 +485,24 @@ def _ratio(
     return 0.0
 
 
-def _charge(
+def _charge_earlier(
     chain: Any, room: Room, t: int, state: int, own: Array, loss: float, oracles: Any
 ) -> None:
     """Charge the firm points for taking the total of `own` below zero, and blame the soft ones."""
-    if _boxed(room.masses, state, own) >= 0 and loss <= 0:
+    if _interval_total(room.masses, state, own) >= 0 and loss <= 0:
         return
-    sway, total = room.entries[0][: chain[0][t, ENTRY]], TINY
+    sway, total = room.entries[SWAY][: chain[0][t, ENTRY]], TINY
     _fill(sway, 0.0)
-    least = _least(chain, room, t, state, own, SOFT, LEVY, oracles)
-    if room.tally[CHARGING]:
+    least = _relaxed_total(chain, room, t, state, own, SOFT, CHARGES, oracles)
+    if room.tally[ANY_FIRM]:
         room.tally[DEBT] += SUM_MARGIN * min(least, 0.0)
     for k in range(len(sway)):
         total += sway[k]
     for k in range(len(sway)):
-        room.blame[k] += UPSTREAM * max(loss, 0.0) * sway[k] / total
+        room.blame[k] += UPSTREAM_BLAME * max(loss, 0.0) * sway[k] / total
 
 
-def _merge(
+def _chord(
     chain: Any, room: Room, t: int, state: int, own: Array, costs: Array, oracles: Any
 ) -> None:
     """Change a row's values `own`, to total no more than they did, and no more than `costs` do.
@@ -464,34 +511,39 @@ def _merge(
     soft points confine their ratio to an interval, so its chord over that interval lies below it.
     The firm points are charged for what they could add to the interval.
     """
-    excess, other = room.lines[3][: len(own)], room.lines[4][: len(own)]
+    excess, other = room.scratch[EXCESS][: len(own)], room.scratch[OTHER][: len(own)]
     gain, loss, negligible = 0.0, 0.0, room.tally[NEGLIGIBLE]
     for c in range(len(own)):
         excess[c] = costs[c] - own[c]
-        gain += room.masses[0, state + c] * max(excess[c], 0.0)
-        loss += room.masses[0, state + c] * max(-excess[c], 0.0)
+        gain += room.masses[GUIDE, state + c] * max(excess[c], 0.0)
+        loss += room.masses[GUIDE, state + c] * max(-excess[c], 0.0)
     first = t == room.tally[FIRST_CHOICE]
     if loss <= (0.0 if first else negligible):
         for c in range(len(own)):
             own[c] = min(own[c], costs[c])
         return
-    ours = wide = _ratio(chain, room, t, state, excess, FIRM, 1.0, oracles)
-    if wide == 1:
+    ratio = for_all = _least_ratio(chain, room, t, state, excess, FIRM, 1.0, oracles)
+    if for_all == 1:  # under no masses is the loss above the gain, so the values stand
         return
-    closer = not first and room.tally[BUDGET] > 0 and (1 - wide) * loss > negligible
-    mark, theirs = SOFT if closer else FIRM, 0.0
-    if closer and room.tally[CHARGING]:
-        ours = max(wide, _ratio(chain, room, t, state, excess, mark, gain / loss, oracles))
-    if ours >= 1:  # the excess is this share of a sum that only firm points can make negative
-        share = SUM_MARGIN * (1 - wide) / (ours - wide)
-        _weighed(excess, share, share * ours, other)
-        _charge(chain, room, t, state, other, 0.0, oracles)
+    # If the loss is worth the work, bound the ratio again for the soft points alone.
+    refine = not first and room.tally[BUDGET] > 0 and (1 - for_all) * loss > negligible
+    mark, inverse_ratio = SOFT if refine else FIRM, 0.0
+    if refine and room.tally[ANY_FIRM]:
+        for_soft = _least_ratio(chain, room, t, state, excess, mark, gain / loss, oracles)
+        ratio = max(for_all, for_soft)
+    if ratio >= 1:
+        # The excess is this share of a sum that only firm points can make negative.
+        share = SUM_MARGIN * (1 - for_all) / (ratio - for_all)
+        _scale_by_sign(excess, share, share * ratio, other)
+        _charge_earlier(chain, room, t, state, other, 0.0, oracles)
         return
-    if gain > 0.1 * loss and (closer or first):
-        _weighed(excess, -1.0, -1.0, other)
-        theirs = _ratio(chain, room, t, state, other, mark, 1.0, oracles)
-    falls = (1 - ours) / (1 - ours * theirs)
-    rises = falls * theirs
+    # The other end of the interval, as a bound below the loss over the gain.
+    if gain > 0.1 * loss and (refine or first):
+        _scale_by_sign(excess, -1.0, -1.0, other)
+        inverse_ratio = _least_ratio(chain, room, t, state, other, mark, 1.0, oracles)
+    # The chord takes these shares of the excess, where that is negative and where it is positive.
+    falls = (1 - ratio) / (1 - ratio * inverse_ratio)
+    rises = falls * inverse_ratio
     for c in range(len(own)):
         before = own[c]
         if falls == 1 and excess[c] < 0:
@@ -500,22 +552,28 @@ def _merge(
             error = 8 * EPS * (abs(own[c]) + abs(excess[c]))
             own[c] += excess[c] * (falls if excess[c] < 0 else rises) - error
         excess[c], other[c] = costs[c] - own[c], before - own[c]
-    if closer:
-        _charge(chain, room, t, state, excess, falls * loss - rises * gain, oracles)
-    if closer and room.tally[CHARGING]:
-        _charge(chain, room, t, state, other, 0.0, oracles)
+    if refine:
+        _charge_earlier(chain, room, t, state, excess, falls * loss - rises * gain, oracles)
+    if refine and room.tally[ANY_FIRM]:
+        _charge_earlier(chain, room, t, state, other, 0.0, oracles)
 
 
-def _favour(chain: Any, room: Room, t: int, r: int, work: Array, costs: Array, own: Array) -> None:
+# The backward pass
+
+
+def _pick_listed(
+    chain: Any, room: Room, t: int, r: int, work: Array, costs: Array, own: Array
+) -> None:
     """Add a listed row's costs to its charges, write the cheapest to `own`, and renew its marks."""
     layout, points = chain[0], _layer(chain, t)[1][r]
     count, width = costs.shape
-    slot, mass = layout[t, SLOT] + r * count, room.masses[0][layout[t, STATE] + r * width :]
-    marks, prices, best, guide = room.marks[slot:], room.prices[0][slot:], -1, 0
+    slot, mass = layout[t, SLOT] + r * count, room.masses[GUIDE][layout[t, STATE] + r * width :]
+    marks, best, guide = room.marks[slot:], -1, 0
+    prices, softness = room.prices[PRICE][slot:], room.prices[SOFTNESS][slot:]
     for v in range(count):
         if marks[v]:
-            _mix(points[v], work, own)
-            room.prices[1, slot + v] = room.prices[1, slot + v] / OVERCHARGED - _dot(own, mass)
+            _point_costs(points[v], work, own)
+            softness[v] = softness[v] / OVERCHARGED - _dot(own, mass)
             for c in range(width):
                 charge = costs[v, c]
                 costs[v, c] = own[c] + (charge - 2 * EPS * abs(own[c]) if charge else 0.0)
@@ -526,11 +584,10 @@ def _favour(chain: Any, room: Room, t: int, r: int, work: Array, costs: Array, o
     room.blame[layout[t, ENTRY] + r * layout[t, SIZE]] += prices[guide] - prices[best]
     for v in range(count):
         if marks[v]:
-            soft = v == best or room.prices[1, slot + v] > room.prices[1, slot + guide]
-            marks[v] = SOFT if soft else FIRM
+            marks[v] = SOFT if v == best or softness[v] > softness[guide] else FIRM
 
 
-def _exchange(
+def _pick_in_intervals(
     chain: Any, room: Room, t: int, r: int, work: Array, costs: Array, own: Array
 ) -> None:
     """Write the cost of a row's cheapest point within intervals, and of moving each entry across.
@@ -540,11 +597,11 @@ def _exchange(
     """
     layout, points = chain[0], _layer(chain, t)[1][r]
     size, width = work.shape
-    mass, at = room.masses[0][layout[t, STATE] + r * width :], layout[t, ENTRY] + r * size
-    column, point, pivot = room.lines[0][:size], room.policy[at : at + size], 0
+    mass, at = room.masses[GUIDE][layout[t, STATE] + r * width :], layout[t, ENTRY] + r * size
+    column, point, pivot = room.scratch[COLUMN][:size], room.policy[at : at + size], 0
     for x in range(size):
         column[x] = _dot(work[x], mass)
-    last = _pour(points[0], points[1], column, point)
+    last = _knapsack(points[0], points[1], column, point)
     for x in range(size):
         if column[x] == last:
             point[x], pivot = points[0, x], x
@@ -554,30 +611,30 @@ def _exchange(
             across = (points[1, x] - points[0, x]) * (1 if point[x] == points[0, x] else -1)
             cost = across * (work[x, c] - work[pivot, c])
             costs[x, c] = cost - 4 * EPS * abs(cost)
-        own[c] = _dual(point, column, work[pivot, c])
+        own[c] = _knapsack_dual(point, column, work[pivot, c])
 
 
-def _settle(chain: Any, room: Room, t: int, oracles: Any) -> None:
+def _bound_layer(chain: Any, room: Room, t: int, oracles: Any) -> None:
     """A layer's values from the next one's. Its costs become the excess over those values."""
-    layout, successors, values = chain[0], _layer(chain, t)[0], room.values[0]
+    layout, successors, values = chain[0], _layer(chain, t)[0], room.values[WHOLE]
     rows, size, width = successors.shape
     listed, work = layout[t, KIND] == LISTED, room.work[: size * width].reshape(size, width)
-    count, part = layout[t, COUNT] if listed else size, room.lines[5][:width]
+    count, part = layout[t, COUNT] if listed else size, room.scratch[PART][:width]
     for r in range(rows):
         state, at = layout[t, STATE] + r * width, layout[t, ENTRY] + r * size
-        own, mass = values[state : state + width], room.masses[0][state:]
+        own, mass = values[state : state + width], room.masses[GUIDE][state:]
         costs = room.costs[_part(layout, t, COST_START)].reshape(rows, count, width)[r]
         _gather(successors[r], values, work)
         if listed:
-            _favour(chain, room, t, r, work, costs, own)
+            _pick_listed(chain, room, t, r, work, costs, own)
         else:
-            _exchange(chain, room, t, r, work, costs, own)
+            _pick_in_intervals(chain, room, t, r, work, costs, own)
         for v in range(count):
             if listed and not room.marks[layout[t, SLOT] + r * count + v]:
                 continue
             before = _dot(own, mass)
             _fill(part, 0.0)
-            _merge(chain, room, t, state, own if listed else part, costs[v], oracles)
+            _chord(chain, room, t, state, own if listed else part, costs[v], oracles)
             for c in range(0 if listed else width):
                 own[c] += part[c] - (2 * EPS * (abs(own[c]) + abs(part[c])) if part[c] else 0.0)
             room.blame[at if listed else at + v] += max(before - _dot(own, mass), 0.0)
@@ -586,7 +643,7 @@ def _settle(chain: Any, room: Room, t: int, oracles: Any) -> None:
                 costs[v, c] -= own[c]
 
 
-def _fix(chain: Any, room: Room, t: int, gap: float, oracles: Any) -> bool:
+def _fix_by_reduced_cost(chain: Any, room: Room, t: int, gap: float, oracles: Any) -> bool:
     """Forbid the points, or the parts of intervals, whose excess is at least `gap`.
 
     Returns whether every row has a point left.
@@ -601,10 +658,11 @@ def _fix(chain: Any, room: Room, t: int, gap: float, oracles: Any) -> bool:
             if listed and not room.marks[slot + v]:
                 continue
             least = -np.inf
-            if _dot(costs[v], room.masses[0][state:]) >= gap:
-                least = _boxed(room.masses, state, costs[v])
+            if _dot(costs[v], room.masses[GUIDE][state:]) >= gap:
+                least = _interval_total(room.masses, state, costs[v])
                 if (least < gap or not listed) and room.tally[BUDGET] > 0:
-                    found = _least(chain, room, t, state, costs[v], FIRM, FREE, oracles)
+                    own = costs[v]
+                    found = _relaxed_total(chain, room, t, state, own, FIRM, NO_CHARGES, oracles)
                     least = max(least, found)
             if least < gap:
                 left = True
@@ -622,9 +680,10 @@ def _fix(chain: Any, room: Room, t: int, gap: float, oracles: Any) -> bool:
     return True
 
 
-def _begin(chain: Any, room: Room) -> None:
+def _prepare(chain: Any, room: Room) -> None:
     """Mark the points nearest to the policy, and find the masses and the first choice."""
-    layout, low, guide, high = chain[0], room.entries[0], room.entries[1], room.entries[2]
+    layout = chain[0]
+    low, guide, high = room.entries[LOW], room.entries[GUIDE], room.entries[HIGH]
     for t in range(len(layout) - 1):
         points = _layer(chain, t)[1]
         rows, count, size = points.shape
@@ -639,20 +698,20 @@ def _begin(chain: Any, room: Room) -> None:
                 if marks[v] == FIRM and layout[t, KIND] != LISTED:
                     marks[v] = SOFT
             marks[nearest] = GUIDING
-    _summary(chain, room)
+    _summarise(chain, room)
     for k in range(len(guide)):
-        guide[k] = room.policy[k] + CENTRED * (guide[k] - room.policy[k])
+        guide[k] = room.policy[k] + GUIDE_SHIFT * (guide[k] - room.policy[k])
     for k in range(len(room.marks)):
         if room.marks[k] == FIRM:
-            room.tally[CHARGING] = 1
-    for k in range(len(low)):
+            room.tally[ANY_FIRM] = 1
+    for k in range(len(low)):  # advance to the layer of the first entry that is not fixed
         while layout[int(room.tally[FIRST_CHOICE]) + 1, ENTRY] <= k:
             room.tally[FIRST_CHOICE] += 1
         if low[k] < high[k]:
             break
-    _forward(chain, guide, room.masses[0], room.gains, 0.0)
-    _forward(chain, low, room.masses[1], room.gains, -1.0)
-    _forward(chain, high, room.masses[2], room.gains, 1.0)
+    _forward(chain, guide, room.masses[GUIDE], room.scales, NEAREST)
+    _forward(chain, low, room.masses[LOW], room.scales, DOWN)
+    _forward(chain, high, room.masses[HIGH], room.scales, UP)
 
 
 def tighten(chain: Any, room: Room, payoffs: Array, oracles: Any) -> float:
@@ -662,21 +721,24 @@ def tighten(chain: Any, room: Room, payoffs: Array, oracles: Any) -> float:
     is negligible choose anew in each context, as do most once the budget is spent. The room's marks
     and the chain's intervals are narrowed to what a negative total may still use.
     """
-    _begin(chain, room)
-    layout, values = chain[0], room.values[0]
+    _prepare(chain, room)
+    layout, values = chain[0], room.values[WHOLE]
     first, last, total = int(room.tally[FIRST_CHOICE]), len(layout) - 1, 0.0
     _copy(payoffs, values[_states(layout, last)])
     for t in range(last - 1, first - 1, -1):
-        if not _round_down(layout, t + 1, values, room.gains[t + 1]):
+        if not _round_down(layout, t + 1, values, room.scales[t + 1]):
             return -np.inf
         if layout[t, KIND] == ORACLE:
-            total = _relax(chain, room, t, values, FIRM, FREE, oracles)
+            total = _relax(chain, room, t, values, FIRM, NO_CHARGES, oracles)
         else:
-            _settle(chain, room, t, oracles)
+            _bound_layer(chain, room, t, oracles)
     if layout[first, KIND] != ORACLE:
-        total = _boxed(room.masses, layout[first, STATE], values[_states(layout, first)])
+        total = _interval_total(room.masses, layout[first, STATE], values[_states(layout, first)])
     bound = total + room.tally[DEBT]
-    for t in range(first, last if -np.inf < bound < 0 else first):
-        if layout[t, KIND] != ORACLE and not _fix(chain, room, t, -SUM_MARGIN * bound, oracles):
+    if not -np.inf < bound < 0:
+        return bound
+    gap = -SUM_MARGIN * bound
+    for t in range(first, last):
+        if layout[t, KIND] != ORACLE and not _fix_by_reduced_cost(chain, room, t, gap, oracles):
             return 0.0
     return bound

@@ -25,8 +25,10 @@ from credal_solvers.runtime import jit
 SWEEPS, PASSES = 30, 8
 # The most transitions that one bound may spend on its rows, which is a fraction of a second.
 MAX_BOUND_WORK = 300_000_000
+# A transition takes this many times as long if the kernels are interpreted and ask oracles.
+ORACLE_SLOWDOWN = 3000
 # The seconds that an interpreted step takes at most, and a limit that leaves time to compile.
-STEP, PATIENT = 2e-6, 60.0
+STEP_SECONDS, PATIENT = 2e-6, 60.0
 
 
 class Choices(NamedTuple):
@@ -38,7 +40,7 @@ class Choices(NamedTuple):
     @staticmethod
     def of(chain: Chain) -> "Choices":
         """All that a chain has."""
-        return Choices(chain.marks, chain.arrays[2])
+        return Choices(chain.marks, chain.points)
 
     def softened(self) -> "Choices":
         """The same, with no point firm."""
@@ -69,12 +71,14 @@ class Bound(NamedTuple):
 
 def start(chain: Chain, payoffs: Array, deadline: float) -> tuple[float, float, Array]:
     """As `descend`, to a policy that has mass if any has. It is found however late it is."""
-    policy, steps = np.zeros(chain.arrays[0][-1, kernels.ENTRY]), PASSES * chain.steps
-    if chain.steps * STEP > PATIENT / 4:  # even one interpreted sweep would outlast the compiler
+    policy, steps = np.zeros(chain.layout[-1, kernels.ENTRY]), PASSES * chain.steps
+    if (
+        chain.steps * STEP_SECONDS > PATIENT / 4
+    ):  # even one interpreted sweep would outlast the compiler
         deadline = np.inf
     sweeps = 1 if _compiling(chain, kernels.descend, steps, deadline) else SWEEPS
     room = chain.room(chain.marks, policy)
-    arguments = chain.arrays[2], room, payoffs, np.inf, sweeps
+    arguments = chain.points, room, payoffs, np.inf, sweeps
     mean, size = _call(chain, kernels.descend, steps, deadline, *arguments)
     return mean, size, room.policy
 
@@ -98,28 +102,30 @@ def tighten(
 ) -> Bound:
     """Bound the total payoff, as `kernels.tighten` does. Without the time, it is minus infinity."""
     steps = (PASSES + len(choices.marks) // 2 * (negligible < np.inf)) * chain.steps
-    room = chain.room(
-        choices.marks, guide, MAX_BOUND_WORK // (3000 if chain.oracles else 1), negligible
-    )
+    budget = MAX_BOUND_WORK // (ORACLE_SLOWDOWN if chain.oracles else 1)
+    room = chain.room(choices.marks, guide, budget, negligible)
     points = choices.points if chain.listed else choices.points.copy()
     total = -np.inf
     if _in_time(chain, kernels.tighten, steps, deadline):
         total = _call(chain, kernels.tighten, steps, deadline, points, room, payoffs)
-    return Bound(total, Choices(room.marks, points), room.blame, room.prices[0])
+    return Bound(total, Choices(room.marks, points), room.blame, room.prices[kernels.PRICE])
 
 
 def _in_time(chain: Chain, kernel: Callable, steps: int, deadline: float) -> bool:
     """Whether a job can be done by the deadline, if need be after waiting for the compiler."""
     if not _compiling(chain, kernel, steps, deadline):
         return True
-    if steps * STEP < min(deadline - time.monotonic(), 1):
+    if steps * STEP_SECONDS < min(deadline - time.monotonic(), 1):
         return True
     _compilers()[kernel].join(max(deadline - time.monotonic(), 0))
     return not _compiling(chain, kernel, steps, deadline)
 
 
-def _call(chain: Chain, kernel: Callable, steps: int, deadline: float, *arguments: Any) -> Any:
-    arguments = (*chain.arrays[:2], arguments[0]), *arguments[1:], chain.oracles
+def _call(
+    chain: Chain, kernel: Callable, steps: int, deadline: float, points: Array, *rest: Any
+) -> Any:
+    """Run a kernel on the chain with these points: compiled, unless it cannot be or cannot wait."""
+    arguments = (chain.layout, chain.successors, points), *rest, chain.oracles
     if chain.oracles or _compiling(chain, kernel, steps, deadline):
         with np.errstate(all="ignore"):
             return kernel(*arguments)
@@ -150,7 +156,7 @@ def _compilers() -> dict[Callable, Thread]:
     return threads
 
 
-if __name__ == "__main__":
+if __name__ == "__main__":  # a child process, which fills numba's cache by running a tiny job
     jit.INTERPRETED_STEPS = 0
     tiny = Chain.of([CredalTable("x", 1, (), np.ones((1, 1, 1)))])
     job: Any = {"descend": descend, "tighten": tighten}[sys.argv[1]]

@@ -149,6 +149,7 @@ class Search:
             self._descend(Choices.of(self.chain), np.concatenate(picks, axis=None))
 
     def _share_out(self, threads: int, workers: Workers) -> None:
+        """Deal the best regions to the workers for one slice of time, and collect what is left."""
         dealt = [heapq.heappop(self.regions) for _ in range(min(len(self.regions), 256 * threads))]
         parts = [replace(self, regions=dealt[k::threads]) for k in range(threads)]
         before = self.visits
@@ -172,13 +173,15 @@ class Search:
         return self._offer(*passes.descend(self.chain, *arguments))
 
     def _offer(self, value: float, size: float, policy: Array) -> Array:
+        """Keep a policy if it is the best so far, and return it in any case."""
         if value < self.best.value:
-            terms = self.chain.arrays[0][:, [kernels.ROWS, kernels.SIZE]] + 12
+            terms = self.chain.layout[:, [kernels.ROWS, kernels.SIZE]] + 12
             noise = self.error + EPS * int(terms.sum())
             self.best = Incumbent(float(value), 4 * noise * float(size), policy)
         return policy
 
     def _tighten(self, region: _Region, level: float, negligible: float) -> Bound:
+        """Bound the total of `payoffs - level`, lowered by the rounding in it and in the points."""
         payoffs = self.payoffs - level
         payoffs -= EPS * abs(self.payoffs) + (self.error + EPS) * abs(payoffs)
         arguments = region.choices, region.policy, payoffs, negligible, self.deadline
@@ -199,9 +202,8 @@ class Search:
         if self.visits > RESTART_VISITS and bound.total < 0:
             # Where sets are wide, charges can weaken the bound, so try it without them too.
             soft = replace(region, choices=region.choices.softened())
-            if (
-                other := self._tighten(soft, level, NEGLIGIBLE_SHARE * region.gap)
-            ).total > bound.total:
+            other = self._tighten(soft, level, NEGLIGIBLE_SHARE * region.gap)
+            if other.total > bound.total:
                 bound = other._replace(choices=other.choices.softened())
         if bound.total >= 0:
             return
@@ -219,7 +221,7 @@ class Search:
         size = choices.marks.nbytes + region.policy.nbytes * (1 if self.chain.listed else 3)
         crowded = len(self.regions) * size > MAX_REGION_BYTES
         rank = (-np.inf, -len(self.regions)) if crowded else (region.proved, -gap)
-        for part in self._strongest(region, options) if options[1:] else options[0]:
+        for part in self._strongest(region, options) if len(options) > 1 else options[0]:
             heapq.heappush(self.regions, replace(region, rank=rank, choices=part))
 
     def _strongest(self, region: _Region, options: list[list[Choices]]) -> list[Choices]:
@@ -248,7 +250,7 @@ class Search:
             drop = 1.04 * region.stretch * region.gap
             if not drop < shrink * (level - region.proved):
                 return
-            bound = self._tighten(region, level - drop, NEGLIGIBLE_SHARE * region.gap)[0]
+            bound = self._tighten(region, level - drop, NEGLIGIBLE_SHARE * region.gap).total
             slope = (bound + region.gap) / drop
             region.stretch = 1 / min(max(slope, 0.25 / region.stretch), 4 / region.stretch)
             if bound >= 0:
@@ -260,7 +262,7 @@ class Search:
         proved, level = region.proved, self.best.level
         for _ in range(8):
             trial = max((proved + level) / 2, level - 4 * region.gap)
-            if self._tighten(region, trial, negligible)[0] >= 0:
+            if self._tighten(region, trial, negligible).total >= 0:
                 proved = trial
             else:
                 level = trial

@@ -15,9 +15,9 @@ from credal_solvers.multilinear.tables import CredalTable
 from credal_solvers.runtime.parallel import Workers
 
 # Most problems are settled in this many bounds or steps, sooner than hulls could be found.
-QUICK, QUICK_STEPS = 12, 100_000
+QUICK_VISITS, QUICK_STEPS = 12, 100_000
 # A tighter order may take this many steps a pass, or twice those of the cheapest.
-AFFORDABLE = 2_000_000
+AFFORDABLE_STEPS = 2_000_000
 # Hulls in more dimensions than this have too many vertices.
 MAX_FOLDED_VALUES = 5
 
@@ -64,10 +64,11 @@ def minimum(
         attempts.append((folded, search))
         return search
 
+    # First try the cheapest layout briefly. Only if that fails, fold further and order with care.
     with suppress(TooWide):
         folded = fold(tables)
         chain = Chain.of(folded.tables)
-        attempt(folded, chain).glance(max(1, min(QUICK, QUICK_STEPS // chain.steps)))
+        attempt(folded, chain).glance(max(1, min(QUICK_VISITS, QUICK_STEPS // chain.steps)))
     if not attempts or attempts[0][1].unfinished:
         try:
             halfway = (time.monotonic() + deadline) / 2 if attempts else np.inf
@@ -92,6 +93,6 @@ def _tight_chain(tables: Sequence[CredalTable]) -> Chain:
         if late.steps > QUICK_STEPS:
             lazy = Chain.of(tables, late=True, lazy=True)
             late = lazy if 2 * lazy.steps < late.steps else late
-        if late.steps <= max(AFFORDABLE, 2 * cheap.steps):
+        if late.steps <= max(AFFORDABLE_STEPS, 2 * cheap.steps):
             return late
     return cheap
