@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from credal.assessments.sheets.errors import SheetError, WorksheetRow
 from credal.assessments.sheets.files import MAX_SHEET_COLUMNS, TOP, Grid, check_size
 from credal.assessments.sheets.headings import HeadingRow, heads_bounds, is_heading, roles
-from credal.assessments.sheets.levels import AS_QUANTILES, LIKE_A_LEVEL
+from credal.assessments.sheets.levels import AS_QUANTILES, LIKE_A_LEVEL, levels
 from credal.assessments.sheets.tokens import TWO_FACED, Notation, excerpt, trimmed
 
 DECIMAL = re.compile(r"[0-9]*([.,])[0-9]+([eE]\S+)?\s?%?")
@@ -114,10 +114,12 @@ class Layout:
                 "or question and levels such as 5%"
             )
         needed = ("event",) if "probability" in found[at] else ("event", "lower", "upper")
+        quantiles = levels(top[at][:MAX_SHEET_COLUMNS])
+        needed = ("question",) if quantiles else needed
         missing = " or ".join(repr(name) for name in needed if name not in found[at])
         typed = ", ".join(trimmed(cell) for cell in top[at] if cell is not None)
         cause = f"no column is headed {missing} among {excerpt(typed)}"
-        if any(LIKE_A_LEVEL.search(trimmed(cell)) for cell in top[at]):
+        if not quantiles and any(LIKE_A_LEVEL.search(trimmed(cell)) for cell in top[at]):
             cause += f"; {AS_QUANTILES}"
         return SheetError([(self.row(at), cause)])
 

@@ -179,7 +179,7 @@ def test_a_note_that_may_mean_more_is_named(read, rows, cell):
         (f"{PLAIN}\nresult: win, loss\nwin,0.1,", "row 2: no variable is declared: write one as"),
         (f"{PLAIN}\nresult = win | loss\nwin,0.1,", "row 2: no variable is declared: write one"),
         (f"{PLAIN}\nP(win | rain),0.1,", "row 1: no variable is declared: add a row"),
-        ("expert,topic,5%,50%,95%\nA,x,1,2,3", "row 1: .* if these are quantiles"),
+        ("expert,topic,5%,50%,95%\nA,x,1,2,3", "row 1: no column is headed 'question'"),
     ],
 )
 def test_a_sheet_of_another_shape_is_told_why(tmp_path, text, message):
