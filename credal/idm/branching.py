@@ -1,11 +1,15 @@
 """Branch and bound for the prior under which a statistic is most likely to be below a value.
 
 By Hoelder's inequality, any event's probability times `prod(gamma(shapes))` is log-convex in the
-Dirichlet shapes. So the probabilities at the corners of a set of priors limit those inside it.
-Near one, it is tighter to limit the other side's probability from below, as a tangent does.
+Dirichlet shapes. So the probabilities at the corners of a set of priors give an upper limit for
+those inside it. Where the probability is near one, or the corners are too many, a tangent gives a
+lower limit on the probability of the complement instead.
 
-Each block's simplex is a cube in stick-breaking coordinates: an atom takes a share of what the
-atoms before it have left. The priors of a box of shares lie in the hull of its corners' priors.
+The sets are boxes in stick-breaking coordinates: each atom of a block takes a share of what the
+atoms before it have left. The prior is multilinear in the shares, so the priors of a box lie in the
+convex hull of its corners' priors.
+
+docs/idm-proofs.md proves each limit.
 """
 
 import heapq
@@ -26,9 +30,9 @@ from credal_solvers.special import log_convex
 LOGIT_GAP = 1e-10
 # The logits beyond which a probability cannot be told from 0 or 1.
 FLOAT_DEPTH, QUADRATURE_DEPTH = 700.0, 30.0
-# A box with more corners is bounded by tangents and monotonicity alone.
+# A box with more corners than this is bounded by tangents and monotonicity alone.
 MAX_CORNERS = 256
-# Near one, a tangent is the cheaper bound on a box with more corners than this.
+# Once the probability exceeds a half, tangents take over from this many corners on.
 FEW_CORNERS = 4
 MAX_KEPT_LAWS = 10_000
 
@@ -72,7 +76,11 @@ class BoxSearch:
         self._x, self._most = math.nan, -math.inf
 
     def ceiling(self, x: float, enough: float, may_split: Callable[[], bool]) -> float:
-        """A logit of being below `x` that no prior exceeds. One below `enough` is good enough."""
+        """A logit of being below `x` that no prior exceeds.
+
+        It splits the box with the highest limit until that is at most `enough`, or is within
+        `LOGIT_GAP` of what `best` attains, or until `may_split` says no.
+        """
         self._x, self._most, self._logits = x, -math.inf, {}
         self._try(self.best[self.atoms])
         while self._most < self.depth:
@@ -84,7 +92,7 @@ class BoxSearch:
             if found_at == x:
                 for half in self._halves(box):
                     heapq.heappush(self._heap, (-limit, -next(self._order) - 1, math.nan, half))
-            else:
+            else:  # a new half, or a box whose limit is for an earlier `x`
                 limit = min(limit, self._limit(box, to_beat))
                 heapq.heappush(self._heap, (-limit, next(self._order) + 1, x, box))
         return math.inf
@@ -96,7 +104,7 @@ class BoxSearch:
         return whole
 
     def _logit(self, t: Array, lowered: Array | None = None) -> float:
-        """The logit at `t`, or that of the minorant for a mask of atoms."""
+        """The logit at `t`, or NaN. With a mask of `lowered` atoms, it is that of the minorant."""
         minorant = lowered is not None and lowered.any()
         key = t.tobytes() + (np.asarray(lowered).tobytes() if minorant else b"")
         if key not in self._logits:
@@ -121,7 +129,7 @@ class BoxSearch:
             self._most, self.best = logit, self._whole(t)
         return logit
 
-    def _broken(self, own: Array, earlier: Array) -> Array:
+    def _masses(self, own: Array, earlier: Array) -> Array:
         """Each atom's `t`, if it takes its share in `own` and those before it took `earlier`."""
         t = own.copy()
         for span, total in self.spans:
@@ -147,7 +155,10 @@ class BoxSearch:
         return np.array(corners)
 
     def _losses(self, middle: Array, width: Array) -> tuple[Array, Array]:
-        """Roughly what each atom's range adds to a limit: by convexity, and by monotonicity."""
+        """Roughly what each atom's range adds to a limit: by convexity, and if it is frozen.
+
+        This only guides the choice of a bound and of a cut. No proof rests on it.
+        """
         shapes = np.maximum(self.counts + middle, 1e-100)
         moved = np.where(self.falling, width, shapes + width / 2)
         return width**2 * log_convex.curvature(shapes) / 8, moved / (shapes + 0.3)
@@ -155,16 +166,18 @@ class BoxSearch:
     def _limit(self, box: Box, to_beat: float) -> float:
         """A logit that no prior in the box exceeds.
 
-        Convexity says little about a shape near zero. Such an atom is frozen at the most that it
-        has anywhere in the box, which can only raise the probability if the atom is falling. For
-        any other atom, that holds of the minorant.
+        The bound from convexity is infinite if a shape can vanish, and weak near that. Such an
+        atom is *frozen* at the most that it has anywhere in the box. If the atom is falling, that
+        can only raise the probability. If not, the statistic is replaced by its minorant, which is
+        never larger and for which the atom is falling.
         """
-        low, high = self._broken(box.low, box.high), self._broken(box.high, box.low)
-        middle = self._broken(shares := (box.low + box.high) / 2, shares)
+        low, high = self._masses(box.low, box.high), self._masses(box.high, box.low)
+        middle = self._masses(shares := (box.low + box.high) / 2, shares)
         vanishing = self.counts + low == 0
         convex, monotone = self._losses((low + high) / 2, high - low)
         corners = self._corners(box, MAX_CORNERS if self._most < 0 else FEW_CORNERS)
-        choices = [] if vanishing.any() else [vanishing]
+        # The masks of frozen atoms to try: none, if that is allowed, and those that gain by it.
+        choices = [] if vanishing.any() else [np.zeros_like(vanishing)]
         if (frozen := vanishing | (monotone < 4 * convex)).any():
             choices.append(frozen)
         for corner in [middle] if corners is None else corners:
@@ -197,6 +210,7 @@ class BoxSearch:
         limit = _logit_of(log_convex.ceiling(shapes, below, float(log_expit(to_beat))))
         if limit <= to_beat or not 0 < logits.max() < self.depth:
             return limit
+        # Above a half, a lower limit on the complement's probability may be tighter.
         if not (centre := self._logit(corners.mean(0), lowered)) < self.depth:
             return limit
         rest = log_convex.floor(shapes, log_expit(-logits), float(log_expit(-centre)))
@@ -205,11 +219,13 @@ class BoxSearch:
     def _by_tangent(self, low: Array, high: Array, point: Array, frozen: Array) -> float:
         """A limit on the logit of the priors between `low` and `high`, from a tangent at `point`.
 
-        Each atom's term is concave, and so above its chord. The least sum of the chords is a
-        fractional knapsack.
+        The tangent gives a lower limit on the log-probability of the complement, as a sum of one
+        concave term for each atom. Each term lies above its chord, and the least sum of the chords
+        over the block's simplex is a fractional knapsack problem.
         """
-        point, lowered = np.where(frozen, high, point), frozen & ~self.falling
-        moving, shapes = ~frozen & (high > low), self.counts + point
+        moving, lowered = ~frozen & (high > low), frozen & ~self.falling
+        point = np.where(moving, point, high)
+        shapes = self.counts + point
         if not (shapes[moving].all() and (logit := self._logit(point, lowered)) < self.depth):
             return math.nan
         steps = log_convex.STEP * np.diag(shapes)[moving]
@@ -233,11 +249,11 @@ class BoxSearch:
     def _halves(self, box: Box) -> tuple[Box, Box]:
         """The box, cut across the share whose range costs most."""
         middle = (box.low + box.high) / 2
-        centre, costs = self._broken(middle, middle), np.zeros(len(middle))
+        centre, costs = self._masses(middle, middle), np.zeros(len(middle))
         for at in np.flatnonzero(box.high > box.low):
             moved = middle.copy()
             moved[at] = box.high[at]
-            width = 2 * abs(self._broken(moved, moved) - centre)
+            width = 2 * abs(self._masses(moved, moved) - centre)
             costs[at] = np.minimum(*self._losses(centre, width)).sum()
         at, low, high = costs.argmax(), box.low.copy(), box.high.copy()
         low[at] = high[at] = middle[at]

@@ -1,8 +1,9 @@
 """A statistic on records with gaps: its bounds over every way to fill them in.
 
-That assumes nothing about why a value is missing. A record is one more unit of
-Dirichlet shape in some cell, so it goes wherever the statistic is lowest. Only where two cells
-compete for it is there anything to search.
+That assumes nothing about why a value is missing. A record adds one to the Dirichlet shape of one
+of the atoms that it could be in. An atom is dropped from those if moving the record to another can
+only lower the statistic. Mostly one atom is left. Otherwise one of three rules applies, or each
+way to place the records is tried. docs/idm-proofs.md proves the rules.
 """
 
 import math
@@ -18,7 +19,7 @@ import numpy as np
 from credal.errors import CredalError
 from credal.idm.gaps import Gaps
 from credal.idm.linear import MeanOnTable
-from credal.idm.quantities import Effort, Extremum, Quantity, StatisticOnTable
+from credal.idm.quantities import Alpha, Effort, Extremum, Quantity, StatisticOnTable
 from credal_solvers.arithmetic.rationals import Array
 
 # The most ways to fill the gaps that are tried one by one.
@@ -26,11 +27,26 @@ MAX_COMPLETIONS = 256
 
 
 class Choice(NamedTuple):
-    """So many records of one of the statistic's groups may each go to any of these cells."""
+    """A number of `records` in one of the statistic's groups, each in any one of `cells`."""
 
     group: int
     cells: Array
     records: int
+
+
+class Plan(NamedTuple):
+    """Where the incomplete records go in order to make a statistic least.
+
+    Attributes:
+        counts: The counts, with every record whose place is known.
+        pooled: Records that compete for the same two atoms as the prior does. A strength of one or
+            more covers the steps between whole records, so they count as further strength.
+        choices: The other records, whose places have to be tried.
+    """
+
+    counts: Array
+    pooled: list[Choice]
+    choices: list[Choice]
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,20 +81,25 @@ class WithGaps(Quantity):
         raise CredalError("a variance is not bounded for records with missing values")
 
     def _least(self, ask: Callable[[Quantity, Effort], Extremum], effort: Effort) -> Extremum:
+        """The least of one answer over the completed tables."""
         tables = self.tables
         ends = [ask(q, effort.share(1 / (len(tables) - at))) for at, q in enumerate(tables)]
         best = min(ends, key=lambda end: end.value)
         settled = all(end.settled or end.proven >= best.value for end in ends)
-        prior = best.prior
-        for group, cells, records in self._plan[1]:
-            # The first cell takes as few whole records as leave the prior within its strength.
+        proven = float(np.min([end.proven for end in ends]))
+        return best._replace(prior=self._unpooled(best.prior), proven=proven, settled=settled)
+
+    def _unpooled(self, prior: Alpha) -> Alpha:
+        """The prior of the model's own strength, from one whose strength has the pooled records."""
+        for group, cells, records in self._plan.pooled:
             own, s = self.statistic.groups[group]
             atoms = self.statistic.atoms(group)
             mass = (s + records) * prior.flat()[own][atoms == atoms[own == cells[0]]].sum()
-            share = min(max(mass - min(max(math.ceil(mass - s), 0), records), 0) / s, 1)
+            # The first cell takes as few whole records as leave the prior at most `s` to add.
+            taken = min(max(math.ceil(mass - s), 0), records)
+            share = min(max(mass - taken, 0) / s, 1)
             prior = prior._replace(changes=(*prior.changes, (own, cells, (share, 1 - share))))
-        proven = float(np.min([end.proven for end in ends]))
-        return best._replace(prior=prior, proven=proven, settled=settled)
+        return prior
 
     @cached_property
     def tables(self) -> list[StatisticOnTable]:
@@ -103,12 +124,7 @@ class WithGaps(Quantity):
         return tables
 
     @cached_property
-    def _plan(self) -> tuple[Array, list[Choice], list[Choice]]:
-        """The counts with every record whose place is clear, and two lists of the other records.
-
-        The first are pooled with the prior: they may go to the same two cells as it, and a strength
-        of one or more bridges the steps between whole records. The second must be tried one by one.
-        """
+    def _plan(self) -> Plan:
         statistic, pooled, choices = self.statistic, [], []
         counts = statistic.counts.copy()
         for at, (cells, s) in enumerate(statistic.groups):
@@ -123,8 +139,9 @@ class WithGaps(Quantity):
             uses = np.bincount([atom for best in open_sets for atom in best])
             for best, records in sorted(open_sets.items()):
                 choice = Choice(at, first[list(best)], records)
+                # The next two rules need a pair of atoms for which no other records compete.
                 is_own_pair = len(best) == 2 and uses[list(best)].sum() == 2
-                if is_own_pair and statistic.is_levelled(at, *best):
+                if is_own_pair and statistic.prefers_equal_counts(at, *best):
                     low, high = np.bincount(atoms, counts[cells])[list(best)]
                     taken = min(max(round((high - low + records) / 2), 0), records)
                     counts[choice.cells] += taken, records - taken
@@ -132,7 +149,7 @@ class WithGaps(Quantity):
                     pooled.append(choice)
                 else:
                     choices.append(choice)
-        return counts, pooled, choices
+        return Plan(counts, pooled, choices)
 
     def _reaches(self, group: int) -> Iterator[tuple[list[int], int]]:
         """Each set of a group's atoms that some records could be in, and how many they are."""

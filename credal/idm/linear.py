@@ -83,12 +83,18 @@ class MeanOnTable(StatisticOnTable):
         return self._atoms[group].atom
 
     def lowers(self, group: int, source: int, target: int) -> bool:
-        condition = np.pad(self._atoms[group].condition, 1, constant_values=-2)
-        here, there = condition[source + 1], condition[target + 1]
+        """Within a condition, a record lowers the mean by moving to a lower payoff.
+
+        Between conditions, it must leave the highest payoff of one and join the lowest of the
+        other. Either may also be the atom that is in no condition.
+        """
+        condition = self._atoms[group].condition
+        here, there = condition[source], condition[target]
         if here == there:
             return target < source
-        leaves_highest = here < 0 or condition[source + 2] != here
-        return bool(leaves_highest and (there < 0 or condition[target] != there))
+        leaves_highest = here < 0 or source + 1 == len(condition) or condition[source + 1] != here
+        joins_lowest = there < 0 or target == 0 or condition[target - 1] != there
+        return bool(leaves_highest and joins_lowest)
 
     def _counts(self, group: int) -> Array:
         """Each atom's count."""

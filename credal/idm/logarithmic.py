@@ -52,7 +52,8 @@ class LogOddsOnTable(StatisticOnTable):
         """The events with no empty atom, so that what is found holds for any counts."""
         return [replace(terms, offsets=terms.offsets + 1) for terms in self.events]
 
-    def is_levelled(self, group: int, first: int, second: int) -> bool:
+    def prefers_equal_counts(self, group: int, first: int, second: int) -> bool:
+        """That is so if each is a denominator of one weight, and no other event separates them."""
         terms = self.terms[group]
         apart = terms.members[:, first] != terms.members[:, second]
         weights, are_single = terms.weights[apart], (terms.members[apart].sum(1) == 1).all()
@@ -113,7 +114,7 @@ class LogOddsOnTable(StatisticOnTable):
             rows = slice(row, row := row + len(terms.weights))
             atoms = np.arange(column, column := column + len(terms.offsets))
             members[rows, atoms], start[atoms] = terms.members, minimize(terms, s).point if s else 0
-            if s and not _least_at_every_level(terms):
+            if s and not _is_stochastically_least(terms):
                 blocks.append(Block(atoms[terms.free], s))
                 falling[atoms[terms.free]] = [terms.falls_with(atom) for atom in terms.free]
 
@@ -166,7 +167,11 @@ class LogOddsOfOnePrior(LogOddsOnTable):
 
 
 def _factors(weights: Array, members: Array, least: Array) -> Factors | None:
-    """The log odds in factors with log-concave densities, for shapes of at least `least`."""
+    """The log odds as a sum of logs of independent Gammas and Betas, if it is one.
+
+    Narrowing needs each log to have a log-concave density, for all shapes from `least` up. That of
+    a Beta has one only if its second shape is at least 1.
+    """
     single, pair = members.sum(1) == 1, members.sum(1) == 2
     own, inner = weights[single], members[single].argmax(1)
     rest = np.full(len(inner), -1)
@@ -183,9 +188,10 @@ def _factors(weights: Array, members: Array, least: Array) -> Factors | None:
 def _minorant(weights: Array, members: Array, shapes: Array, atoms: Array) -> Law | None:
     """The law of a log odds that is never larger, and that a mask of atoms can only lower.
 
-    Leaving them out of every numerator gives one, but may make nested events cross. The other way
-    keeps them nested: it adds a multiple of `log(P(event without the atom) / P(event))`, for the
-    smallest event that holds more than the atom.
+    Leaving those atoms out of every numerator gives one, but may make nested events cross, and then
+    there is no exact law. The other way keeps the events nested. For each atom that can raise the
+    statistic, it adds a positive multiple of `log(P(event without the atom) / P(event))`, which is
+    negative. The event is the smallest that holds more than the atom.
     """
     kept = members & ~np.outer(weights > 0, atoms)
     if (kept @ shapes).all() and (law := log_odds_law(weights, kept, shapes)):
@@ -212,11 +218,11 @@ def _minorant(weights: Array, members: Array, shapes: Array, atoms: Array) -> La
     return None
 
 
-def _least_at_every_level(terms: Terms) -> bool:
-    """Whether the prior of least expectation is also least at every level.
+def _is_stochastically_least(terms: Terms) -> bool:
+    """Whether the prior of least expectation also has the least quantile at every level.
 
-    That is so for disjoint denominators of equal weight that no other event tells apart, since a
-    product of Gammas grows stochastically as its shapes are levelled.
+    That is so for disjoint denominators of equal weight that no other event tells apart. Given
+    their sum, a product of Gammas grows stochastically as their shapes are made more equal.
     """
     if len(terms.free) == 1:
         return True

@@ -9,7 +9,7 @@ from scipy.special import gammaln, xlogy
 
 from credal.errors import CredalError
 from credal.idm.cells import CountTable, is_conditional
-from credal.idm.gaps import Gaps, read_records
+from credal.idm.gaps import Gaps
 from credal.idm.independence import independence_bounds
 from credal.idm.predictive import next_observation
 from credal.idm.quantities import Effort
@@ -25,6 +25,7 @@ from credal.idm.reading import (
 )
 from credal.idm.results import CellBounds, Sweep, sweep_of
 from credal.idm.statistics import LogOdds, as_hypothesis
+from credal.idm.tabulation import read_records
 from credal.interval import Interval
 from credal.sets.base import CredalSet
 from credal.sets.saving import document

@@ -47,7 +47,8 @@ def mean_variances(payoffs: Array, counts: Array, least: float, most: float) -> 
 
     The variance is the payoffs' sum of squares about their mean, over `A (A + 1)` for the total
     shape `A`. That is a concave function of the prior over a convex one, and so quasi-concave. It
-    is least at a vertex, and greatest with the prior on the two extreme payoffs, which ascend.
+    is least at a vertex, and greatest with the prior on the lowest and the highest payoff. The
+    payoffs must ascend.
     """
     size = counts.sum()
     if not size:
@@ -91,9 +92,8 @@ def log_odds_variances(terms: Terms, s: float) -> tuple[float, float]:
     inside = within(terms.members, terms.members)
     beneath = terms.weights @ inside
     factors, sums = beneath**2 - (beneath - terms.weights) ** 2, terms.sums
-    if (
-        not s and (disjoint(terms.members) | inside | inside.T).all()
-    ):  # nested events, under one prior
+    # Under one prior, the events may also be nested.
+    if not s and (disjoint(terms.members) | inside | inside.T).all():
         return (variance := float(factors @ trigamma(sums))), variance
     own = ~terms.members.all(1)
     if (terms.members[own].sum(0) > 1).any():
@@ -104,7 +104,7 @@ def log_odds_variances(terms: Terms, s: float) -> tuple[float, float]:
     if not own.any():
         return 0.0, 0.0
     whole, factors, sums = factors[~own] @ trigamma(sums[~own] + s), factors[own], sums[own]
-    lower = factors @ trigamma(sums + _levelled(sums, factors, s))
+    lower = factors @ trigamma(sums + _water_fill(sums, factors, s))
     if not sums.all():
         return max(float(lower + whole), 0), math.inf
     least_fall = (factors * (trigamma(sums) - trigamma(sums + s))).min()
@@ -112,7 +112,7 @@ def log_odds_variances(terms: Terms, s: float) -> tuple[float, float]:
     return max(float(lower + whole), 0), max(float(upper + whole), 0)
 
 
-def _levelled(sums: Array, factors: Array, s: float) -> Array:
+def _water_fill(sums: Array, factors: Array, s: float) -> Array:
     """The `t` that adds up to `s` and minimises `factors @ trigamma(sums + t)`."""
 
     def amounts(level: float) -> Array:

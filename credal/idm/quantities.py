@@ -105,7 +105,7 @@ class Quantity(ABC):
 
     @abstractmethod
     def lowest_moment(self, order: int) -> float:
-        """A moment of the law that is lowest at every level, if it is monotone in the law."""
+        """The moment of the stochastically least law. It raises unless that is a bound."""
 
     @abstractmethod
     def variances(self) -> tuple[float, float]:
@@ -146,8 +146,8 @@ class StatisticOnTable(Quantity):
     def lowers(self, group: int, source: int, target: int) -> bool:
         """Whether moving a record between two atoms can only lower the statistic."""
 
-    def is_levelled(self, group: int, first: int, second: int) -> bool:
-        """Whether it is least, at every level, when two atoms' counts are as equal as can be."""
+    def prefers_equal_counts(self, group: int, first: int, second: int) -> bool:
+        """Whether it is stochastically least when two atoms' counts are as equal as can be."""
         return False
 
     @property

@@ -1,4 +1,8 @@
-"""The least quantile and the greatest probability over a family of priors, each with a proof."""
+"""The least quantile and the greatest probability over a family of priors, each with a proof.
+
+Both try `narrowing` first, where it applies, and fall back on `branching`. A value is the least
+quantile, to within a gap, once no prior has more than the level below the value less that gap.
+"""
 
 import math
 from collections.abc import Callable
@@ -7,13 +11,15 @@ from typing import NamedTuple
 from credal.idm.branching import LOGIT_GAP, BoxSearch
 from credal.idm.family import Family
 from credal.idm.laws import NEARLY_INFINITE
-from credal.idm.levelling import Levelling
 from credal.idm.local_search import local_search
+from credal.idm.narrowing import Narrowing
 from credal_solvers.arithmetic.rationals import Array
 from credal_solvers.runtime.deadline import Deadline
 
 # How near a quantile is proved to be to the least, relative to its size or the statistic's scale.
 QUANTILE_GAP = 1e-9
+# Narrowing alone settles a probability if it proves its logit to within this.
+NARROWED_GAP = 1e-9
 # Without a deadline, branch and bound computes about this many probabilities for one bound.
 MAX_WORK = 4000
 # With more atoms than this, a local search takes longer than it is worth.
@@ -34,15 +40,15 @@ def most_below(family: Family, x: float, deadline: Deadline | None) -> Found:
     most = family.exact(t).logit(x)
     if not family.blocks:
         return Found(most, t, most)
-    if _is_for_levelling(family):
-        box = Levelling(family)
+    if _narrowing_pays(family):
+        box = Narrowing(family)
         for _ in box.rounds():
             if (logit := family.exact(box.inside).logit(x)) > most:
                 most, t = logit, box.inside
             if (ceiling := family.exact(box.high).logit(x)) <= most + LOGIT_GAP:
                 break
             box.narrow(x, x)
-        if ceiling <= most + QUANTILE_GAP:
+        if ceiling <= most + NARROWED_GAP:
             return Found(most, t, max(ceiling, most))
     search = BoxSearch(family, _polished(family, x, t))
     ceiling = min(ceiling, search.ceiling(x, -math.inf, _budget(search, deadline)))
@@ -68,8 +74,8 @@ def least_quantile(family: Family, logit: float, deadline: Deadline | None) -> F
             x, t = lower, prior
         return lower < before
 
-    if _is_for_levelling(family):
-        box = Levelling(family)
+    if _narrowing_pays(family):
+        box = Narrowing(family)
         for _ in box.rounds():
             improves(box.inside)
             if (floor := min(family.exact(box.high).quantile(logit), x)) >= x - gap():
@@ -85,7 +91,8 @@ def least_quantile(family: Family, logit: float, deadline: Deadline | None) -> F
             break
     else:
         return Found(x, t, x - gap())
-    # Step down to a value that the boxes at hand do prove. Each step is a guess at what is missing.
+    # The budget is spent. Step down from `x` to a value that the boxes at hand do prove. The size
+    # of each step is only a guess, from how far the ceiling is above the level.
     spread = abs(family.exact(t).quantile(logit - math.copysign(1, logit)) - x)
     margin = gap()
     while x - margin > floor and margin < NEARLY_INFINITE:
@@ -96,11 +103,12 @@ def least_quantile(family: Family, logit: float, deadline: Deadline | None) -> F
 
 
 def _competing(family: Family) -> int:
+    """How many atoms compete for the prior."""
     return sum(len(block.atoms) for block in family.blocks)
 
 
-def _is_for_levelling(family: Family) -> bool:
-    """Between just two Betas, as in one relative risk, branch and bound is the quicker."""
+def _narrowing_pays(family: Family) -> bool:
+    """Whether it applies. For just two Betas, as in one relative risk, branching is quicker."""
     factors = family.factors
     return factors is not None and (_competing(family) > 2 or bool((factors.rest < 0).all()))
 
@@ -111,7 +119,7 @@ def _budget(search: BoxSearch, deadline: Deadline | None) -> Callable[[], bool]:
 
 
 def _polished(family: Family, x: float, t: Array) -> Array:
-    """A locally best prior. Along a segment, branch and bound finds it as quickly."""
+    """A locally best prior. With two atoms, branch and bound finds it as quickly by itself."""
     if not 2 < _competing(family) <= MAX_POLISHED:
         return t
     return local_search(family, lambda t: family.exact(t).logit(x), t)

@@ -18,7 +18,7 @@ from credal.idm import (
     search,
 )
 from credal.idm.laws import log_odds_law
-from credal.idm.levelling import Levelling
+from credal.idm.narrowing import Narrowing
 from credal.idm.quantities import Effort
 from credal_solvers.special import log_convex
 from credal_solvers.special.digamma_sums.terms import disjoint, within
@@ -85,21 +85,21 @@ def test_a_search_that_is_cut_short_still_encloses_the_bound(seed, monkeypatch):
 
 
 @pytest.mark.parametrize("seed", seeds(4))
-def test_levelling_finds_what_branching_does(seed):
+def test_narrowing_finds_what_branching_does(seed):
     rng = np.random.default_rng(seed)
     counts, weights = np.append(rng.poisson(1, 3), 4), 10 ** rng.uniform(-1, 0.5, 3)
     f = sum(w * log_odds([{3}], [{at}]) for at, w in enumerate(weights))
     model, level = IDM(counts, rng.choice([0.5, 2, 10])), rng.choice([0.001, 0.3, 0.975])
     family = model._cells.quantity(f)._family[0]
-    levelled = search.least_quantile(family, logit(level), None)
+    narrowed = search.least_quantile(family, logit(level), None)
     branched = search.least_quantile(family._replace(factors=None), logit(level), None)
-    assert levelled.value - levelled.proven <= 2e-9 * max(abs(levelled.value), weights.sum())
-    assert branched.proven - 1e-10 <= levelled.value and levelled.proven <= branched.value + 1e-10
-    assert expit(search.most_below(family, levelled.value, None).proven) == pytest.approx(level)
+    assert narrowed.value - narrowed.proven <= 2e-9 * max(abs(narrowed.value), weights.sum())
+    assert branched.proven - 1e-10 <= narrowed.value and narrowed.proven <= branched.value + 1e-10
+    assert expit(search.most_below(family, narrowed.value, None).proven) == pytest.approx(level)
 
 
 @pytest.mark.parametrize("seed", seeds(4))
-def test_levelling_holds_the_best_prior_of_a_sum_of_relative_risks(seed):
+def test_narrowing_holds_the_best_prior_of_a_sum_of_relative_risks(seed):
     rng = np.random.default_rng(seed)
     counts = 1 + rng.poisson(rng.choice([1, 4, 15]), (2, 2, 2))
     model = IDM(counts, rng.choice([1, 2, 8]), space={"k": 2, "a": 2, "b": 2})
@@ -107,7 +107,7 @@ def test_levelling_holds_the_best_prior_of_a_sum_of_relative_risks(seed):
     f = sum(rng.uniform(0.5, 1) * log_relative_risk(a == 1, b == 1, given=k == at) for at in (0, 1))
     family, level = model._cells.quantity(f)._family[0], logit(rng.choice([0.025, 0.4, 0.9]))
     best = search.least_quantile(family._replace(factors=None), level, None)
-    box = Levelling(family)
+    box = Narrowing(family)
     for _ in box.rounds():
         box.narrow(best.proven, best.value)
         assert (box.low - 1e-3 <= best.t).all() and (best.t <= box.high + 1e-3).all()

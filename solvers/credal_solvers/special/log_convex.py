@@ -56,8 +56,9 @@ def ceiling(corners: Array, logs: Array, enough: float = -math.inf) -> float:
 def floor(corners: Array, logs: Array, centre: float) -> float:
     """A value that `log(f)` stays above in that hull, given its value at the corners' mean.
 
-    The mean mixes any point of the hull, with weight `1 / len(corners)`, with the corners. So a
-    convex function can sag at no point by more than `len(corners)` times its sag at the mean.
+    The mean is a mixture of any point of the hull, with weight `1 / len(corners)`, and the corners.
+    So at no point is a convex function further below its corners' values, interpolated, than
+    `len(corners)` times what it is at the mean.
     """
     sag = (logs + _divergences(corners, corners.mean(0)).sum(1)).mean() - centre
     return float(logs.min() - len(corners) * max(sag, 0))

@@ -1,23 +1,24 @@
 """The best prior for a sum of logs of independent Gammas or Betas, such as a common odds ratio.
 
-Let `F` be the sum's distribution function. A denominator of shape `a` and weight `w` raises `F(x)`
-at the rate
+The best prior maximises `F(x)`, the sum's distribution function. An atom's *gain* is the derivative
+of `F(x)` in its shape. For a term `-w log(Gamma(a))`, Gauss's integral for the digamma gives
 
-    gain(a, w) = integral over u > 0 of (F(x) - F(x - w u)) exp(-a u) / (1 - exp(-u)),
+    gain(a, w) = integral over u > 0 of (F(x) - F(x - w u)) exp(-a u) / (1 - exp(-u)).
 
-by Gauss's integral for the digamma function. It falls as `a` rises. So the best prior fills the
-denominators to one level of gain, as judged by its own `F`, which is not known in advance.
+For a fixed `F`, that is falling and log-convex in `a`. By the Karush-Kuhn-Tucker conditions, the
+atoms that the best prior fills have equal gains, and no other atom has a higher one. This would be
+water-filling, except that `F` is the law of the best prior itself, which is not known.
 
-But the weight that two gains give to `F(x) - F(x - v)` differs by a function that changes sign at
-most once in `v`, in favour of the heavier denominator. And the sum has a log-concave density, which
-falls in the likelihood ratio order as a denominator's shape rises. By variation diminishing (Karlin
-1968), a law that is lower in that order, or a higher `x`, favours the heavier of two denominators.
-So the two extreme laws of a box of priors limit what any other denominator takes, given what one
-takes. The total is fixed, so that gives a smaller box. No branching is needed.
+So keep a box that holds the best prior. That prior's law lies between the laws at the box's two
+extreme corners, in the likelihood ratio order. A law that is lower in this order, or a higher `x`,
+favours the atom with the larger weight `w` (the *heavier* one). So given what one atom takes, the
+two corners' laws limit what every other takes. Values at which these cannot add up to the prior's
+strength are cut off, which gives a smaller box without any branching.
 
-A Beta's gains, as in a sum of relative risks, are similar integrals, but need not cross only once.
-Each gain, divided by the density at `x`, is still monotone in the likelihood ratio order. That
-gives weaker limits, which close if the atoms that take the prior hold little of the variance.
+For Betas, as in a sum of relative risks, only a weaker fact holds: each gain over the density at
+`x` is monotone in that order. The box then closes if the filled atoms hold little of the variance.
+
+docs/idm-proofs.md proves each step.
 """
 
 import math
@@ -51,16 +52,17 @@ class GainCurves(NamedTuple):
     right: Array
 
     def at(self, t: Array, side: int) -> Array:
+        """An upper (`side` 1) or a lower (-1) limit on each atom's log gain at its own `t`."""
         way = t - self.middle
         return self.logs + way * np.where(side * way < 0, self.left, self.right)
 
     def inverse(self, levels: Array, side: int) -> Array:
-        """At `[i, j]`, the `t` at which atom `j` reaches `levels[i]`."""
+        """At `[i, j]`, the `t` at which the limit on atom `j`'s log gain is `levels[i]`."""
         rise = levels[:, None] - self.logs
         return self.middle + rise / np.where(side * rise > 0, self.left, self.right)
 
 
-class Levelling:
+class Narrowing:
     """A box from `low` to `high` that holds the best `t`, for a family that has `factors`."""
 
     def __init__(self, family: Family) -> None:
@@ -71,7 +73,8 @@ class Levelling:
         self.low, self.high = family.start.copy(), family.start.copy()
         for atoms, total in family.blocks:
             self.low[atoms], self.high[atoms] = 0, total
-            # Each pass gains a few digits, which an empty atom may need.
+            # An atom without counts needs a positive `low` before its gain can be computed, and
+            # each pass brings that a few digits nearer to its true value.
             for _ in range(0 if self.has_betas else 3):
                 own = self.high[atoms] > self.low[atoms]
                 others = partial(self._under_any_law, atoms[own])
@@ -88,7 +91,7 @@ class Levelling:
         return t
 
     def rounds(self) -> Iterator[None]:
-        """One step for each round of narrowing that is worth making."""
+        """Yield before each call of `narrow`, for as long as the last one made progress."""
         last = math.inf
         for _ in range(MAX_ROUNDS):
             if not (size := (self.high - self.low).sum()) < LEAST_PROGRESS * last:
@@ -105,33 +108,35 @@ class Levelling:
             ]
             for atoms, total in self.family.blocks:
                 # In a narrower range than this, rounding would hide the slope of a gain.
-                wide = (self.high - self.low)[atoms] > 1e-12 * (self.family.counts + self.high)[
-                    atoms
-                ]
-                if wide.any():
+                low, high = self.low[atoms], self.high[atoms]
+                if (wide := high - low > 1e-12 * (self.family.counts[atoms] + high)).any():
                     light, heavy = (self._curves(gains, atoms[wide]) for gains in laws)
                     others = partial(self._between_laws, atoms[wide], light, heavy)
                     self._tighten(atoms[wide], total, others, fixed=atoms[~wide])
 
     def _under_any_law(self, atoms: Array, t: Array, side: int) -> Array:
-        """Of two filled atoms, the heavier has the larger shape, but not for its weight.
+        """The limits for `_tighten` that hold whatever the law, and so need no integral.
 
-        If the shapes exceed a half, the heavier's excess is the larger even for its weight.
+        Two gains can be equal only if their integrands cross. If atom `j` has `r` times the weight
+        of atom `i`, whose shape is `a`, that puts the shape of `j` between `r a` and
+        `a + (r - 1) max(a - 1/2, 0)`.
         """
         counts, ratios = self.family.counts[atoms], self.rates[atoms] / self.rates[atoms, None]
         shapes, pick = (counts + t)[:, None], np.minimum if side > 0 else np.maximum
-        return (
-            shapes
-            - counts
-            + pick(shapes * (ratios - 1), np.maximum(shapes - 0.5, 0) * (ratios - 1))
-        )
+        excess = pick(shapes * (ratios - 1), np.maximum(shapes - 0.5, 0) * (ratios - 1))
+        return shapes - counts + excess
 
     def _between_laws(
         self, atoms: Array, light: GainCurves, heavy: GainCurves, t: Array, side: int
     ) -> Array:
-        """Of the laws that favour the light and the heavy, each atom gets the one that suits."""
+        """The limits for `_tighten`, from the gains under the laws at the box's extreme corners.
+
+        The law at `low` favours `light` atoms, and that at `high` favours `heavy` ones. The least
+        that an atom takes comes from the law that is against it, and the most from the other.
+        """
         if self.has_betas:
-            # The gain of a Beta's rest falls where that of a denominator rises.
+            # Over the density, a denominator's gain is greatest under the law at `high`, and the
+            # gain of a Beta's rest under the law at `low`.
             is_rest = (self.rates[atoms] > 0) == (side > 0)
             own, other = (
                 GainCurves(*np.where(is_rest, *pair)) for pair in ((light, heavy), (heavy, light))
@@ -162,6 +167,7 @@ class Levelling:
         self.low, self.high = np.minimum(self.low, self.high), np.maximum(self.low, self.high)
 
     def _curves(self, gains: Gains, atoms: Array) -> GainCurves:
+        """The limits on the atoms' log gains, from their values at three points."""
         t = np.linspace(self.low[atoms], self.high[atoms], 3)
         logs = np.log(gains(np.tile(atoms, 3), t.ravel())).reshape(t.shape)
         if not ((slopes := np.diff(logs, axis=0) / np.diff(t, axis=0)) < 0).all():
