@@ -6,11 +6,16 @@ pandas names what it has counted, or is a short labelled table such as people ty
 
 from typing import Any
 
+import numpy as np
+
 from credal.spaces.alignment import is_pandas
 from credal.spaces.space import Space
 from credal_solvers.arithmetic.rationals import numbers
 
 MAX_TYPED_ROWS = 20
+COUNT_NAMES = ("count", "counts")
+# Proportions that were rounded may add up to one only to within this.
+ROUNDED_SUM = 0.02
 
 
 def refuse_records(table: Any, space: Space | None) -> None:
@@ -29,12 +34,14 @@ def refuse_records(table: Any, space: Space | None) -> None:
                 "counts has NaN among its labels. For records with missing values, use "
                 "IDM.from_data(frame)"
             )
-    if table.ndim == 1 and table.name == "proportion":
+    reason = _sign_of_records(table, space)
+    if (table.ndim == 1 and table.name == "proportion") or (not reason and _is_normalised(table)):
         raise ValueError(
             "counts holds proportions, which do not say how many observations there were: use "
-            "value_counts() without normalize=True"
+            "value_counts() or crosstab() without normalize=. If they are fractional counts, pass "
+            "series.rename('count'), or frame.stack().rename('count')"
         )
-    if not (reason := _sign_of_records(table, space)):
+    if not reason:
         return
     if table.ndim == 1:
         raise ValueError(
@@ -60,9 +67,9 @@ def _sign_of_records(table: Any, space: Space | None) -> str | None:
         columns = [table] if is_series else [column for _, column in table.items()]
         if any(map(_holds_categories, columns)):
             return "it holds values that are not numbers"
-    has_named_axes = all(any(name is not None for name in axis.names) for axis in table.axes)
+    has_named_axes = _has_named_axes(table)
     # These are the marks of `value_counts` and of `crosstab`.
-    is_counted = table.name in ("count", "counts") if is_series else has_named_axes
+    is_counted = table.name in COUNT_NAMES if is_series else has_named_axes
     if is_counted or _is_labelled_by(space, table.axes[-1]):
         return None
     if _has_yes_no_column(table):
@@ -72,6 +79,24 @@ def _sign_of_records(table: Any, space: Space | None) -> str | None:
     if len(rows) > MAX_TYPED_ROWS:
         return f"it has more than {MAX_TYPED_ROWS} rows"
     return "its rows are only numbered or dated" if _rows_are_numbered(table) else None
+
+
+def _has_named_axes(table: Any) -> bool:
+    return all(any(name is not None for name in axis.names) for axis in table.axes)
+
+
+def _is_normalised(table: Any) -> bool:
+    """Whether it looks like `crosstab(normalize=...)`: fractions that add up to one.
+
+    They may do so over the table, or in each row or each column that is not empty.
+    """
+    if not _has_named_axes(table) or (table.ndim == 1 and table.name in COUNT_NAMES):
+        return False
+    values = numbers(table.to_numpy(na_value=0), "counts")
+    if values.max(initial=0) > 1 or not (values % 1).any():
+        return False
+    sums = (np.ravel(values.sum(axis)) for axis in (None, *range(values.ndim)))
+    return any((abs(each[each > 0] - 1) <= ROUNDED_SUM).all() for each in sums)
 
 
 def _is_labelled_by(space: Space | None, labels: Any) -> bool:

@@ -5,23 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from credal.errors import ImpossibleEvidenceError, TooLargeError
+from credal.errors import ImpossibleEvidenceError
 from credal.im.grid_ends import GridEnd, OpenEnd
 from credal.im.prior import Prior
+from credal.im.result import Result
+from credal.im.tables import LOG_ETA_TIE, PRIOR_BATCH, mass_below, profile, without_rounding
 from credal_solvers.arithmetic.rationals import Array
 from credal_solvers.runtime.parallel import Workers, chunks
-
-# Values of log eta this close count as equal. The contour jumps at a tie, so rounding must not
-# split one.
-LOG_ETA_TIE = 1e-9
-# The most numbers in a model's table: 2 GB.
-MAX_MODEL_ENTRIES = 2**28
-# The most numbers in one batch of gambles for the prior.
-PRIOR_BATCH = 2**23
-# Tables are worked through in blocks of about this many numbers, which stay in the cache.
-CACHE_BLOCK = 2**13
-# A probability below exp(-this) is zero in floating point.
-UNDERFLOW_DEPTH = 745
 
 
 class Construction:
@@ -38,6 +28,14 @@ class Construction:
         """`feature` is the caller's `interest=`, which may also apply to values off the grid."""
         self._prior, self._interest, self._ends = prior, interest, ends
         self._open_ends = [_open_end(end, feature) for end in ends]
+
+    def _as_result(
+        self, fits: Array, contour: Array, name: str = "parameter", error: Array | None = None
+    ) -> Result:
+        """From an observation's log-likelihood at each row, and its contour."""
+        error = np.zeros(len(contour)) if error is None else error
+        open_ends = self._open_ends_of(fits, contour, error)
+        return Result(self._prior.space, contour, error, name, open_ends)
 
     def _open_ends_of(self, log_likelihood: Array, contour: Array, error: Array) -> list[OpenEnd]:
         """The open ends of one observation's contour.
@@ -102,56 +100,3 @@ def _open_end(end: GridEnd, feature: Any) -> OpenEnd:
     if feature is None:
         return found
     return found.mapped(feature) if callable(feature) else found._replace(beyond=[])
-
-
-def profile(values: Array, interest: Array) -> Array:
-    """The maximum over the rows that share each value of `interest`."""
-    if np.array_equal(interest, np.arange(len(interest))):
-        return values
-    best = np.full((interest.max() + 1, *values.shape[1:]), -np.inf)
-    np.maximum.at(best, interest, values)
-    return best
-
-
-def mass_below(scores: Array, mass: Array) -> Array:
-    """For each score, the total mass of those that are no higher."""
-    order = np.argsort(scores)
-    return mass[order].cumsum()[np.searchsorted(scores[order], scores + LOG_ETA_TIE, "right") - 1]
-
-
-def binned_tails(scores: Array, mass: Array, groups: Array, count: int, thresholds: Array) -> Array:
-    """In each of `count` groups, the mass of the scores at or below each ascending threshold.
-
-    Each score is put in its bin between thresholds, so nothing as long as the scores is sorted.
-    """
-    width = len(thresholds) + 1
-    bins = np.searchsorted(thresholds, scores)
-    bins += groups * width
-    totals = np.bincount(bins.ravel(), mass.ravel(), count * width).reshape(count, width)
-    return totals.cumsum(1, out=totals)[:, :-1]
-
-
-def without_rounding(contour: Array, log_eta: Array) -> Array:
-    """The contour, set to exactly one or zero wherever only rounding says otherwise."""
-    contour = np.where((log_eta >= -LOG_ETA_TIE) | (contour > 1 - 1e-14), 1.0, contour)
-    return np.where(log_eta == -np.inf, 0.0, contour)
-
-
-def row_chunks(table: Array) -> list[slice]:
-    """Runs of a table's rows that are small enough to stay in the processor's cache."""
-    return chunks(len(table), table.shape[1], CACHE_BLOCK)
-
-
-def nonzero_columns(log_mass: Array, depth: float = UNDERFLOW_DEPTH) -> slice:
-    """The run of columns outside which every log-probability in these rows is below `-depth`."""
-    inside: Any = (log_mass > -depth).any(0)
-    return slice(inside.argmax(), len(inside) - inside[::-1].argmax())
-
-
-def check_size(rows: int, columns: int, what: str, advice: str) -> None:
-    """Refuse a table that is past the limit, before it is built."""
-    if rows * columns > MAX_MODEL_ENTRIES:
-        raise TooLargeError(
-            f"{rows:,} parameter values by {columns:,} {what} is past the limit of "
-            f"{MAX_MODEL_ENTRIES:,} numbers: {advice}"
-        )

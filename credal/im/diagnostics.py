@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from credal.common.wording import listing
-from credal.im.construction import PRIOR_BATCH, binned_tails, profile
 from credal.im.prior import Prior
 from credal.im.result import with_slack
+from credal.im.tables import PRIOR_BATCH, binned_tails, profile
 from credal_solvers.arithmetic.rationals import Array
 from credal_solvers.arithmetic.tolerances import RTOL
 from credal_solvers.runtime.parallel import chunks

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from credal.im.construction import LOG_ETA_TIE, UNDERFLOW_DEPTH, nonzero_columns, row_chunks
+from credal.im.tables import LOG_ETA_TIE, UNDERFLOW_DEPTH, nonzero_columns, row_chunks
 from credal_solvers.arithmetic.rationals import Array
 
 # A probability below exp(-this) is lost to rounding when it is added to one.

@@ -5,16 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from credal.im.construction import (
-    LOG_ETA_TIE,
-    Construction,
-    binned_tails,
-    nonzero_columns,
-    row_chunks,
-)
+from credal.im.construction import Construction
 from credal.im.grid_ends import Fit, GridEnd, too_short
 from credal.im.prior import Prior
 from credal.im.result import Result
+from credal.im.tables import LOG_ETA_TIE, binned_tails, nonzero_columns, row_chunks
 from credal.spaces.space import Space
 from credal_solvers.arithmetic.rationals import Array
 from credal_solvers.runtime.parallel import Workers
@@ -46,9 +41,9 @@ class Listed(Construction):
             tails[rows] = (mass * (scores <= thresholds[rows, None])).sum(1)
         return tails
 
-    def _error(self, contour: Array, log_eta: Array) -> Array:
-        """How far simulation may have moved each entry of the contour."""
-        return np.zeros(len(contour))
+    def _error(self, contour: Array, log_eta: Array) -> Array | None:
+        """How far simulation may have moved each entry of the contour, if there was one."""
+        return None
 
     def _check_ends(self, fits: Array, beyond: Sequence[Array], observation: str) -> None:
         """Raise if an observation's log-likelihood is higher past an end than on the grid."""
@@ -63,10 +58,7 @@ class Listed(Construction):
         """From an observation's log-likelihood at each row."""
         log_eta = self._log_eta(fits, observation)
         contour = self._contour(log_eta, workers)
-        error = self._error(contour, log_eta)
-        return Result(
-            self._prior.space, contour, error, name, self._open_ends_of(fits, contour, error)
-        )
+        return self._as_result(fits, contour, name, self._error(contour, log_eta))
 
 
 class Tabulated(Listed):

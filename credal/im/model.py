@@ -10,13 +10,6 @@ import numpy as np
 from credal.common.sizes import check_entries
 from credal.errors import ImpossibleEvidenceError, TooLargeError
 from credal.im import diagnostics
-from credal.im.construction import (
-    LOG_ETA_TIE,
-    MAX_MODEL_ENTRIES,
-    check_size,
-    mass_below,
-    without_rounding,
-)
 from credal.im.diagnostics import Verdict
 from credal.im.families import distribution_at, listed_support
 from credal.im.grid_ends import GridEnd, OpenEnd, find_ends
@@ -25,6 +18,13 @@ from credal.im.prior import Prior, prior_and_interest
 from credal.im.reading import checked_log_table, read_frame, tally
 from credal.im.result import Result
 from credal.im.samples import OneDraw, sample_model
+from credal.im.tables import (
+    LOG_ETA_TIE,
+    MAX_MODEL_ENTRIES,
+    check_size,
+    mass_below,
+    without_rounding,
+)
 from credal.sets.base import CredalSet
 from credal.spaces.alignment import grid_order, is_pandas
 from credal.spaces.inputs import MAX_LABELS, as_list, as_space, levels
@@ -101,10 +101,10 @@ class InferentialModel(Tabulated):
         table, interest = change(self._table), self._interest
         if prior is not None:  # the grid is now the set of possible values, so it has no open ends
             return DerivedModel(table, outcomes, prior, interest)
-        beyond = [change(rows) for rows in self._beyond]
-        return DerivedModel(
-            table, outcomes, self._prior, interest, self._ends, self._open_ends, beyond
-        )
+        model = DerivedModel(table, outcomes, self._prior, interest)
+        if self._ends:
+            model.keep_ends(self._ends, self._open_ends, [change(rows) for rows in self._beyond])
+        return model
 
     @staticmethod
     def from_family(
@@ -383,20 +383,15 @@ class InferentialModel(Tabulated):
 class DerivedModel(InferentialModel):
     """The result of `merge` or `condition`, whose tables need no check and no copy."""
 
-    def __init__(
-        self,
-        table: Array,
-        outcomes: Space,
-        prior: Prior,
-        interest: Array,
-        ends: Sequence[GridEnd] = (),
-        open_ends: Sequence[OpenEnd] = (),
-        beyond: Sequence[Array] = (),
-    ) -> None:
+    def __init__(self, table: Array, outcomes: Space, prior: Prior, interest: Array) -> None:
         self._set_up(table, outcomes, prior, interest)
-        if ends:
-            self._ends, self._open_ends, self._beyond = ends, list(open_ends), list(beyond)
-            self._normalise(self._best_on_grid())
+
+    def keep_ends(
+        self, ends: Sequence[GridEnd], open_ends: list[OpenEnd], beyond: list[Array]
+    ) -> None:
+        """Take over the ends of the original model's grid, and the changed rows past them."""
+        self._ends, self._open_ends, self._beyond = ends, open_ends, beyond
+        self._normalise(self._best_on_grid())
 
 
 class FamilyModel(InferentialModel):

@@ -5,22 +5,23 @@ The variance is profiled out, so the likelihood of `mu` is `(1 + T**2 / (n - 1))
 """
 
 import math
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from credal.common.sizes import check_entries
-from credal.im.construction import CACHE_BLOCK, MAX_MODEL_ENTRIES, Construction
-from credal.im.grid_ends import GridEnd, check_spacing
+from credal.im.construction import Construction
+from credal.im.grid_ends import check_spacing
 from credal.im.prior import Prior
 from credal.im.result import Result
+from credal.im.scales import LINE
+from credal.im.tables import CACHE_BLOCK, MAX_MODEL_ENTRIES
 from credal.spaces.alignment import refuse_interval
 from credal_solvers.arithmetic.rationals import Array, numbers
 from credal_solvers.runtime.parallel import Workers, chunks
 
 # A table of tail probabilities has this many entries for each unit of `sqrt(needed)`, which makes
-# them right to a relative 1e-10. It stops at this `sqrt(needed)`, where they are below 1e-130.
+# them right to a relative 1e-10. It stops at `DEEPEST`, where they are below 1e-130.
 KNOTS_PER_UNIT, DEEPEST = 128, 25
 
 
@@ -85,7 +86,7 @@ class Student(NamedTuple):
 
 
 class GainTail:
-    """The chance that the sample's mean lies above the true one, and fits better by `needed`.
+    """The chance that the sample's mean is too high, and gains `needed` in log-likelihood.
 
     A contour needs it for every pair of grid points, and Student's tail is slow. Its log is smooth
     in the square root of the gain in log-likelihood, so it is read from a cubic Hermite spline.
@@ -125,10 +126,8 @@ class NormalMean(Construction):
     `c q(u)` exceeds `q(t)` the chance is one, as it is in the limit of a large variance.
     """
 
-    def __init__(
-        self, student: Student, means: Array, prior: Prior, ends: Sequence[GridEnd]
-    ) -> None:
-        super().__init__(prior, np.arange(len(means)), ends)
+    def __init__(self, student: Student, means: Array, prior: Prior) -> None:
+        super().__init__(prior, np.arange(len(means)), prior.grid_ends(LINE.holds))
         self._student, self._means, self._gain_tail = student, means, GainTail(student)
         order, rivals = np.argsort(means), np.full((2, len(means)), -np.inf)
         rivals[0, order[1:]] = np.maximum.accumulate(prior.log_q[order])[:-1]
@@ -147,10 +146,7 @@ class NormalMean(Construction):
             contour[fits == fits.max()] = 1  # the nearest point stands for the estimate
         else:
             contour = self._contour(self._log_eta(fits, "the sample"), workers)
-        error = np.zeros(len(fits))
-        return Result(
-            self._prior.space, contour, error, "mean", self._open_ends_of(fits, contour, error)
-        )
+        return self._as_result(fits, contour, "mean")
 
     def _fit(self, means: Array) -> Array:
         """The profile log-likelihood."""

@@ -1,10 +1,12 @@
 """The parameter's values, and a credal prior lined up with them."""
 
+from collections.abc import Callable
 from typing import Any, Literal
 
 import numpy as np
 
 from credal.common.wording import listing
+from credal.im.grid_ends import GridEnd, find_ends
 from credal.sets.base import CredalSet, Possibility
 from credal.spaces.alignment import grid_order, is_pandas
 from credal.spaces.inputs import as_list, as_space
@@ -52,6 +54,10 @@ class Prior:
     def replaced(self, prior: CredalSet) -> "Prior":
         """Another prior on the same values."""
         return Prior(prior, self.space, self.reduce, self._nuisance)
+
+    def grid_ends(self, defined: Callable[[Any], bool]) -> list[GridEnd]:
+        """The ends past which the model is `defined`. A given prior rules such values out."""
+        return find_ends(self.space.labels, defined) if self.absent else []
 
     def upper(self, gambles: Array, workers: Workers = None) -> Array:
         """The upper expectation of each row of probabilities."""

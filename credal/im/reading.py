@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from credal.common.sizes import check_entries
-from credal.im.construction import MAX_MODEL_ENTRIES, check_size, row_chunks
 from credal.im.prior import log
-from credal.spaces.alignment import grid_order, is_pandas
+from credal.im.tables import MAX_MODEL_ENTRIES, check_size, row_chunks
+from credal.spaces.alignment import grid_order, is_pandas, refuse_interval
 from credal.spaces.inputs import as_list, as_space
 from credal.spaces.space import Space
 from credal_solvers.arithmetic.rationals import Array, numbers
@@ -36,6 +36,7 @@ def read_frame(frame: Any, grid: Any, outcomes: Any, interest: Any) -> tuple[Arr
 def checked_log_table(given: Any, logs: bool) -> Array:
     """A checked copy of a caller's table, in logs, whose rows sum to one."""
     name = "log_likelihood" if logs else "likelihood"
+    refuse_interval(given, name)
     table = numbers(given, name, infinite=logs)
     if table.ndim != 2 or not table.size:
         raise ValueError(f"{name} must be a table of shape (rows, outcomes), not {table.shape}")
@@ -63,6 +64,7 @@ def tally(y: Any, outcomes: Space) -> tuple[list[Any], Array]:
     Where outcomes are tuples, a flat sequence is one of them unless it lists other outcomes.
     """
     check_entries(y, "y", MAX_MODEL_ENTRIES)
+    refuse_interval(y, "y")
     if is_pandas(y):
         y = _by_variable(y, outcomes).to_numpy()
     labels = outcomes.labels

@@ -1,7 +1,6 @@
 """Ready models: a binomial, the log odds ratio of two, a Poisson rate and a normal mean."""
 
 import math
-from collections.abc import Sequence
 from numbers import Real
 from typing import Any
 
@@ -9,16 +8,16 @@ import numpy as np
 
 from credal.common.sizes import check_entries
 from credal.errors import TooLargeError
-from credal.im.construction import CACHE_BLOCK, MAX_MODEL_ENTRIES, UNDERFLOW_DEPTH, check_size
 from credal.im.continuous import ContinuousResult
 from credal.im.exponential import OneSidedContour, log_table
-from credal.im.grid_ends import GridEnd, check_spacing, find_ends
+from credal.im.grid_ends import check_spacing
 from credal.im.listed import Tabulated
 from credal.im.normal import NormalMean, Student
 from credal.im.prior import Prior
 from credal.im.result import Result
 from credal.im.scales import LINE, PROBABILITY, RATE, Scale
-from credal.im.two_binomials import MAX_THETA, TwoBinomials
+from credal.im.tables import CACHE_BLOCK, MAX_MODEL_ENTRIES, UNDERFLOW_DEPTH, check_size
+from credal.im.two_binomials import TwoBinomials
 from credal.sets.base import CredalSet
 from credal.spaces.alignment import refuse_interval
 from credal.spaces.inputs import as_space
@@ -72,8 +71,7 @@ def binomial(
         _check_no_grid_needed(prior, reduce)
         return ContinuousResult(OneSidedContour(steps, y, n / 4), PROBABILITY, "probability")
     space, thetas = _grid(grid, PROBABILITY)
-    ends = find_ends(space.labels, PROBABILITY.holds) if prior is None else []
-    model = CountModel(steps, thetas, Prior(prior, space, reduce), ends, PROBABILITY)
+    model = CountModel(steps, thetas, Prior(prior, space, reduce), PROBABILITY)
     return model.result(y, "probability", workers)
 
 
@@ -129,12 +127,9 @@ def log_odds_ratio(
     space, thetas = _grid(grid, LINE)
     fitted = Prior(prior, space, reduce, nuisance=not conditional)
     conditional = fitted.vacuous if conditional is None else conditional
-    limit = math.inf if conditional else MAX_THETA
-    ends = find_ends(space.labels, lambda theta: abs(theta) <= limit) if prior is None else []
     if conditional:
-        model = CountModel(steps, thetas, fitted, ends, LINE)
-        return model.result(y2 - least, name, workers)
-    return TwoBinomials(n1, n2, thetas, fitted, ends, workers).result(y1, y2, name)
+        return CountModel(steps, thetas, fitted, LINE).result(y2 - least, name, workers)
+    return TwoBinomials(n1, n2, thetas, fitted, workers).result(y1, y2, name)
 
 
 def poisson(
@@ -180,8 +175,7 @@ def poisson(
     space, thetas = _grid(grid, RATE)
     means = np.append(n * numbers(space.labels, "grid"), total)
     least, steps = _poisson_steps(means.min(), means.max(), n, POISSON_DEPTH)
-    ends = find_ends(space.labels, RATE.holds) if prior is None else []
-    model = CountModel(steps, thetas, Prior(prior, space, reduce), ends, RATE)
+    model = CountModel(steps, thetas, Prior(prior, space, reduce), RATE)
     return model.result(total - least, "rate", workers)
 
 
@@ -223,24 +217,21 @@ def normal_mean(
         _check_no_grid_needed(prior, reduce)
         return ContinuousResult(student, LINE, "mean")
     space, means = _grid(grid, LINE)
-    ends = find_ends(space.labels, LINE.holds) if prior is None else []
     fitted = Prior(prior, space, reduce, nuisance=True)
-    return NormalMean(student, numbers(means, "grid"), fitted, ends).result(workers)
+    return NormalMean(student, numbers(means, "grid"), fitted).result(workers)
 
 
 class CountModel(Tabulated):
     """A count from a one-parameter exponential family, on a grid. See `exponential`."""
 
-    def __init__(
-        self, steps: Array, thetas: Array, prior: Prior, ends: Sequence[GridEnd], scale: Scale
-    ) -> None:
+    def __init__(self, steps: Array, thetas: Array, prior: Prior, scale: Scale) -> None:
         check_size(len(thetas), len(steps) + 1, "outcomes", "use a coarser grid, or none")
-
-        self._steps = steps
+        self._steps, ends = steps, prior.grid_ends(scale.holds)
         rows_beyond: dict[Any, Array] = {}
 
         def fit(value: Any) -> Array:
-            if value not in rows_beyond:  # short rows cost little more by the block than singly
+            # The next values along the ray are computed too, since a block costs little more.
+            if value not in rows_beyond:
                 ray = next(ray for end in ends for ray in end.rays if value in ray)
                 ahead = ray[ray.index(value) :]
                 ahead = ahead[chunks(len(ahead), len(steps) + 1, CACHE_BLOCK)[0]]

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from credal.common.sizes import check_entries
-from credal.im.construction import MAX_MODEL_ENTRIES, profile
 from credal.im.grid_ends import OpenEnd, too_short
 from credal.im.off_grid import reaches_past
+from credal.im.tables import MAX_MODEL_ENTRIES, profile
 from credal.interval import Interval
 from credal.sets.base import CredalSet
 from credal.spaces.expressions import Junction, Variable

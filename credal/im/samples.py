@@ -14,12 +14,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from credal.errors import TooLargeError
-from credal.im.construction import UNDERFLOW_DEPTH, check_size, nonzero_columns
 from credal.im.grid_ends import GridEnd, OpenEnd
 from credal.im.listed import Laws, Listed
 from credal.im.prior import Prior
 from credal.im.result import Result
 from credal.im.simulated import checked_draws, simulation_error
+from credal.im.tables import UNDERFLOW_DEPTH, check_size, nonzero_columns
 from credal_solvers.arithmetic.rationals import Array
 from credal_solvers.runtime.parallel import Workers, chunks
 

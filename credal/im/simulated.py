@@ -11,12 +11,13 @@ import numpy as np
 
 from credal.common.progress import Progress
 from credal.common.sizes import check_entries
-from credal.im.construction import MAX_MODEL_ENTRIES, Construction, check_size
+from credal.im.construction import Construction
 from credal.im.grid_ends import GridEnd, find_ends
 from credal.im.prior import Prior, prior_and_interest
 from credal.im.result import Result
+from credal.im.tables import MAX_MODEL_ENTRIES, check_size
 from credal.sets.base import CredalSet
-from credal.spaces.alignment import grid_order, is_pandas
+from credal.spaces.alignment import grid_order, is_pandas, refuse_interval
 from credal.spaces.inputs import as_space
 from credal.spaces.space import Space
 from credal_solvers.arithmetic.rationals import Array
@@ -139,6 +140,7 @@ class SimulatedModel(Construction):
             1.0
         """
         check_entries(data, "data", MAX_MODEL_ENTRIES)
+        refuse_interval(data, "data")
         sampler = self._sampler
         example = sampler.simulate(
             sampler.grid[sampler.log_q.argmax()], 2, np.random.default_rng(0)
@@ -155,9 +157,7 @@ class SimulatedModel(Construction):
         log_eta = self._log_eta(fits, "the data set")
         contour = self._contour(log_eta, workers)
         error = simulation_error(contour, log_eta, sampler.draws, len(fits), self._prior)
-        return Result(
-            self.parameters, contour, error, open_ends=self._open_ends_of(fits, contour, error)
-        )
+        return self._as_result(fits, contour, error=error)
 
     def _tails(self, thresholds: Array) -> Array:
         return self._counted(np.broadcast_to(thresholds, (len(self._interest), len(thresholds))))

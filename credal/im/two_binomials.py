@@ -7,16 +7,15 @@ that supremum is what makes a test unconditional (Barnard 1947).
 """
 
 import math
-from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
 
 from credal.errors import TooLargeError
-from credal.im.construction import Construction, binned_tails, nonzero_columns
-from credal.im.grid_ends import GridEnd
+from credal.im.construction import Construction
 from credal.im.prior import Prior
 from credal.im.result import Result
+from credal.im.tables import binned_tails, nonzero_columns
 from credal_solvers.arithmetic.rationals import Array
 from credal_solvers.runtime.parallel import Workers, chunks, spread
 
@@ -40,15 +39,8 @@ OUTCOMES_PER_THREAD = 2**20
 class TwoBinomials(Construction):
     """The unconditional model, with a row for each theta that is the worst case over `psi`."""
 
-    def __init__(
-        self,
-        n1: int,
-        n2: int,
-        thetas: Array,
-        prior: Prior,
-        ends: Sequence[GridEnd],
-        workers: Workers,
-    ) -> None:
+    def __init__(self, n1: int, n2: int, thetas: Array, prior: Prior, workers: Workers) -> None:
+        ends = prior.grid_ends(lambda theta: abs(theta) <= MAX_THETA)
         super().__init__(prior, np.arange(len(thetas)), ends)
         if (outcomes := (n1 + 1) * (n2 + 1)) > MAX_PAIRS or n1 + n2 > MAX_TRIALS:
             raise TooLargeError(
@@ -78,10 +70,7 @@ class TwoBinomials(Construction):
             end.check_fit(end.best_fit(fit, fits.max()), fits.max(), "the observation")
         log_eta = self._log_eta(fits, "the observation")
         log_eta[self._allowed] = np.maximum(log_eta[self._allowed], LEAST_LOG_ETA)
-        contour, error = self._contour(log_eta, self._workers), np.zeros(len(fits))
-        return Result(
-            self._prior.space, contour, error, name, self._open_ends_of(fits, contour, error)
-        )
+        return self._as_result(fits, self._contour(log_eta, self._workers), name)
 
     def _tails(self, thresholds: Array) -> Array:
         return self._worst_tails(np.broadcast_to(thresholds, (len(self._thetas), len(thresholds))))

@@ -26,6 +26,32 @@ def test_proportions_are_not_counts():
         IDM(pd.Series(list("aab")).value_counts(normalize=True))
 
 
+@pytest.mark.parametrize("normalize", [True, "index", "columns"])
+def test_a_normalised_crosstab_is_not_counts(normalize):
+    a, b = pd.Series(list("xxxyyyy"), name="a"), pd.Series(list("uvvuuvw"), name="b")
+    shares = pd.crosstab(a, b, normalize=normalize)
+    for table in (shares, shares.round(2)):
+        with pytest.raises(ValueError, match="holds proportions"):
+            IDM(table)
+    assert IDM(shares.stack().rename("count")).counts.tolist() == shares.to_numpy().tolist()
+    assert IDM(pd.crosstab(a, b) / 2).counts.sum() == 3.5
+
+
+def test_an_interval_is_not_an_observation():
+    pairs = im.InferentialModel([[0.7, 0.3], [0.2, 0.8]])
+    normal = im.SimulatedModel(
+        lambda data, mean: -((data - mean) ** 2).sum(1) / 2,
+        lambda mean, size, rng: rng.normal(mean, size=(size, 2)),
+        grid=range(-5, 6),
+        draws=10,
+    )
+    for model in (pairs, normal):
+        with pytest.raises(TypeError, match="not an Interval"):
+            model.observe(Interval(0, 1))
+    with pytest.raises(TypeError, match="not an Interval"):
+        im.InferentialModel([Interval(0.3, 0.7), Interval(0.2, 0.8)])
+
+
 @pytest.mark.parametrize("seed", seeds(4))
 def test_a_conditional_mean_with_many_gaps(seed):
     rng, scores = np.random.default_rng(seed), [-2, 0, 1, 5]
