@@ -99,6 +99,25 @@ def test_groups_against_every_completion(seed):
         check(model, tables, lambda m, f=f: m.bounds(f), by="k")
 
 
+@pytest.mark.parametrize("seed", seeds(4))
+def test_arbitrary_events_against_every_completion(seed):
+    """Events that ignore the table's axes give records any set of atoms to choose from."""
+    rng = np.random.default_rng(seed)
+    frame, tables = records(rng, "ab")
+    model = IDM.from_data(frame, s=rng.choice([0.5, 1, 3]), space=VALUES)
+    part = rng.permutation(np.arange(12) % 4).reshape(2, 2, 3)
+    payoffs, (p, q, r, t) = rng.integers(3, size=part.shape), (part == at for at in range(4))
+    for f in [
+        mean(payoffs, given=p | q),
+        mean(payoffs, given=p) - mean(payoffs, given=q | r),
+        log_odds([p, q], [r, t]),
+        log_odds([p], [q, r, r]),
+        log_relative_risk(p | q, p | r),
+    ]:
+        check(model, tables, lambda m, f=f: m.bounds(f))
+    check(model, tables, lambda m: m.quantile(mean(payoffs, given=p | q), 0.1))
+
+
 def test_a_vote():
     """Of 435 members, 269 voted for, 62 against, and 104 did not say."""
     votes = pd.Series(["y"] * 269 + ["n"] * 62 + [np.nan] * 104, name="vote")

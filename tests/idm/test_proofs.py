@@ -14,9 +14,11 @@ from credal.idm import (
     datasets,
     log_independence,
     log_odds,
+    log_odds_ratio,
     log_relative_risk,
     search,
 )
+from credal.idm.gains import gains_at
 from credal.idm.laws import log_odds_law
 from credal.idm.narrowing import Narrowing
 from credal.idm.quantities import Effort
@@ -112,6 +114,24 @@ def test_narrowing_holds_the_best_prior_of_a_sum_of_relative_risks(seed):
         box.narrow(best.proven, best.value)
         assert (box.low - 1e-3 <= best.t).all() and (best.t <= box.high + 1e-3).all()
         assert family.exact(box.high).quantile(level) <= best.value + 1e-10
+
+
+@pytest.mark.parametrize("risks", [False, True])
+def test_gains_are_the_slopes_of_the_distribution_function(risks):
+    model = IDM([[[3, 1], [2, 4]], [[5, 2], [1, 3]]], space={"k": 2, "a": 2, "b": 2})
+    k, a, b = (model.space[name] for name in "kab")
+    statistic = log_relative_risk if risks else log_odds_ratio
+    f = sum((1 + at) * statistic(a == 1, b == 1, given=k == at) for at in (0, 1))
+    family, x, step = model._cells.quantity(f)._family[0], 0.7, 1e-4
+    t, atoms = family.centre(), family.blocks[0].atoms
+
+    def cdf(t, x):
+        return expit(family.exact(t).logit(x))
+
+    moves = step * np.eye(len(t))[atoms]
+    slopes = np.array([cdf(t + move, x) - cdf(t - move, x) for move in moves])
+    expected = slopes / (cdf(t, x + step) - cdf(t, x - step))
+    assert gains_at(family, t, x, t)(atoms, t[atoms]) == pytest.approx(expected, rel=1e-5)
 
 
 def test_a_sum_of_relative_risks_over_many_strata_is_proved():
