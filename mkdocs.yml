@@ -41,6 +41,7 @@ nav:
       - accuracy.md
       - migration.md
       - benchmarks.md
+      - idm-proofs.md
       - thesis-errata.md
       - glossary.md
       - architecture.md
