@@ -9,7 +9,7 @@ from typing import Any, NoReturn, Self, TypeVar
 import numpy as np
 
 from credal.common import monotone
-from credal.common.frames import row_labels
+from credal.common.frames import is_pandas, row_labels
 
 Labelled = TypeVar("Labelled", bound="Interval")
 
@@ -58,7 +58,7 @@ class Interval:
 
     def _labelled_end(self) -> Any:
         """An end that is a mapping or a pandas object, or else None."""
-        return next((end for end in self if isinstance(end, Mapping) or hasattr(end, "iloc")), None)
+        return next((end for end in self if isinstance(end, Mapping) or is_pandas(end)), None)
 
     def labelled(self, *axes: Any) -> Self:
         """The same interval, with labels for `to_frame`.
@@ -127,8 +127,7 @@ class Interval:
             if any(map(np.ndim, lower + upper)):
                 raise TypeError("an end is a mapping, so each end needs one number for each label")
             return lower, upper
-        axes = (getattr(end, "axes", ()) for end in self)
-        if not all(ours.equals(theirs) for ours, theirs in zip(*axes, strict=False)):
+        if _labels_differ(self.lower, self.upper):
             raise ValueError("the ends of this Interval must have the same labels, in one order")
         return self.lower, self.upper
 
@@ -144,7 +143,7 @@ class Interval:
                 f"two Intervals do not determine the bounds of {name}, since different members "
                 "may attain their ends: ask the model about the combined quantity"
             )
-        if any(hasattr(other, "iloc") for other in others):
+        if any(map(is_pandas, others)):
             raise TypeError("use interval.to_frame() to match by label, or .to_numpy() by position")
         return self._with_ends(
             *monotone.image(ufunc, *self._ends(), others, int(inputs[0] is not self))
@@ -183,7 +182,7 @@ class Interval:
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Interval):
             return NotImplemented
-        return all(map(np.array_equal, self, other))
+        return all(map(np.array_equal, self, other)) and not any(map(_labels_differ, self, other))
 
     def __hash__(self) -> int:
         return hash((self.lower, self.upper))
@@ -206,6 +205,12 @@ class Interval:
         lower, upper = (f"{end:.10g}" if isinstance(end, float) else str(end) for end in self)
         separator = ",\n" if "\n" in lower else ", "
         return f"Interval({lower}{separator}{upper})"
+
+
+def _labels_differ(one: Any, other: Any) -> bool:
+    """Whether both are pandas objects, whose labels are not the same and in the same order."""
+    axes = (getattr(end, "axes", ()) for end in (one, other))
+    return not all(ours.equals(theirs) for ours, theirs in zip(*axes, strict=False))
 
 
 def _fit(axes: tuple[Any, ...], shape: tuple[int, ...]) -> bool:

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 
 def pytest_addoption(parser):
-    parser.addoption("--cases", type=int, help="the most cases of each test to run, 2 or more")
+    parser.addoption("--cases", type=int, help="the most cases of each test to run")
 
 
 def pytest_collection_modifyitems(config, items):
@@ -19,5 +19,5 @@ def pytest_collection_modifyitems(config, items):
 
 
 def spaced(group, count):
-    """The first case, the last, and others evenly between them."""
-    return [group[k * (len(group) - 1) // (count - 1)] for k in range(count)]
+    """So many cases, evenly spaced from the first to the last. One case is the first."""
+    return [group[k * (len(group) - 1) // max(count - 1, 1)] for k in range(count)]

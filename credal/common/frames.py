@@ -1,12 +1,20 @@
-"""The pandas index of an array that has been flattened into the rows of a table."""
+"""Recognising pandas objects without importing pandas, and labelling the rows of a table."""
 
 from typing import Any
 
 import numpy as np
 
 
+def is_pandas(value: Any) -> bool:
+    """Whether it is a `Series` or a `DataFrame`."""
+    return hasattr(value, "iloc")
+
+
 def row_labels(shape: tuple[int, ...], axes: tuple[Any, ...]) -> Any:
-    """An index in C order, from labels for the last axes. The others are labelled by position."""
+    """The pandas index of an array that is flattened in C order, with one row for each entry.
+
+    `axes` has the labels of the array's last axes. Any others are labelled by position.
+    """
     import pandas as pd
 
     padded = (None,) * (len(shape) - len(axes)) + axes
@@ -24,10 +32,13 @@ def row_labels(shape: tuple[int, ...], axes: tuple[Any, ...]) -> Any:
 
 
 def _index(labels: Any, size: int) -> Any:
+    """The labels of one axis as a pandas index."""
     import pandas as pd
 
-    if labels is None or isinstance(labels, pd.Index):
-        return pd.RangeIndex(size) if labels is None else labels
+    if labels is None:
+        return pd.RangeIndex(size)
+    if isinstance(labels, pd.Index):
+        return labels
     if not hasattr(labels, "variables"):
         return pd.Index(list(labels), tupleize_cols=False)
     names = list(labels.variables)  # it is a Space

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
+from credal.common.frames import is_pandas
 from credal.interval import Interval
 from credal.queries.conditioning import extension_with, natural_extension, regular_extension, split
 from credal.queries.evidence import Evidence
@@ -28,13 +29,13 @@ from credal.representations.families.wasserstein import Wasserstein
 from credal.representations.likelihood import Likelihood
 from credal.sets import cdd_files
 from credal.sets.bounds import Bounded
-from credal.sets.labelled import aligned, in_order, matched, read_likelihood
+from credal.sets.labelled import aligned, matched, read_likelihood
 from credal.sets.presentation import Presented
 from credal.sets.summaries import Summarised
 from credal.spaces import inputs
 from credal.spaces.alignment import BatchLabels
 from credal.spaces.inputs import Labels
-from credal.spaces.labels import check_ordered
+from credal.spaces.labels import check_ordered, is_unlabelled
 from credal.spaces.space import Space
 from credal_solvers.arithmetic.rationals import Array
 
@@ -521,8 +522,9 @@ class CredalSet(Bounded, Summarised, Presented):
         """The distributions `sum(weights[k] * p[k])`, for each `p[k]` in `sets[k]`.
 
         Args:
-            sets: Sets on the same outcomes.
-            weights: A distribution over the sets, or a `CredalSet` of such distributions.
+            sets: Sets on the same outcomes: a sequence, a `Series` or a batch.
+            weights: A distribution over the sets, or a `CredalSet` of such distributions. If the
+                sets and the weights both have labels, they are matched by those.
 
         Returns:
             One set, or a batch if any argument is one.
@@ -533,8 +535,6 @@ class CredalSet(Bounded, Summarised, Presented):
             >>> CredalSet.mixture(parts, [0.8, 0.2]).bounds({0})
             Interval(0.4, 0.6)
         """
-        if hasattr(sets, "iloc") and hasattr(weights, "iloc"):  # then both have labels
-            weights = BatchLabels(sets.index).column(weights, "weights")
         parts = list(sets)
         if not parts or not all(isinstance(part, CredalSet) for part in parts):
             raise TypeError("sets must be a sequence of one or more CredalSets")
@@ -545,8 +545,8 @@ class CredalSet(Bounded, Summarised, Presented):
                 raise ValueError(f"weights must be a distribution p, but {error}") from None
         (space, index), representations = matched(parts, "the other set")
         rows = BatchLabels(index)
-        mixed = Mixture(representations, in_order(weights, rows, "weights"))
-        return wrapped(Labels(space, rows.labels), mixed)
+        shares = aligned(weights, _order_of_weights(sets, weights.space), rows, "weights")
+        return wrapped(Labels(space, rows.labels), Mixture(representations, shares))
 
     def __and__(self, other: "CredalSet") -> "CredalSet":
         """The intersection. Raises `SureLossError` if it is empty."""
@@ -725,6 +725,15 @@ class CredalSet(Bounded, Summarised, Presented):
             (2, 1.5)
         """
         return self, f
+
+
+def _order_of_weights(sets: Any, own: Space) -> Space:
+    """The labels of a mixture's sets, if both they and the weights have any, and else `own`."""
+    is_row = is_pandas(sets) or (isinstance(sets, CredalSet) and len(sets.shape) == 1)
+    if not is_row or sets.index is None or is_unlabelled(own):
+        return own
+    names = sets.index.tolist()
+    return Space(len(names)) if names == list(range(len(names))) else inputs.as_space(names, "sets")
 
 
 def wrapped(

@@ -182,7 +182,9 @@ def aligned(one: Labelled, space: Space, rows: BatchLabels, name: str) -> Repres
 
     Outcomes that are only numbered match any others by position.
     """
-    representation = in_order(one, rows, name)
+    representation, order = one.representation, rows.order(one.index, name)
+    if not isinstance(order, slice):
+        representation = representation.take((..., order))
     if len(one.space) == len(space):
         if one.space == space:
             return representation
@@ -191,9 +193,3 @@ def aligned(one: Labelled, space: Space, rows: BatchLabels, name: str) -> Repres
         if is_unlabelled(space) or is_unlabelled(one.space):
             return representation
     raise ValueError(f"{name} is on {one.space!r}, but must be on {space!r}")
-
-
-def in_order(one: Labelled, rows: BatchLabels, name: str) -> Representation:
-    """A set's representation with its rows in a given order."""
-    order = rows.order(one.index, name)
-    return one.representation if isinstance(order, slice) else one.representation.take((..., order))

@@ -1,6 +1,6 @@
 """Conditional models on a partition: joining them, checking them, and limits for null events."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -83,7 +83,8 @@ def marginal_extension(marginal: Any, conditionals: Sequence[CredalSet]) -> Cred
 
     Args:
         marginal: A set, or one distribution, over the blocks of a partition.
-        conditionals: For each block, a set on the joint space that lies on that block.
+        conditionals: For each block, a set on the joint space that lies on that block. A `Series`
+            or a batch with labels is matched to the labels of `marginal`.
 
     Returns:
         The set on the joint space (Walley 1991, section 6.7).
@@ -94,7 +95,9 @@ def marginal_extension(marginal: Any, conditionals: Sequence[CredalSet]) -> Cred
         >>> marginal_extension([0.4, 0.6], given).bounds({0})
         Interval(0.1, 0.3)
     """
-    joint = CredalSet.mixture(conditionals := list(conditionals), marginal)
+    if isinstance(conditionals, Iterator):
+        conditionals = list(conditionals)
+    joint = CredalSet.mixture(conditionals, marginal)
     rows = BatchLabels(joint.index)
     parts = [aligned(given, joint.space, rows, "a conditional") for given in conditionals]
     if np.any(sum(part.support.astype(int) for part in parts) > 1):

@@ -328,9 +328,12 @@ def _agree(inner: Array, outer: Array, exact: bool) -> bool:
 
 
 def _log(mean: Any) -> float:
-    if isinstance(mean, float) and mean < UNDERFLOW:
+    """The logarithm of a positive mean. A `Fraction` may be far below the smallest float."""
+    if mean >= UNDERFLOW:
+        return math.log(mean)
+    if isinstance(mean, float):
         raise TooLargeError(f"log_evidence needs evidence with a probability above {UNDERFLOW:g}")
-    return math.log(mean)
+    return math.log(mean.numerator) - math.log(mean.denominator)
 
 
 def _is_continuous(f: Any) -> bool:

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from credal.common.frames import is_pandas
 from credal.common.sizes import check_outcomes
 from credal.common.wording import listing
 from credal.interval import Interval
@@ -26,11 +27,6 @@ from credal.spaces.labels import (
     value_codes,
 )
 from credal_solvers.arithmetic.rationals import Array, numbers
-
-
-def is_pandas(value: Any) -> bool:
-    """Whether it is a `Series` or a `DataFrame`."""
-    return hasattr(value, "iloc")
 
 
 def is_labelled(value: Any) -> bool:

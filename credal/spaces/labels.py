@@ -128,7 +128,8 @@ def check_ordered(space: SpaceLike, name: str) -> None:
 
 def same_numbers(ours: Sequence[Any], theirs: Sequence[Any]) -> bool:
     """Whether two equally long grids of numbers differ only by rounding."""
-    return np.allclose(np.array(ours, float), np.array(theirs, float), rtol=1e-12, atol=1e-14)
+    grid = np.array(ours, float)
+    return np.allclose(np.array(theirs, float), grid, rtol=1e-12, atol=grid_slack(grid))
 
 
 def position(space: SpaceLike, label: Any, name: str) -> int:
