@@ -3,13 +3,18 @@
 from os import PathLike
 from typing import Any
 
-import credal.assessments  # which registers its parts, and those of the layers below
+import credal.assessments.saving  # each of these registers the readers of its parts
+import credal.networks.saving
+import credal.sets.saving.sets
 from credal.sets.saving import document
+
+# The kinds of part that can be a file's last, which is the object that was saved.
+WHOLES = ["set", "model_set", "assessments", "idm", "beta_priors"]
 
 
 @document.reads("idm", "beta_priors")
 def _read_idm(fields: document.Fields, earlier: document.Earlier) -> Any:
-    """`credal.idm` needs SciPy, so the package loads it only on this first use."""
+    """`credal.idm` needs SciPy, so it is imported only when a file holds such a part."""
     return credal.idm.saving.read(fields)
 
 
@@ -33,4 +38,4 @@ def load(path: str | PathLike[str]) -> Any:
         >>> credal.load("match.json").bounds({"win"})
         Interval(0.4, 0.6)
     """
-    return document.read(path, ["set", "model_set", "assessments", "idm", "beta_priors"])
+    return document.read(path, WHOLES)

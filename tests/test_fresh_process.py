@@ -5,6 +5,8 @@ import subprocess
 import sys
 
 SLOW = ["scipy", "highspy", "numba", "flint", "numpy.random", "concurrent.futures", "subprocess"]
+# Only saving, a notebook or an error message needs these.
+UNNEEDED = ["credal.sets.saving.document", "credal.sets.saving.cdd_files", "html", "difflib"]
 JOB = """
 import sys, numpy as np
 before = set(sys.modules)
@@ -19,4 +21,4 @@ print(*set(sys.modules) - before)
 def test_a_small_batch_needs_numpy_alone():
     environment = os.environ | {"CREDAL_SOLVER": "auto"}
     loaded = subprocess.check_output([sys.executable, "-c", JOB], text=True, env=environment)
-    assert "credal" in loaded.split() and set(loaded.split()).isdisjoint(SLOW)
+    assert "credal" in loaded.split() and set(loaded.split()).isdisjoint(SLOW + UNNEEDED)

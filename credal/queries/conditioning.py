@@ -3,8 +3,10 @@
 import numpy as np
 
 from credal.errors import ImpossibleEvidenceError
+from credal.queries.evidence import Evidence
 from credal.representations.base import Representation
 from credal.representations.derived.combined import hull_where
+from credal.representations.derived.marginal import Marginal
 from credal.representations.derived.posterior import posterior_of
 from credal.representations.derived.refinement import Refinement
 from credal.representations.families.vertices import Vacuous
@@ -18,6 +20,29 @@ def impossible_evidence(index: list[int]) -> ImpossibleEvidenceError:
     return ImpossibleEvidenceError(f"every distribution gives the evidence probability zero{which}")
 
 
+def updated(
+    prior: Representation, likelihood: Likelihood, rule: str | Representation, outcomes: Array
+) -> tuple[Representation, Evidence]:
+    """The posterior under the rule `"regular"` or `"natural"`, or one given by a set.
+
+    The natural extension of null evidence is vacuous on the mask `outcomes`. A likelihood that is
+    known only within bounds comes on twice the outcomes, as `split` explains.
+    """
+    if likelihood.support.shape[-1] > prior.n:
+        doubled = split(prior)
+        rule = rule if isinstance(rule, str) else split(rule)
+        posterior, evidence = updated(doubled, likelihood, rule, np.tile(outcomes, 2))
+        return Marginal(posterior, prior.n, doubled.index), evidence
+    likelihood = likelihood.within(prior.support)
+    if not isinstance(rule, str):
+        posterior = _extension_with(prior, likelihood, rule)
+    elif rule == "natural":
+        posterior = _natural_extension(prior, likelihood, outcomes)
+    else:
+        posterior = regular_extension(prior, likelihood)
+    return posterior, Evidence(prior, likelihood)
+
+
 def regular_extension(prior: Representation, evidence: Likelihood) -> Representation:
     """Bayes' rule on the members that allow the evidence, which lies within the prior's support."""
     if not (possible := np.asarray(evidence.support.any(-1))).all():
@@ -25,7 +50,7 @@ def regular_extension(prior: Representation, evidence: Likelihood) -> Representa
     return posterior_of(prior, evidence)
 
 
-def natural_extension(
+def _natural_extension(
     prior: Representation, evidence: Likelihood, outcomes: Array
 ) -> Representation:
     """The regular extension, but vacuous on `outcomes` wherever the evidence may be null."""
@@ -34,7 +59,7 @@ def natural_extension(
     return _hull_with_posterior(prior, evidence, vacuous, null, evidence.support.any(-1) & ~null)
 
 
-def extension_with(
+def _extension_with(
     prior: Representation, evidence: Likelihood, rule: Representation
 ) -> Representation:
     """The regular extension, or its hull with the set `rule` wherever the evidence may be null."""

@@ -72,7 +72,7 @@ def separating_gamble(inner: Representation, outer: Representation) -> Array | N
     return None
 
 
-def plainly_differ(one: Representation, other: Representation) -> bool:
+def clearly_differ(one: Representation, other: Representation) -> bool:
     """Whether a trial gamble's bounds differ by far more than rounding, for some set of a batch."""
     margin = 1e-6 + 4 * nearness(max(one.precision, other.precision).eps, one.n)
     for f in floats(np.random.default_rng(0).integers(-9, 10, (FEW_TRIALS, one.n))):

@@ -4,7 +4,6 @@ from credal.sets.base import Ball, CredalSet, Possibility, Vertices
 from credal.sets.certificate import Certificate
 from credal.sets.events import LowerProbability
 from credal.sets.intervals import Intervals
-from credal.sets.saving import sets  # noqa: F401 (it registers its parts)
 
 __all__ = [
     "Ball",

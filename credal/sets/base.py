@@ -2,18 +2,18 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from os import PathLike
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
 from credal.common.frames import is_pandas
 from credal.interval import Interval
-from credal.queries.conditioning import extension_with, natural_extension, regular_extension, split
+from credal.queries.conditioning import updated
 from credal.queries.evidence import Evidence
 from credal.representations.base import Representation
 from credal.representations.derived.combined import Intersection, Mixture, hull
 from credal.representations.derived.marginal import Marginal
-from credal.representations.derived.refinement import Refinement
 from credal.representations.families.belief import Belief
 from credal.representations.families.cumulative import PBox, PossibilityMeasure
 from credal.representations.families.density_ratio import DensityRatio
@@ -27,10 +27,11 @@ from credal.representations.families.polyhedron import Previsions
 from credal.representations.families.vertices import ConvexHull, Precise, Vacuous
 from credal.representations.families.wasserstein import Wasserstein
 from credal.representations.likelihood import Likelihood
-from credal.sets import cdd_files
+from credal.sets import saving
 from credal.sets.bounds import Bounded
-from credal.sets.labelled import aligned, matched, read_likelihood
-from credal.sets.presentation import Presented
+from credal.sets.labelled import aligned, matched
+from credal.sets.likelihoods import read_likelihood
+from credal.sets.notebook import Displayed
 from credal.sets.summaries import Summarised
 from credal.spaces import inputs
 from credal.spaces.alignment import BatchLabels
@@ -47,7 +48,7 @@ if TYPE_CHECKING:
 RULES = ("regular", "natural")
 
 
-class CredalSet(Bounded, Summarised, Presented):
+class CredalSet(Bounded, Summarised, Displayed):
     """A closed, convex, nonempty set of distributions on a finite space, or a batch of such sets.
 
     Build one with a constructor such as `from_previsions`. Outcomes lie on the last axis of every
@@ -77,7 +78,7 @@ class CredalSet(Bounded, Summarised, Presented):
         evidence: Evidence | None = None,
     ) -> None:
         super().__init__(labels, representation)
-        self.evidence = evidence  # for contributors, as `representation` is
+        self.evidence = evidence  # what it was last updated on; internal, like `representation`
 
     @staticmethod
     def from_previsions(
@@ -512,10 +513,27 @@ class CredalSet(Bounded, Summarised, Presented):
             >>> CredalSet.read_cdd("set.ine").bounds({0})
             Interval(0.25, 0.5)
         """
-        rows, bounds = cdd_files.read(path)
+        rows, bounds = saving.cdd_files.read(path)
         if bounds is None:
             return CredalSet.from_vertices(rows, space=space, exact=exact)
         return CredalSet.from_previsions(rows, *bounds, space=space, exact=exact)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the set, with its labels and exact numbers, as JSON for `credal.load`.
+
+        Args:
+            path: The file. A failure leaves any old one whole.
+
+        Raises:
+            TypeError: For a label that JSON cannot hold, such as an object of your own class.
+
+        Examples:
+            >>> import credal
+            >>> credal.CredalSet.from_intervals(["1/3", "1/2"], 1, exact=True).save("set.json")
+            >>> credal.load("set.json").bounds({0})
+            Interval(1/3, 1/2)
+        """
+        saving.sets.save(self, path)
 
     @staticmethod
     def mixture(sets: Any, weights: Any) -> "CredalSet":
@@ -567,10 +585,8 @@ class CredalSet(Bounded, Summarised, Presented):
         if not self.shape:
             raise TypeError("this is one credal set, not a batch, so it cannot be indexed")
         index = index if isinstance(index, tuple) else (index,)
-        part, rows = (
-            self.representation.take(index),
-            BatchLabels(self.index).kept(self.shape, index),
-        )
+        part = self.representation.take(index)
+        rows = BatchLabels(self.index).kept(self.shape, index)
         evidence = self.evidence and self.evidence.at(self.shape, index)
         return wrapped(Labels(self.space, rows), part, evidence)
 
@@ -613,7 +629,7 @@ class CredalSet(Bounded, Summarised, Presented):
             raise ValueError(
                 "event is empty: it holds at no outcome, so nothing can be conditioned on it"
             )
-        return self._extended(Likelihood((mask.astype(float),)), rule, mask, rows)
+        return self._updated(Likelihood((mask.astype(float),)), rule, mask, rows)
 
     def update(
         self, likelihood: Any = None, rule: Any = "regular", *, log_likelihood: Any = None
@@ -644,38 +660,25 @@ class CredalSet(Bounded, Summarised, Presented):
             Interval(0.25, 0.9)
         """
         rows = BatchLabels(self.index)
-        evidence = read_likelihood(self.space, rows, likelihood, log_likelihood, self.exact)
-        return self._extended(evidence, rule, np.ones(len(self.space), bool), rows)
+        given = read_likelihood(self.space, rows, likelihood, log_likelihood, self.exact)
+        return self._updated(given, rule, np.ones(len(self.space), bool), rows)
 
-    def _extended(
-        self, evidence: Likelihood, rule: Any, outcomes: Array, rows: BatchLabels
+    def _updated(
+        self, likelihood: Likelihood, rule: Any, outcomes: Array, rows: BatchLabels
     ) -> "CredalSet":
-        """The posterior under a caller's `rule`.
-
-        `outcomes` is a mask of those that the rule may give mass to if the evidence is null. A
-        likelihood within bounds is on twice the outcomes, as `split` explains.
-        """
-        self._check_broadcast(evidence.support, "the evidence")
-        n, bounded = len(self.space), evidence.support.shape[-1] > len(self.space)
-        prior = split(self.representation) if bounded else self.representation
-        evidence = evidence.within(prior.support)
+        """The posterior under a caller's `rule`, which may give mass only to these `outcomes`."""
+        self._check_broadcast(likelihood.support, "the evidence")
         if isinstance(rule, CredalSet):
-            other = aligned(rule, self.space, rows, "rule")
-            if (other.support & ~outcomes).any():
+            rule = aligned(rule, self.space, rows, "rule")
+            if (rule.support & ~outcomes).any():
                 raise ValueError(
                     "rule must be a set that lies on the event, "
                     "but it can give mass to other outcomes"
                 )
-            posterior = extension_with(prior, evidence, split(other) if bounded else other)
         elif not isinstance(rule, str) or rule not in RULES:
             raise ValueError(f'rule must be "regular", "natural" or a CredalSet, not {rule!r}')
-        elif rule == "natural":
-            posterior = natural_extension(prior, evidence, np.tile(outcomes, 1 + bounded))
-        else:
-            posterior = regular_extension(prior, evidence)
-        if isinstance(prior, Refinement) and bounded:
-            posterior = Marginal(posterior, n, prior.index)
-        return wrapped(Labels(self.space, rows.labels), posterior, Evidence(prior, evidence))
+        posterior, evidence = updated(self.representation, likelihood, rule, outcomes)
+        return wrapped(Labels(self.space, rows.labels), posterior, evidence)
 
     @cached_property
     def log_evidence(self) -> Interval:

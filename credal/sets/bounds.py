@@ -5,7 +5,7 @@ from typing import Any
 from credal.interval import Enclosure, Interval
 from credal.queries import enumeration, inclusion, moebius
 from credal.representations.batches import to_scalar
-from credal.sets import cdd_files
+from credal.sets import saving
 from credal.sets.certificate import Certificate
 from credal.sets.equality import are_equal
 from credal.sets.labelled import Labelled, matched
@@ -331,4 +331,4 @@ class Bounded(Labelled):
             >>> "1 1/4 3/4" in Path("point.ext").read_text()
             True
         """
-        cdd_files.write(self.representation, path, seconds)
+        saving.cdd_files.write(self.representation, path, seconds)

@@ -5,11 +5,11 @@ import math
 import numpy as np
 
 from credal.errors import TooLargeError
-from credal.queries.inclusion import plainly_differ, separating_gamble
+from credal.queries.inclusion import clearly_differ, separating_gamble
 from credal.representations.base import Representation
 from credal.representations.closed_form import ClosedForm
+from credal.sets import saving
 from credal.sets.labelled import Labelled, matched
-from credal.sets.saving.document import lines
 from credal.spaces.alignment import matching
 from credal.spaces.labels import is_unlabelled
 
@@ -18,21 +18,22 @@ MAX_COMPARED = 10_000
 
 
 def are_equal(one: Labelled, other: Labelled) -> bool:
-    """Equal definitions settle it, even for models too large to list. Otherwise inclusions do."""
+    """Whether each includes the other. Cheaper tests come first, and most often decide."""
     if one.shape != other.shape:
         return False
-    # A large model or a network lists its representation only on first use, which may be slow.
+    # A large model or a network builds its representation on first use, which may be slow or
+    # impossible. So compare their definitions before that.
     is_listed = all("representation" in vars(each) for each in (one, other))
-    if not is_listed and _same_definition(one, other):
+    if not is_listed and saving.sets.same_definition(one, other):
         return True
     if not (_same_outcomes(one, other) and _same_rows(one, other)):
         return False
     left, right = matched([one, other], "the other set")[1]
     if _same_data(left, right):
         return True
-    if plainly_differ(left, right):
+    if clearly_differ(left, right):
         return False
-    if _same_definition(left, right):
+    if saving.sets.same_definition(left, right):
         return True
     if math.prod(one.shape) > MAX_COMPARED:
         raise TooLargeError(
@@ -45,7 +46,7 @@ def are_equal(one: Labelled, other: Labelled) -> bool:
 
 
 def _same_data(one: Representation, other: Representation) -> bool:
-    """`_same_definition` for a family, without writing its numbers as text."""
+    """Whether they are of one family and hold the same arrays."""
     if not (isinstance(one, ClosedForm) and isinstance(other, ClosedForm)):
         return False
     ours, theirs = (
@@ -55,19 +56,12 @@ def _same_data(one: Representation, other: Representation) -> bool:
     return alike and all(map(np.array_equal, ours, theirs))
 
 
-def _same_definition(one: object, other: object) -> bool:
-    try:
-        return lines(one) == lines(other)
-    except TypeError:  # a label that cannot be saved only costs this shortcut
-        return False
-
-
 def _within(inner: Representation, outer: Representation) -> bool:
     return separating_gamble(inner, outer) is None
 
 
 def _same_outcomes(one: Labelled, other: Labelled) -> bool:
-    """In any order. Outcomes that are only numbered match any others by position."""
+    """Whether they have the same outcomes, in any order. Unlabelled ones match by position."""
     ours, theirs = one.space, other.space
     if ours == theirs:
         return True

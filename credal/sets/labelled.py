@@ -1,22 +1,18 @@
 """A representation with its labels, and the reading of a caller's arguments against those."""
 
 from collections.abc import Sequence
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from credal.common.checks import refuse
 from credal.interval import Interval, with_axes
 from credal.representations.base import Representation
 from credal.representations.derived.marginal import Marginal
-from credal.representations.likelihood import Likelihood
-from credal.spaces.alignment import BatchLabels, gathered, is_labelled
-from credal.spaces.inputs import Labels, coarseness
+from credal.spaces.alignment import BatchLabels, is_labelled
+from credal.spaces.inputs import Labels
 from credal.spaces.labels import is_unlabelled
 from credal.spaces.space import Space
-from credal_solvers.arithmetic.rationals import Array, is_written
-from credal_solvers.arithmetic.rounding import tolerance
+from credal_solvers.arithmetic.rationals import Array
 
 INEXACT = (
     "exact answers are not available under independence, where bounds are found in floats, "
@@ -80,14 +76,14 @@ class Labelled:
         return gambles
 
     def _with_rows(self, bounds: Interval, *arguments: Any) -> Interval:
-        """Bounds with the labels of the batch, or else those of the rows of the arguments.
+        """The bounds, labelled as the batch is, or else as the rows of the arguments are.
 
         The first argument is the gambles, and any others have a number for each row.
         """
         if type(bounds.lower) is not np.ndarray:
             return bounds
         rows = BatchLabels(self.index)
-        if rows.labels is None and arguments:
+        if rows.labels is None and arguments:  # aligning an argument makes `rows` adopt its labels
             if is_labelled(arguments[0]):
                 rows.table(arguments[0], "gamble", self.space)
             for column in arguments[1:]:
@@ -96,7 +92,7 @@ class Labelled:
         return with_axes(bounds, (rows.labels,)) if fits else bounds
 
     def _with_labels(self, bounds: Interval, f: Any) -> Interval:
-        """The same, where no gamble stands for the probability of each outcome."""
+        """As `_with_rows`, but if `f` is None, the last axis is labelled with the outcomes."""
         if f is not None:
             return self._with_rows(bounds, f)
         return with_axes(bounds, (self.space,) if self.index is None else (self.index, self.space))
@@ -110,63 +106,6 @@ class Labelled:
                 f"{name} has shape {array.shape}, whose leading axes do not broadcast against a "
                 f"batch of sets of shape {self.shape}"
             ) from None
-
-
-def read_likelihood(
-    space: Space, rows: BatchLabels, likelihood: Any, log_likelihood: Any, exact: bool
-) -> Likelihood:
-    """A caller's likelihood or log-likelihood, of which exactly one is given.
-
-    An `Interval` gives one on twice the outcomes: its lower end, and then its upper.
-    """
-    if (likelihood is None) == (log_likelihood is None):
-        raise TypeError("give either likelihood or log_likelihood")
-    if log_likelihood is None:
-        factor = _ends(space, rows, likelihood, "likelihood", exact)
-        if (factor < 0).any():
-            index = np.argwhere(factor[..., : len(space)] < 0)[0].tolist()
-            raise ValueError(
-                f"likelihood is negative at index {index}; for logarithms, use log_likelihood="
-            )
-        return Likelihood((factor,))
-    log = _ends(space, rows, log_likelihood, "log_likelihood", None)
-    if (log == np.inf).any():
-        raise ValueError(
-            f"log_likelihood is +inf at index {np.argwhere(log == np.inf)[0].tolist()}"
-        )
-    possible = log > -np.inf
-    return Likelihood((possible.astype(float),), np.where(possible, log, 0))
-
-
-def _ends(space: Space, rows: BatchLabels, value: Any, name: str, exact: bool | None) -> Array:
-    """A copy of a likelihood, or an interval's ends side by side. `exact` is None for logs."""
-    bounded = isinstance(value := gathered(value), Interval)
-    ends = rows.ends(value, name, space) if bounded else [rows.table(value, name, space)]
-    written = exact is not None and (exact or is_written(ends))
-    arrays = [
-        space.gamble(
-            [end] * len(space) if bounded and isinstance(end, Real | str) else end,
-            written,
-            name,
-            infinite=exact is None,
-        )
-        for end in ends
-    ]
-    if not bounded:
-        return arrays[0].copy()
-    try:
-        low, high = map(np.array, np.broadcast_arrays(*arrays))
-    except ValueError:
-        shapes = " and ".join(str(array.shape) for array in arrays)
-        raise ValueError(
-            f"the ends of {name} have shapes {shapes}, which do not broadcast"
-        ) from None
-    if (crossed := low > high).any():
-        rounding = 0 if exact else tolerance(coarseness(*value))
-        least, most = low[crossed], high[crossed]
-        crossed[crossed] = (least - most > rounding * abs(least)) | (abs(least) == np.inf)
-        refuse(crossed, f"the lower end of {name} is above its upper end", low)
-    return np.concatenate([np.minimum(low, high), high], -1)
 
 
 def matched(sets: Sequence[Labelled], name: str) -> tuple[Labels, list[Representation]]:

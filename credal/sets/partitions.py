@@ -9,7 +9,8 @@ import numpy as np
 from credal.queries.inclusion import separating_gamble
 from credal.representations.base import Representation
 from credal.sets.base import CredalSet
-from credal.sets.labelled import aligned, read_likelihood
+from credal.sets.labelled import aligned
+from credal.sets.likelihoods import read_likelihood
 from credal.spaces.alignment import BatchLabels, refuse_interval
 from credal_solvers.arithmetic.rationals import Array, numbers
 

@@ -19,7 +19,7 @@ from credal.sets.bounded_likelihood import check_likelihood, support, updated_mo
 from credal.sets.bounds import SEARCH_SECONDS
 from credal.sets.continuous_quantiles import continuous_quantiles
 from credal.sets.large_model import Ends, LargeModel, is_possible, subspace
-from credal.sets.presentation import variables_page
+from credal.sets.notebook import variables_page
 from credal.sets.summaries import read_tails
 from credal.sets.unlisted_cvar import upper_cvar
 from credal.sets.unlisted_model import UnlistedModel, listed

@@ -1,14 +1,29 @@
 """The part for a `CredalSet` whose outcomes are listed: its numbers, with their labels."""
 
+from os import PathLike
+
 from credal.queries.evidence import Evidence
 from credal.representations.base import Representation
 from credal.sets.base import CredalSet, wrapped
 from credal.sets.saving import families  # noqa: F401 (it registers its parts)
 from credal.sets.saving.derived import read_likelihood, write_likelihood
-from credal.sets.saving.document import Earlier, Fields, Refer, reads, writes
+from credal.sets.saving.document import Earlier, Fields, Refer, lines, reads, write, writes
 from credal.sets.saving.labels import read_index, write_index
 from credal.sets.saving.spaces import read_space, write_space
 from credal.spaces.inputs import Labels
+
+
+def save(m: CredalSet, path: str | PathLike[str]) -> None:
+    """Write a set. Importing this module has registered the parts that it needs."""
+    write(m, path)
+
+
+def same_definition(one: object, other: object) -> bool:
+    """Whether two sets or representations would be saved as the same text, and so are equal."""
+    try:
+        return lines(one) == lines(other)
+    except TypeError:  # one of them has a label that cannot be saved
+        return False
 
 
 @writes(CredalSet, subclasses=True)

@@ -1,11 +1,8 @@
-"""A set outside the program: saved in a file, or shown in a notebook."""
+"""How a notebook shows a set: a small table of bounds, worked out within about a second."""
 
-import html
 import math
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache, partial
 from itertools import islice
-from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -14,7 +11,6 @@ from credal.common.wording import printable
 from credal.errors import CredalError
 from credal.representations.base import Representation
 from credal.sets.labelled import Labelled
-from credal.sets.saving import document
 from credal.spaces.space import Space
 from credal_solvers.runtime.deadline import Deadline
 
@@ -22,51 +18,30 @@ from credal_solvers.runtime.deadline import Deadline
 OUTCOMES, SETS, CHARACTERS = 12, 6, 60
 # No further bound is started after this time.
 SECONDS = 1.0
-# Nothing is worked out if one bound handles more numbers than this: in one formula on floats, in
-# an iteration or in fractions, or in an LP.
+# A set shows no bounds if each would handle more numbers than this. The three limits are for one
+# formula on floats that bounds all outcomes, for any other closed form, and for an LP.
 FORMULA_WIDTH, ITERATED_WIDTH, LP_WIDTH = 2**21, 2**14, 2**9
 
 Row = list[str]
 
 
-class Presented(Labelled):
-    """The saving and the display of a `CredalSet`."""
-
-    def save(self, path: str | PathLike[str]) -> None:
-        """Write the set, with its labels and exact numbers, as JSON for `credal.load`.
-
-        Args:
-            path: The file. A failure leaves any old one whole.
-
-        Raises:
-            TypeError: For a label that JSON cannot hold, such as an object of your own class.
-
-        Examples:
-            >>> import credal
-            >>> credal.CredalSet.from_intervals(["1/3", "1/2"], 1, exact=True).save("set.json")
-            >>> credal.load("set.json").bounds({0})
-            Interval(1/3, 1/2)
-        """
-        document.write(self, path)
+class Displayed(Labelled):
+    """The display of a `CredalSet`."""
 
     def _repr_html_(self) -> str:
         """The bounds on the first few outcomes, for the first few sets of a batch."""
         space, count, deadline = self.space, math.prod(self.shape), Deadline(SECONDS)
         places = [np.unravel_index(k, self.shape) for k in range(min(count, SETS))]
         labels = _first_labels(space)
+        sets = (self.representation.take(at) if at else self.representation for at in places)
+        columns = [_column(one, len(labels), deadline) for one in sets]
+        heading = [", ".join(space.variables), *map(self._set_name, places)]
+        rows = [[str(label), *cells] for label, *cells in zip(labels, *columns, strict=True)]
+        whole = len(labels) == len(space) and len(places) == count and all(map(all, columns))
+        return _page(repr(self), heading, rows if any(map(any, columns)) else [], whole)
 
-        def columns() -> Iterator[Row]:
-            for at in places:
-                one = self.representation.take(at) if at else self.representation
-                yield list(_attempted(_outcome_bounds(one, len(labels)), deadline))
-
-        found = [[*column, *[""] * (len(labels) - len(column))] for column in columns()]
-        heading = [", ".join(space.variables), *(self._row_name(at) for at in places)]
-        rows = [[str(label), *cells] for label, *cells in zip(labels, *found, strict=True)]
-        whole = len(labels) == len(space) and len(places) == count and all(map(all, found))
-        return _page(repr(self), heading, rows if any(map(any, found)) else [], whole)
-
-    def _row_name(self, at: tuple[Any, ...]) -> str:
+    def _set_name(self, at: tuple[Any, ...]) -> str:
+        """The heading for one set of the batch: its position, or its label on the last axis."""
         names = list(at) if self.index is None else [*at[:-1], self.index[at[-1]]]
         return ", ".join(map(str, names)) or "probability"
 
@@ -77,20 +52,21 @@ def _first_labels(space: Space) -> list[Any]:
     return list(space.outcomes.take(np.arange(min(len(space), OUTCOMES))).labels())
 
 
-def _outcome_bounds(one: Representation, count: int) -> Iterator[Callable[[], str]]:
-    """A job for each of one set's first outcomes, unless even one would be slow."""
-    formula = one.traits.closed_form
-    if formula and one.quick_outcome_bounds and not one.exact:
-        if one.width <= FORMULA_WIDTH:
-            ends = cache(lambda sign: one.outcome_bounds(sign, False, None))
-            yield from (
-                partial(lambda at: _band(ends(1)[at], ends(-1)[at]), at) for at in range(count)
-            )
-    elif one.width <= (ITERATED_WIDTH if formula else LP_WIDTH):
-        units = (np.eye(1, one.n, at)[0] for at in range(count))
-        yield from (
-            partial(lambda f: _band(one.minimise(f)[0], -one.minimise(-f)[0]), f) for f in units
-        )
+def _column(one: Representation, count: int, deadline: Deadline) -> list[str]:
+    """The bounds on one set's first outcomes. A cell is blank if it would take too long."""
+
+    def by_itself(outcome: int) -> str:
+        f = np.eye(1, one.n, outcome)[0]
+        return _band(one.minimise(f)[0], -one.minimise(-f)[0])
+
+    cells: list[str] = []
+    if one.traits.closed_form and one.quick_outcome_bounds and not one.exact:
+        if one.width <= FORMULA_WIDTH and deadline.left:
+            lower, upper = (one.outcome_bounds(sign, False, None)[:count] for sign in (1, -1))
+            cells = list(map(_band, lower, upper))
+    elif one.width <= (ITERATED_WIDTH if one.traits.closed_form else LP_WIDTH):
+        cells = list(_answers(by_itself, range(count), deadline))
+    return cells + [""] * (count - len(cells))
 
 
 def variables_page(m: Any, space: Space) -> str:
@@ -99,14 +75,13 @@ def variables_page(m: Any, space: Space) -> str:
 
     def enclosed(f: Any) -> str:
         found = m.enclose(f, deadline.left / 4)
-        if found.closed and found.outer.imprecision == math.inf:  # as in any study of quantiles
+        # Quantiles alone leave a mean unbounded, and then the median says more.
+        if found.closed and found.outer.imprecision == math.inf:
             return f"{_band(*found.outer)}, median {_band(*m.quantile(f, 0.5))}"
         return "within " * (not found.closed) + _band(*found.outer)
 
-    jobs = (partial(enclosed, f) for _, f in asked[:OUTCOMES])
-    rows = [
-        [name, cell] for (name, _), cell in zip(asked, _attempted(jobs, deadline), strict=False)
-    ]
+    cells = _answers(enclosed, [f for _, f in asked[:OUTCOMES]], deadline)
+    rows = [[name, cell] for (name, _), cell in zip(asked, cells, strict=False)]
     return _page(repr(m), ["", "bounds"], rows, len(rows) == len(asked) and all(map(all, rows)))
 
 
@@ -121,13 +96,15 @@ def _questions(space: Space) -> Iterator[tuple[str, Any]]:
                 yield f"P({variable.name} = {value})", variable == value
 
 
-def _attempted(jobs: Iterable[Callable[[], str]], deadline: Deadline) -> Iterator[str]:
+def _answers(
+    ask: Callable[[Any], str], questions: Iterable[Any], deadline: Deadline
+) -> Iterator[str]:
     """The answers that there is time for. One that the model refuses is left blank."""
-    for job in jobs:
+    for question in questions:
         if not deadline.left:
             return
         try:
-            yield job()
+            yield ask(question)
         except (CredalError, ValueError):
             yield ""
 
@@ -139,9 +116,11 @@ def _band(lower: Any, upper: Any) -> str:
         return [f"{float(end) + 0:.{digits}g}" for end in (lower, upper)]
 
     def distinct(digits: int) -> int:
+        """How many of the two ends and 1 can be told apart."""
         return len({"1", *shown(digits)})
 
-    return "[{}, {}]".format(*shown(next(d for d in range(4, 10) if distinct(d) >= distinct(9))))
+    digits = next(digits for digits in range(4, 10) if distinct(digits) >= distinct(9))
+    return f"[{', '.join(shown(digits))}]"
 
 
 def _page(title: str, heading: Row, rows: list[Row], whole: bool) -> str:
@@ -159,4 +138,6 @@ def _page(title: str, heading: Row, rows: list[Row], whole: bool) -> str:
 
 
 def _text(text: str) -> str:
+    import html
+
     return html.escape(printable(text))
