@@ -11,10 +11,12 @@ import numpy as np
 from credal.common import monotone
 from credal.common.frames import is_pandas, row_labels
 
-Labelled = TypeVar("Labelled", bound="Interval")
+AnyInterval = TypeVar("AnyInterval", bound="Interval")
 
 
 def _operator(ufunc: np.ufunc, reflected: bool = False) -> Callable[..., "Interval"]:
+    """The method for a Python operator, such as `__add__`, which applies this ufunc."""
+
     def method(*operands: Any) -> "Interval":
         inputs = operands[::-1] if reflected else operands
         return operands[0].__array_ufunc__(ufunc, "__call__", *inputs)
@@ -95,16 +97,16 @@ class Interval:
         """
         import pandas as pd
 
-        lower, upper = np.asarray(self)[:, None]
-        index = row_labels(lower.shape[1:], self.axes)
-        return pd.DataFrame({"lower": lower.ravel(), "upper": upper.ravel()}, index)
+        ends = np.asarray(self)
+        index = row_labels(ends.shape[1:], self.axes)
+        return pd.DataFrame(ends.reshape(2, ends.size // 2).T, index, ["lower", "upper"])
 
     @property
     def imprecision(self) -> Any:
         """`upper - lower`, and zero where both are the same infinity."""
         with np.errstate(invalid="ignore"):
             width = self.upper - self.lower
-        if np.any(width != width):
+        if np.any(width != width):  # a test for NaN that also takes `Fraction`s
             width = np.nan_to_num(width, nan=0.0, posinf=np.inf)
         return width
 
@@ -117,7 +119,7 @@ class Interval:
         return np.asarray(np.stack(np.broadcast_arrays(*self._ends())), dtype)
 
     def _ends(self) -> tuple[Any, Any]:
-        """The ends, which are about to be matched by position."""
+        """The ends in a form that can be paired by position. Mappings become lists."""
         if keyed := [end for end in self if isinstance(end, Mapping)]:
             if keyed[0].keys() != keyed[-1].keys():
                 raise ValueError("the ends of this Interval must have the same labels")
@@ -132,6 +134,7 @@ class Interval:
         return self.lower, self.upper
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+        """The interval of the values that a ufunc takes on this one."""
         name, others = ufunc.__name__, [part for part in inputs if not isinstance(part, Interval)]
         if method != "__call__" or options or name not in monotone.KNOWN:
             raise TypeError(
@@ -145,12 +148,11 @@ class Interval:
             )
         if any(map(is_pandas, others)):
             raise TypeError("use interval.to_frame() to match by label, or .to_numpy() by position")
-        return self._with_ends(
-            *monotone.image(ufunc, *self._ends(), others, int(inputs[0] is not self))
-        )
+        position = 0 if inputs[0] is self else 1
+        return self._with_ends(*monotone.image(ufunc, *self._ends(), others, position))
 
     def _with_ends(self, lower: Any, upper: Any) -> "Interval":
-        """Other ends with these labels, wherever their last axes still fit them."""
+        """An interval with other ends. It has these labels, in the same form, if they still fit."""
         axes, shape, end = self.axes, np.shape(lower), self._labelled_end()
         if not axes or not _fit(axes, shape):
             return Interval(lower, upper)
@@ -161,9 +163,11 @@ class Interval:
         return Interval(*(type(end)(new, *end.axes) for new in (lower, upper)))
 
     def __round__(self, digits: int | None = None) -> "Interval":
-        rounded = np.frompyfunc(lambda end: round(end, digits or 0), 1, 1)
-        ends = np.asarray(self)
-        ends = rounded(ends) if ends.dtype == object else ends.round(digits or 0)
+        ends, digits = np.asarray(self), digits or 0
+        # NumPy cannot round `Fraction`s.
+        ends = (
+            np.frompyfunc(round, 2, 1)(ends, digits) if ends.dtype == object else ends.round(digits)
+        )
         return self._with_ends(*(ends if ends.ndim > 1 else ends.tolist()))
 
     __pos__ = _operator(np.positive)
@@ -197,9 +201,13 @@ class Interval:
         if not np.ndim(lower):
             ends = (float(end) if isinstance(end, Fraction) else end for end in self)
             return "[{1:{0}}, {2:{0}}]".format(spec, *ends)
+
+        def pair(at: Any) -> str:
+            return format(Interval(lower.item(at), upper.item(at)), spec)
+
+        # NumPy lays out an array of positions, so that only the pairs that it shows are formatted.
         places = np.arange(lower.size).reshape(lower.shape)
-        pair: Any = {"int": lambda at: format(Interval(lower.item(at), upper.item(at)), spec)}
-        return np.array2string(places, separator=", ", formatter=pair)
+        return np.array2string(places, separator=", ", formatter={"int": pair})
 
     def __repr__(self) -> str:
         lower, upper = (f"{end:.10g}" if isinstance(end, float) else str(end) for end in self)
@@ -208,8 +216,8 @@ class Interval:
 
 
 def _labels_differ(one: Any, other: Any) -> bool:
-    """Whether both are pandas objects, whose labels are not the same and in the same order."""
-    axes = (getattr(end, "axes", ()) for end in (one, other))
+    """Whether both are pandas objects, with other labels or another order on their last axes."""
+    axes = (getattr(end, "axes", ())[::-1] for end in (one, other))
     return not all(ours.equals(theirs) for ours, theirs in zip(*axes, strict=False))
 
 
@@ -219,8 +227,8 @@ def _fit(axes: tuple[Any, ...], shape: tuple[int, ...]) -> bool:
     return len(axes) <= len(shape) and all(own is None or len(own) == size for own, size in sizes)
 
 
-def with_axes(fresh: Labelled, axes: tuple[Any, ...]) -> Labelled:
-    """`labelled` without the check or the copy, for an interval that nobody else holds yet."""
+def with_axes(fresh: AnyInterval, axes: tuple[Any, ...]) -> AnyInterval:
+    """Label an interval in place and without a check. Nobody else may hold it yet."""
     fresh.__dict__["_axes"] = axes
     return fresh
 

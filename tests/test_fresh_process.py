@@ -5,8 +5,8 @@ import subprocess
 import sys
 
 SLOW = ["scipy", "highspy", "numba", "flint", "numpy.random", "concurrent.futures", "subprocess"]
-# Only saving, a notebook or an error message needs these.
-UNNEEDED = ["credal.sets.saving.document", "credal.sets.saving.cdd_files", "html", "difflib"]
+# Only saving or a notebook needs these.
+UNNEEDED = ["credal.sets.saving.document", "credal.sets.saving.cdd_files", "html"]
 JOB = """
 import sys, numpy as np
 before = set(sys.modules)

@@ -36,8 +36,6 @@ from credal.sets.unlisted import UnlistedCredalSet
 from credal.spaces.space import Space
 from credal_solvers.arithmetic.rationals import Ratios
 
-NONE = type(None)
-
 
 def _write_side(side: Any) -> Any:
     """A quantity, a number or None."""
@@ -149,12 +147,11 @@ def _read_pool(fields: Fields, earlier: Earlier) -> Model:
 
 
 def _pool(fields: Fields, earlier: Earlier) -> Pool:
+    """The groups of experts, with weights that are a set, or numbers, or null for any."""
     groups, weights = list(map(_names, typed(fields["groups"], "groups", list))), fields["weights"]
     if isinstance(weights, dict):
-        allowed, used = (
-            earlier.get(weights["of"], Representation),
-            read_mask(weights["used"], "used"),
-        )
+        allowed = earlier.get(weights["of"], Representation)
+        used = read_mask(weights["used"], "used")
         fits = used.shape == (allowed.n,) and used.sum() == len(groups) > 0
         if fits and allowed.support[used].all():
             return Pool.within(groups, allowed, used)

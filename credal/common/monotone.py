@@ -7,7 +7,8 @@ import numpy as np
 
 from credal_solvers.arithmetic.rationals import Array
 
-# By name, so that SciPy's are known without importing it. Each is defined on an interval.
+# Ufuncs are listed by name, so that SciPy's are known without importing it. These never decrease
+# in any argument, and their domains have no gaps.
 RISING = {
     *("positive", "add", "maximum", "minimum", "floor", "ceil", "trunc", "rint", "sign"),
     *("exp", "exp2", "exp10", "expm1", "log", "log2", "log10", "log1p", "logaddexp"),
@@ -29,7 +30,10 @@ POWERS = ("power", "float_power")
 
 
 def image(ufunc: np.ufunc, lower: Any, upper: Any, others: list[Any], at: int) -> list[Any]:
-    """The least and the greatest value as the argument at `at` goes from `lower` to `upper`."""
+    """The least and the greatest value of a ufunc as one argument goes from `lower` to `upper`.
+
+    That argument has the position `at`, and `others` holds the other one, if there is one.
+    """
     name = ufunc.__name__
     if name == "reciprocal":
         return image(np.divide, lower, upper, [1], 1)
@@ -47,13 +51,16 @@ def image(ufunc: np.ufunc, lower: Any, upper: Any, others: list[Any], at: int) -
 
 
 def _extremes(ufunc: np.ufunc, low: Array, high: Array, others: list[Array], at: int) -> list[Any]:
+    """The least and the greatest of the values at the two ends, and at zero if it lies between."""
     name = ufunc.__name__
     if name in POWERS and at == 1 and np.any(others[0] < 0):
         raise ValueError("a negative number has no power for some exponents in the Interval")
     if name == "divide" and at == 0 and np.any(others[0] == 0):
         raise ValueError("an Interval cannot be divided by zero")
-    pole = others[0] < 0 if name in POWERS and at == 0 else name == "divide" and at == 1
-    if np.any(pole & (around := (low < 0) & (high > 0))):
+    # `x ** c` for a negative `c`, and `c / x`, have a pole at zero.
+    pole = (others[0] < 0) if name in POWERS and at == 0 else (name == "divide" and at == 1)
+    around = (low < 0) & (high > 0)
+    if np.any(pole & around):
         raise ValueError(f"the Interval has zero inside it, where {name} jumps between infinities")
     if np.any(pole) and np.any(pole & ((low == 0) | (high == 0))):
         # A zero at an end takes the sign of the side from which it is approached.

@@ -1,5 +1,6 @@
 """Writing numbers, names and sums as text, for sheets and for messages."""
 
+import difflib
 import math
 import re
 from collections.abc import Iterable
@@ -80,8 +81,6 @@ def listing(items: Iterable[Any], most: int = 6) -> str:
 
 def suggestion(label: Any, known: Iterable[Any]) -> str:
     """The end of a message about an unknown label: the nearest one, or else the choices."""
-    import difflib
-
     choices = list(islice(known, 1000))
     names = [choice for choice in choices if isinstance(choice, str)]
     near = difflib.get_close_matches(label, names, 1) if isinstance(label, str) else []

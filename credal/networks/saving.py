@@ -24,17 +24,7 @@ def _write_model(model: NetworkModel, refer: Refer) -> Fields:
 
 @writes(OneGraph)
 def _write_graph(structure: OneGraph, refer: Refer) -> Fields:
-    nodes = [
-        {
-            "variables": node.variables,
-            "parents": node.parents,
-            "sets": refer(node.sets)
-            if isinstance(node.sets, CredalSet)
-            else [*map(refer, node.sets)],
-            "defined": node.defined,
-        }
-        for node in structure.graph.nodes
-    ]
+    nodes = [_write_node(node, refer) for node in structure.graph.nodes]
     gates = [
         {"name": name, "event": write_expression(event)}
         for name, event in structure.graph.gates.items()
@@ -42,17 +32,27 @@ def _write_graph(structure: OneGraph, refer: Refer) -> Fields:
     return {"kind": "network", "nodes": nodes, "gates": gates}
 
 
+def _write_node(node: Node, refer: Refer) -> Fields:
+    sets = refer(node.sets) if isinstance(node.sets, CredalSet) else list(map(refer, node.sets))
+    return {
+        "variables": node.variables,
+        "parents": node.parents,
+        "sets": sets,
+        "defined": node.defined,
+    }
+
+
 @reads("network")
 def _read_network(fields: Fields, earlier: Earlier) -> Model:
     space = read_space(fields["space"])
-    plain = Space.product(space.variables) if space.constraints else space
-    nodes = tuple(_node(node, earlier) for node in typed(fields["nodes"], "nodes", list))
+    plain = Space.product(space.variables) if space.constraints else space  # a graph has no rules
+    nodes = tuple(_read_node(node, earlier) for node in typed(fields["nodes"], "nodes", list))
     gates = {gate["name"]: read_event(gate["event"], plain) for gate in fields["gates"]}
     network = network_of(Graph(plain, nodes, gates), space)
     return Model(network.model, NetworkSet, network)
 
 
-def _node(fields: Any, earlier: Earlier) -> Node:
+def _read_node(fields: Any, earlier: Earlier) -> Node:
     variables, parents = (tuple(typed(fields[key], key, list)) for key in ("variables", "parents"))
     sets: Any = fields["sets"]
     if isinstance(sets, list):

@@ -34,6 +34,7 @@ def members(sets: Representation, points: Array, eps: float) -> Array:
 
 
 def _members(sets: Representation, points: Array, eps: float) -> Array:
+    """Whether each row is a member. The sets are given a stand-in for any that surely is not."""
     rounding = tolerance(eps, sets.n)
     proper = (points >= -rounding).all(-1) & (
         abs(points.sum(-1) - 1) <= max(rounding, nearly_one(eps, 1))
@@ -74,6 +75,7 @@ def separating_gamble(inner: Representation, outer: Representation) -> Array | N
 
 def clearly_differ(one: Representation, other: Representation) -> bool:
     """Whether a trial gamble's bounds differ by far more than rounding, for some set of a batch."""
+    # A smaller difference proves nothing here, and is left to the full comparison.
     margin = 1e-6 + 4 * nearness(max(one.precision, other.precision).eps, one.n)
     for f in floats(np.random.default_rng(0).integers(-9, 10, (FEW_TRIALS, one.n))):
         if (abs(one.minimise(f)[0] - other.minimise(f)[0]) > margin * abs(f).max()).any():
@@ -119,7 +121,7 @@ def _without_vertices(inner: Representation, outer: Representation) -> tuple[boo
 
 
 def _sufficient(inner: Representation, outer: Representation) -> Iterator[list[Pair]]:
-    """Lists of inclusions, each of which together imply this one."""
+    """Lists of pairs `(a, b)`. If `a <= b` for all pairs of any one list, then `inner <= outer`."""
     if pairs := _split(inner, outer):
         yield pairs
         return

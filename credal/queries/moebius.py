@@ -1,4 +1,4 @@
-"""The Moebius inverse of a set's lower probability."""
+"""The Moebius inverse `m(A) = sum((-1) ** len(A - B) * L(B) for B <= A)`."""
 
 import math
 from collections import defaultdict
@@ -38,7 +38,7 @@ def masses(sets: Representation) -> dict[tuple[int, ...], Array]:
     count, entries = math.prod(sets.shape), 0
     for at in np.ndindex(sets.shape):
         one = sets.take(at) if at else sets
-        for outcomes, mass in _focal(one) or _by_transform(one, count):
+        for outcomes, mass in _focal_masses(one) or _by_transform(one, count):
             if mass:
                 event = tuple(outcomes.tolist())
                 entries += 0 if event in found else len(event) + count
@@ -47,8 +47,8 @@ def masses(sets: Representation) -> dict[tuple[int, ...], Array]:
     return dict(found)
 
 
-def _focal(one: Representation) -> Masses | None:
-    """The masses of a family of belief functions, which need no bound on each event."""
+def _focal_masses(one: Representation) -> Masses | None:
+    """The masses by a formula, for the families that are belief functions, and else None."""
     singles = np.arange(one.n)[:, None]
     if isinstance(one, Belief):
         return zip(np.split(one.outcomes, one.sizes.cumsum()[:-1]), one.typed.data[0], strict=True)
@@ -60,6 +60,7 @@ def _focal(one: Representation) -> Masses | None:
         centre, (epsilon,) = one.typed.data
         return iter([*zip(singles, (1 - epsilon) * centre, strict=True), (singles[:, 0], epsilon)])
     if isinstance(one, PossibilityMeasure):
+        # The focal events are the contour's level sets, and each has the height of its step.
         levels, rank = np.unique(one.typed.contour, return_inverse=True)
         steps = list(enumerate(np.diff(levels, prepend=0)))[::-1]
         return ((np.flatnonzero(rank >= k), mass) for k, mass in steps)
@@ -73,6 +74,7 @@ def _focal(one: Representation) -> Masses | None:
 
 
 def _by_transform(one: Representation, count: int) -> Masses:
+    """The masses from a bound on every event, for one of the `count` sets of a batch."""
     if isinstance(one, EventBounds):
         outcomes, table = np.arange(one.n), one
     else:

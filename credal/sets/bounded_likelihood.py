@@ -1,8 +1,9 @@
 """The posterior of a large model or a network, for a likelihood that is known within bounds.
 
-For the lower expectation of `f`, the worst likelihood is the greatest one where `f` is below that
-bound, and the least elsewhere. So the bound is an ordinary posterior's, for one of the cuts between
-the values of `f`. Dinkelbach's iteration finds the cut, and an event has only one.
+The lower expectation of `f` is attained by the likelihood that is greatest where `f` is below that
+bound, and least elsewhere. So it is the bound of an ordinary posterior, whose likelihood switches
+ends at a *cut* between two values of `f`. Dinkelbach's iteration finds the cut. An event has only
+two values, so it has only one cut.
 """
 
 import math
@@ -48,14 +49,15 @@ def check_likelihood(model: UnlistedModel, low: Expression, high: Expression) ->
     """Refuse bounds that are negative or cross. A precise likelihood is both of them."""
     if any(term.continuous for term in (*low.terms, *high.terms)):
         raise ValueError("likelihood may use a continuous variable only through its thresholds")
-    anything = LargeModel.vacuous(model.space, model.precision)
+    vacuous = LargeModel.vacuous(model.space, model.precision)
 
     def may_be_negative(f: Expression) -> bool:
         if all(c >= 0 and all(isinstance(own, Event) for own in parts) for c, parts in f.terms):
+            return False  # it is a sum of nonnegative multiples of events
+        if _nonnegative_table(f) is not None:
             return False
-        if _tabulated(f) is not None:
-            return False
-        return bool(anything.bounds(_single(f), [1], False, 1, SEARCH_SECONDS)[0][1] < 0)
+        ((_, least),) = vacuous.bounds(_single(f), [1], False, 1, SEARCH_SECONDS)
+        return bool(least < 0)
 
     if may_be_negative(low):
         raise ValueError(f"likelihood must be nonnegative: {low}")
@@ -64,7 +66,7 @@ def check_likelihood(model: UnlistedModel, low: Expression, high: Expression) ->
         raise ValueError(f"the lower end of likelihood, {low}, is somewhere above its upper end")
 
 
-def _tabulated(f: Expression) -> Table | None:
+def _nonnegative_table(f: Expression) -> Table | None:
     """A gamble as one table, if that is small and nowhere negative."""
     over = tuple(f.variables.values())
     sizes = (math.inf if variable.continuous else len(variable.values) for variable in over)
@@ -76,9 +78,12 @@ def _tabulated(f: Expression) -> Table | None:
 
 
 def _weighted(prior: UnlistedModel, weight: Expression) -> UnlistedModel:
-    """A network is quick only if its evidence stays a product, so a sum becomes one factor."""
+    """The posterior for one likelihood.
+
+    A network is quick only while its evidence is a product, so it is given a sum as one table.
+    """
     is_sum = len(weight.terms) > 1 and not isinstance(prior, LargeModel | BoundedLikelihood)
-    table = _tabulated(weight) if is_sum else None
+    table = _nonnegative_table(weight) if is_sum else None
     return prior.weighted(weight if table is None else table)
 
 
@@ -88,14 +93,15 @@ def updated_model(prior: UnlistedModel, low: Expression, high: Expression) -> Un
         return _weighted(prior, low)
     if not isinstance(prior, BoundedLikelihood):
         return BoundedLikelihood(prior, [(low, high)])
-    if isinstance(prior.prior, LargeModel):  # which would multiply the factors out for each cut
+    # A large model would multiply the factors out again for each cut, so do that once, here.
+    if isinstance(prior.prior, LargeModel):
         ((least, most),) = prior.factors
         return BoundedLikelihood(prior.prior, [(least * low, most * high)])
     return BoundedLikelihood(prior.prior, [*prior.factors, (low, high)])
 
 
 class Found(NamedTuple):
-    """The ends around a lower expectation, and the ordinary posterior that attains `inner`."""
+    """A lower expectation lies in `[outer, inner]`, and the posterior `model` attains `inner`."""
 
     inner: Any
     outer: Any
@@ -125,7 +131,7 @@ class BoundedLikelihood:
         for done, (side, at) in enumerate(jobs):
             sign, share = signs[side], deadline.share(1 / (len(jobs) - done))
             inner, outer, _ = self._search(gambles.item(at), sign, exact, workers, share)
-            ends[side, :, at] = sign * inner + 0, sign * outer + 0
+            ends[side, :, at] = sign * inner + 0, sign * outer + 0  # never -0.0
         return [(end[0].reshape(gambles.shape), end[1].reshape(gambles.shape)) for end in ends]
 
     def _search(
@@ -133,8 +139,9 @@ class BoundedLikelihood:
     ) -> Found:
         """The lower expectation of `sign * f`.
 
-        The cut after `values[k]` is the worst for any bound from there to `values[k + 1]`. So if
-        its posterior has no mean below such a bound, then no posterior has.
+        Cut `k` favours the outcomes up to `values[k]`. For any `t` from there to `values[k + 1]`,
+        it minimises the weighted mean of `sign * f - t`. So if its posterior has no mean below
+        such a `t`, then no posterior has. The next cut is the one around the best mean so far.
         """
         if any(term.continuous for term in f.terms):
             raise ValueError(
@@ -143,34 +150,37 @@ class BoundedLikelihood:
             )
         values = sorted(sign * value for value in possible_values(f))
         last = len(values) - 1
-        marks = values if exact else list(map(nearest, values))
-        best, outer, tried, k = Found(math.inf, marks[0], self.prior), marks[0], set(), 0
+        levels = values if exact else list(map(nearest, values))
+        outer = levels[0]  # the greatest number that is proved to be below every mean
+        best, tried, k = Found(math.inf, outer, self.prior), set(), 0
         while k not in tried and 0 <= k <= last:
             tried.add(k)
-            ceiling = marks[min(k + 1, last)]
-            if (
-                model := self._favouring(ALWAYS if k == last else _at_most(f, sign, values[k]))
-            ) is None:
-                outer, k = max(outer, ceiling), k + 1  # no posterior has mass up to this cut
+            ceiling = levels[min(k + 1, last)]
+            model = self._favouring(ALWAYS if k == last else _at_most(f, sign, values[k]))
+            if model is None:  # so no posterior has any mass up to this cut
+                outer, k = max(outer, ceiling), k + 1
                 continue
-            seconds = deadline.left / (1 if last <= 1 else 2)
+            seconds = deadline.left / (1 if last <= 1 else 2)  # keep half for any further cuts
             (ends,) = model.bounds(_single(f), [sign], exact, workers, seconds)
             inner, proved = (sign * end.item() for end in ends)
-            if proved >= marks[k]:
+            if proved >= levels[k]:
                 outer = max(outer, min(proved, ceiling))
             if inner < best.inner:
                 best = Found(inner, outer, model)
             if best.inner <= outer or not deadline.left or best.inner == math.inf:
                 break
-            following = max(bisect_right(marks, best.inner, hi=last) - 1, 0)
-            # Rounding may leave a bound that ties with a value just below its cut.
-            k = following - (following == k and proved < marks[k])
+            following = max(bisect_right(levels, best.inner, hi=last) - 1, 0)
+            # If the mean ties with `levels[k]`, rounding may put its proof in the cut below.
+            k = k - 1 if following == k and proved < levels[k] else following
         if best.inner == math.inf:  # out of time, with no value known to be attained
             return Found(math.nan, outer, best.model)
         return Found(best.inner, min(outer, best.inner), best.model)
 
     def _favouring(self, event: Event) -> UnlistedModel | None:
-        """The posterior that is the most in favour of an event, or None if it does not exist."""
+        """The posterior for the likelihood that is greatest on an event, and least elsewhere.
+
+        It is None if no member allows that evidence.
+        """
         weights = [
             high if event is ALWAYS else high * event + low * ~event for low, high in self.factors
         ]
@@ -180,8 +190,10 @@ class BoundedLikelihood:
 
     @cached_property
     def _may_vanish(self) -> bool:
+        """Whether the least likelihoods make the evidence impossible. If not, no others do."""
         lows = [low for low, _ in self.factors]
-        positive = all(table is not None and table.values.all() for table in map(_tabulated, lows))
+        tables = map(_nonnegative_table, lows)
+        positive = all(table is not None and table.values.all() for table in tables)
         return not positive and self._is_impossible(lows)
 
     def _is_impossible(self, weights: list[Expression]) -> bool:
@@ -220,7 +232,10 @@ class BoundedLikelihood:
 
 
 def _at_most(f: Expression, sign: int, value: Fraction) -> Event:
-    """The event `sign * f <= value`, for a value below the greatest, as plainly as possible."""
+    """The event `sign * f <= value`, for a value below the greatest.
+
+    For a multiple of an event it is that event or its complement, which needs no comparison.
+    """
     if len(f.terms) == 1:
         ((scale, factors),) = f.terms
         if len(factors) == 1 and isinstance(event := factors[0], Event):
@@ -229,6 +244,7 @@ def _at_most(f: Expression, sign: int, value: Fraction) -> Event:
 
 
 def _single(f: Expression) -> Array:
+    """An array of shape `()` that holds the expression."""
     array = np.empty((), object)
     array[()] = f
     return array

@@ -160,8 +160,10 @@ class UnlistedCredalSet(CredalSet):
         evidence has lower probability zero. Then the natural extension is vacuous on `event`, or
         on the whole space if that is None.
         """
-        prior, (least, sign) = self._model, (low, 1) if rule == "natural" else (high, -1)
-        if not prior.is_null(support(least), sign):
+        prior = self._model
+        # The natural extension asks about the lower probability, and the regular about the upper.
+        deciding, sign = (low, 1) if rule == "natural" else (high, -1)
+        if not prior.is_null(support(deciding), sign):
             posterior = updated_model(prior, low, high)
         elif event is not None and not is_possible(prior.space, event):
             raise ValueError(f"event is empty: it holds at no outcome: {event}")
@@ -308,7 +310,7 @@ def resolved(
         (outer if signs[0] > 0 else inner)[0], (outer if signs[-1] < 0 else inner)[-1]
     )
     known = f"the answer is only known to lie in {enclosure}"
-    if halfway.left:
+    if halfway.left:  # the search gave up early, so more time would not help
         raise UnresolvedError(f"{known}; {OUT_OF_REACH}, or use enclose", enclosure)
     raise UnresolvedError(
         f"after {seconds:g} seconds {known}: allow more seconds=, or use enclose", enclosure

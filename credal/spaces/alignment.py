@@ -52,7 +52,7 @@ def is_crosstab(frame: Any, variables: Mapping[str, Any]) -> bool:
 
 
 def _with_axis_names(crosstab: Any, variables: Mapping[str, Any], name: str) -> Any:
-    """A table typed by hand leaves its axes unnamed, so their labels must tell which is which."""
+    """A crosstab with its axes named. An unnamed axis is the variable whose values label it."""
     if None not in [*crosstab.index.names, *crosstab.columns.names]:
         return crosstab
     orders = [
@@ -103,19 +103,19 @@ def positional(space: SpaceLike, f: Any, name: str) -> Any:
 
 
 def refuse_interval(value: Any, name: str) -> None:
-    """NumPy would read its two ends as two outcomes, or as a batch of two."""
+    """Raise for an `Interval`, whose ends NumPy would read as two outcomes or a batch of two."""
     if isinstance(value, Interval):
         raise TypeError(f"{name} must be numbers, not an Interval: give its .lower or .upper")
-    # Beside a number it makes a ragged array, which is refused in any case.
+    # A list that starts with a number need not be searched: an interval would make it ragged.
     if isinstance(value, list | tuple) and value and not np.isscalar(value[0]):
         for part in value:
             refuse_interval(part, name)
 
 
 def gathered(value: Any) -> Any:
-    """An `Interval` for each outcome, among any numbers, as one whose ends hold all outcomes.
+    """A list, mapping or `Series` of intervals and numbers, gathered into one `Interval`.
 
-    Anything else stays as it is.
+    So `[Interval(1, 2), 3]` becomes `Interval([1, 3], [2, 3])`. Anything else stays as it is.
     """
     is_series = is_pandas(value) and value.ndim == 1 and value.dtype == object
     if not (is_series or isinstance(value, Mapping | list | tuple)):
@@ -246,6 +246,7 @@ class BatchLabels:
         if not places.ndim or not places.size:
             return None
         row = places.reshape(-1, places.shape[-1])[0]
+        # If the rows differ, or repeat a label, the last axis may now be one of the others.
         is_same_axis = (places == row).all() and (len(shape) == 1 or len(set(row)) == len(row))
         return self.labels[row] if is_same_axis else None
 
@@ -270,11 +271,11 @@ class BatchLabels:
         return value
 
     def ends(self, interval: Interval, name: str, space: SpaceLike) -> list[Any]:
-        """`table` for both ends. The labels of an answer's plain arrays count as their own do."""
+        """`table` for both ends of an interval. Plain arrays are aligned by its `axes`."""
         if any(map(is_labelled, interval)) or not interval.axes:
             return [self.table(end, name, space) for end in interval]
         ends, (rows, outcomes) = np.asarray(interval), (None, *interval.axes)[-2:]
-        if hasattr(rows, "nlevels"):
+        if hasattr(rows, "nlevels"):  # a pandas index
             ends = ends[..., self.order(rows, name), :]
         if hasattr(outcomes, "nlevels"):
             ends = ends[..., _outcome_order(outcomes, space, name)]

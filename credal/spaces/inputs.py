@@ -109,11 +109,8 @@ def neighbourhood(
         The labels, the centres `(..., n)`, their nonnegative sizes `(..., 1)`, and the precision.
     """
     (space, index), (centre,), precision = tables(space, exact, p=p)
-    centre, rows, eps = (
-        distributions(centre, "p", precision.eps),
-        BatchLabels(index),
-        0 if exact else coarseness(size),
-    )
+    centre = distributions(centre, "p", precision.eps)
+    rows, eps = BatchLabels(index), 0 if exact else coarseness(size)
     (size,), own = as_meant([copied(rows.column(size, name), name, exact)], eps, 1)
     refuse(size < 0, f"{name} is negative", size)
     refuse(at_most is not None and size > at_most, f"{name} is above {at_most}", size)

@@ -50,6 +50,13 @@ def test_intervals_that_give_a_label_different_ends_are_unequal():
     assert one != Interval(pd.Series({"b": 0.1, "a": 0.9}), 1)
 
 
+def test_a_series_at_one_end_must_match_the_columns_of_a_frame_at_the_other():
+    upper = pd.DataFrame([[3, 4], [5, 6]], index=["a", "b"], columns=["b", "a"])
+    with pytest.raises(ValueError, match="same labels"):
+        np.asarray(Interval(pd.Series({"a": 1, "b": 2}), upper))
+    assert np.asarray(Interval(pd.Series({"b": 2, "a": 1}), upper))[0].tolist() == [[2, 1], [2, 1]]
+
+
 def test_exact_evidence_below_the_smallest_float_has_a_logarithm():
     space = Space.product({f"x{i}": 2 for i in range(40)})
     m = Assessments(space, [P(space["x0"]) >= 0.5], exact=True).credal_set()

@@ -16,8 +16,11 @@ from credal.sets.saving.document import Earlier, Fields, Refer, reads, typed, wr
 from credal.sets.saving.numbers import read_array, read_mask, read_positions, write_array
 from credal_solvers.arithmetic.rationals import Array
 
+BAD_GROUPING = "coarse must put each fine outcome in a coarse one, and leave none empty"
+
 
 def write_likelihood(support: Array, stacks: Iterable[Array], log: Array | None) -> Fields:
+    """The fields of a likelihood, from the attributes of the same names in `Likelihood`."""
     factors = (factor for stack in stacks for factor in np.moveaxis(stack, -2, 0))
     return {
         "possible": write_array(support),
@@ -27,6 +30,7 @@ def write_likelihood(support: Array, stacks: Iterable[Array], log: Array | None)
 
 
 def read_likelihood(fields: Any, prior: Representation) -> Likelihood:
+    """A likelihood, checked against its prior and restricted to that prior's support."""
     possible = read_mask(typed(fields, "likelihood", dict)["possible"], "possible")
     factors = [
         read_array(factor, "a factor") for factor in typed(fields["factors"], "factors", list)
@@ -40,6 +44,7 @@ def read_likelihood(fields: Any, prior: Representation) -> Likelihood:
 
 
 def write_posterior(prior: Any, support: Array, stacks: Iterable[Array], log: Any) -> Fields:
+    """The part for the regular extension. `prior` is what `refer` gave for it."""
     likelihood = write_likelihood(support, stacks, log)
     return {"kind": "posterior", "prior": prior, "likelihood": likelihood}
 
@@ -66,16 +71,30 @@ def _write_refinement(one: Refinement, refer: Refer) -> Fields:
     return {"kind": "refinement", "of": refer(one.coarse), "coarse": write_array(one.index)}
 
 
-@reads("marginal", "refinement")
-def _read_regrouped(fields: Fields, earlier: Earlier) -> Representation:
-    other = earlier.get(fields["of"], Representation)
-    index = read_positions(fields["coarse"], "coarse", other.n)
-    if (counts := np.bincount(index)).all():
-        if fields["kind"] == "marginal" and len(index) == other.n:
-            return Marginal(other, len(counts), index)
-        if fields["kind"] == "refinement" and len(counts) == other.n:
-            return Refinement(other, index)
-    raise ValueError("coarse must put each fine outcome in a coarse one, and leave none empty")
+@reads("marginal")
+def _read_marginal(fields: Fields, earlier: Earlier) -> Marginal:
+    whole = earlier.get(fields["of"], Representation)
+    index, count = _grouping(fields, whole.n)
+    if len(index) != whole.n:
+        raise ValueError(BAD_GROUPING)
+    return Marginal(whole, count, index)
+
+
+@reads("refinement")
+def _read_refinement(fields: Fields, earlier: Earlier) -> Refinement:
+    coarse = earlier.get(fields["of"], Representation)
+    index, count = _grouping(fields, coarse.n)
+    if count != coarse.n:
+        raise ValueError(BAD_GROUPING)
+    return Refinement(coarse, index)
+
+
+def _grouping(fields: Fields, most: int) -> tuple[Array, int]:
+    """The coarse outcome of each fine one, and the number of coarse outcomes."""
+    index = read_positions(fields["coarse"], "coarse", most)
+    if not (sizes := np.bincount(index)).all():
+        raise ValueError(BAD_GROUPING)
+    return index, len(sizes)
 
 
 def _sets(fields: Fields, earlier: Earlier) -> list[Representation]:

@@ -21,14 +21,15 @@ DAMAGE = CredalError, ValueError, TypeError, LookupError, ArithmeticError, Recur
 
 T = TypeVar("T")
 Fields = dict[str, Any]
-# It takes an object, or the fields of a further part, and gives what stands for it in a field.
+# A writer calls `refer` on each object that its part mentions, and puts the result in a field. That
+# object gets a part of its own. The fields of a part may take the place of an object.
 Refer = Callable[[Any], Any]
 Writer = Callable[[Any, Refer], Fields]
 Reader = Callable[[Fields, "Earlier"], Any]
 
 WRITERS: dict[type, Writer] = {}
 READERS: dict[str, Reader] = {}
-_INHERITED: set[type] = set()
+_INHERITED: set[type] = set()  # the classes whose writers also serve their subclasses
 
 
 def writes(*kinds: type, subclasses: bool = False) -> Callable[[Writer], Writer]:
@@ -67,36 +68,45 @@ def described(item: Any, refer: Refer) -> Fields:
 
 @dataclass
 class _Reference:
+    """Stands in a field for the position of the target's part, until that is known."""
+
     target: Any
 
 
 def lines(whole: Any) -> list[str]:
-    """Each distinct part as a line of JSON, after those that it refers to."""
-    found: dict[str, int] = {}
+    """Each distinct part as a line of JSON, after those that it refers to.
+
+    This is a depth-first search in post-order. It keeps its own stack, so no chain is too long.
+    """
+    line_numbers: dict[str, int] = {}  # equal parts share one line
+    # These are by an object's `id`, so `visited` holds the object too, to keep that unique.
+    visited: dict[int, tuple[Any, Fields]] = {}
     positions: dict[int, int] = {}
-    seen: dict[int, tuple[Any, Fields]] = {}  # which keeps each object, and so its id, alive
     encoder = json.JSONEncoder(
         ensure_ascii=False,
         allow_nan=False,
         check_circular=False,
         default=lambda reference: positions[id(reference.target)],
     )
-    waiting, named = [whole], list[Any]()
+    stack, mentioned = [whole], list[Any]()
 
     def refer(target: Any) -> _Reference:
-        named.append(target)
+        mentioned.append(target)
         return _Reference(target)
 
-    while waiting:
-        if id(item := waiting[-1]) not in seen:
-            seen[id(item)] = item, described(item, refer)
-            waiting += named[::-1]
-            named.clear()
-        elif id(waiting.pop()) not in positions:
-            line = encoder.encode(seen[id(item)][1])
-            positions[id(item)] = found.setdefault(line, len(found))
-            seen[id(item)] = item, {}
-    return list(found)
+    while stack:
+        item = stack[-1]
+        if id(item) not in visited:
+            visited[id(item)] = item, described(item, refer)
+            stack += reversed(mentioned)
+            mentioned.clear()
+            continue
+        stack.pop()
+        if id(item) not in positions:
+            line = encoder.encode(visited[id(item)][1])
+            positions[id(item)] = line_numbers.setdefault(line, len(line_numbers))
+            visited[id(item)] = item, {}  # which frees the fields
+    return list(line_numbers)
 
 
 def write(whole: Any, path: str | PathLike[str]) -> None:
@@ -110,10 +120,10 @@ def write(whole: Any, path: str | PathLike[str]) -> None:
 
 
 class Earlier(list[Any]):
-    """What the parts so far have been read as."""
+    """The objects that have been read so far, one for each part."""
 
     def get(self, position: Any, kind: type[T]) -> T:
-        """The part that a field refers to."""
+        """The object at the position that a field gives, which must be of this class."""
         if type(position) is not int or not 0 <= position < len(self):
             raise ValueError(f"it refers to {position!r:.40}, which is no earlier part")
         if not isinstance(self[position], kind):
@@ -129,7 +139,7 @@ def typed(value: Any, name: str, *kinds: type) -> Any:
 
 
 def read(path: str | PathLike[str], wholes: list[str]) -> Any:
-    """The object in a file, whose last part must be of one of some kinds."""
+    """The object in a file, whose last part must have one of the kinds in `wholes`."""
     earlier, kind = Earlier(), None
     for at, fields in enumerate(_parts(Path(path))):
         try:
@@ -146,6 +156,7 @@ def read(path: str | PathLike[str], wholes: list[str]) -> Any:
 
 
 def _parts(path: Path) -> Iterator[Any]:
+    """The fields of each part, after checking the file's format and version."""
     check_count(path.stat().st_size, "bytes", str(path), MAX_BYTES)
     try:
         document = json.loads(path.read_bytes(), parse_constant=_no_constant)

@@ -68,6 +68,7 @@ BALLS: dict[Any, tuple[str, str]] = {
 
 
 def _part(kind: str, one: Representation, **arrays: Array) -> Fields:
+    """A part with the set's precision, and a field for each array."""
     written = {name: write_array(array) for name, array in arrays.items()}
     return {"kind": kind, **write_precision(one.precision), **written}
 
@@ -97,7 +98,8 @@ def _read_tables(fields: Fields, earlier: Earlier) -> ClosedForm:
     one = build(*(array.copy() for array in arrays), precision)
     if isinstance(one, Weighted):
         return one
-    # Rounding was settled before the set was saved, and settling it again could move it.
+    # `build` has checked the numbers, but it also settles their rounding a second time, which can
+    # move them. So keep the saved ones, unless they were edited and needed more than that.
     rounding = 4 * tolerance(precision.eps, one.n)
     same = all((abs(a - b) <= rounding * b).all() for a, b in zip(one.data, arrays, strict=True))
     return one.with_data(one.shape, *arrays) if same else one
@@ -125,16 +127,21 @@ def _read_ball(fields: Fields, earlier: Earlier) -> Representation:
 
 @writes(DensityRatio, OddsRatio, Precise, ConvexHull)
 def _write_weighted(one: Weighted, refer: Refer) -> Fields:
-    """An update rounds float weights, so then the prior and the likelihoods are saved instead."""
+    """An update rounds float weights, so such a set is saved as its prior and its likelihoods.
+
+    `Weighted` and `OddsRatio` say how their data hold those.
+    """
     rounded, *history = one.data
     weights, *stacks = history or [rounded]
     support = np.asarray((rounded > 0).any(-2))
-    if isinstance(one, OddsRatio) and history:  # its centre is held as the first likelihood
+    if isinstance(one, OddsRatio) and history:
+        # The weights hold its radius, and the first likelihood is its centre.
         centre, stacks = stacks[0][..., 0, :], [stacks[0][..., 1:, :], *stacks[1:]]
         prior = _ball_part(one, centre, weights[..., 1, :1])
         if not any(stack.shape[-2] for stack in stacks) and ((centre > 0) == support).all():
-            return prior
+            return prior  # it was never updated
     elif isinstance(one, OddsRatio) and one.exact:
+        # Its limits are multiples of `p` and `p / (1 - radius)`.
         least, most = (limit.sum(-1, keepdims=True) for limit in one.limits)
         prior = _ball_part(one, one.limits[0] / least, 1 - least / most)
     elif isinstance(one, DensityRatio):
@@ -165,6 +172,7 @@ def _read_wasserstein(fields: Fields, earlier: Earlier) -> Wasserstein:
     if costs.shape[1:] != (n, n) or tables.shape != radius.shape:
         raise ValueError("each set needs a table of costs with a row and a column for each outcome")
     refuse((costs != 0) & np.eye(n, dtype=bool), "the diagonal of costs is not zero", costs)
+    # The constructor cannot be told which table each set has, so the sets are put in after it.
     one = Wasserstein(np.zeros(n), np.zeros(1), costs, precision)
     return one.with_data(centre.shape[:-1], centre, radius, tables)
 
@@ -182,6 +190,7 @@ def _read_vacuous(fields: Fields, earlier: Earlier) -> Vacuous:
 
 
 def _size(fields: Fields) -> int:
+    """The number of outcomes, checked as that of any space is."""
     return len(Space(typed(fields["outcomes"], "outcomes", int)))
 
 
@@ -244,9 +253,8 @@ def _read_previsions(fields: Fields, earlier: Earlier) -> Previsions:
     )
     shape, sparse = (len(lower), _size(fields)), "gambles" not in fields
     if sparse:
-        row, column = map(
-            read_positions, (fields["row"], fields["column"]), ("row", "column"), shape
-        )
+        row = read_positions(fields["row"], "row", shape[0])
+        column = read_positions(fields["column"], "column", shape[1])
         payoffs = read_array(fields["payoff"], "payoff", signed=True)
         gambles = Matrix(row, column, payoffs, shape)
         fits = row.shape == column.shape == payoffs.shape

@@ -33,7 +33,7 @@ def write_label(label: Any) -> Any:
         return {"set": sorted(map(write_label, label), key=repr)}
     if (pd := sys.modules.get("pandas")) and (found := _write_pandas(pd, label)):
         return found
-    for kind, write in _PLAIN.items():
+    for kind, write in _TAG_WRITERS.items():
         if isinstance(label, kind):
             return write(label)
     raise TypeError(
@@ -43,6 +43,7 @@ def write_label(label: Any) -> Any:
 
 
 def _write_pandas(pd: Any, label: Any) -> Fields | None:
+    """A label of one of pandas' own types, or None for any other."""
     if label is pd.NA or label is pd.NaT:
         return {"missing": "NA" if label is pd.NA else "NaT"}
     if isinstance(label, pd.Timestamp):
@@ -60,7 +61,8 @@ def _write_moment(moment: dt.datetime) -> list[Any]:
     return [moment.isoformat(), getattr(moment.tzinfo, "key", None)]
 
 
-_PLAIN: dict[type, Callable[[Any], Fields]] = {
+# How the other kinds of label are written. A `datetime` is also a `date`, so it must come first.
+_TAG_WRITERS: dict[type, Callable[[Any], Fields]] = {
     Fraction: lambda label: {"fraction": write_number(label)},
     Decimal: lambda label: {"decimal": str(label)},
     bytes: lambda label: {"bytes": label.hex()},
@@ -94,7 +96,7 @@ def _read_duration(nanoseconds: int) -> Any:
     )
 
 
-_TAGGED: dict[str, Callable[[Any], Any]] = {
+_TAG_READERS: dict[str, Callable[[Any], Any]] = {
     "float": float,
     "fraction": lambda text: read_fraction(text, "a label"),
     "decimal": Decimal,
@@ -114,28 +116,31 @@ _TAGGED: dict[str, Callable[[Any], Any]] = {
 
 
 def read_label(value: Any) -> Any:
+    """The inverse of `write_label`."""
     if isinstance(value, list):
         return tuple(map(read_label, value))
     if not isinstance(value, dict):
         return value
-    if len(value) != 1 or not value.keys() <= _TAGGED.keys():
+    if len(value) != 1 or not value.keys() <= _TAG_READERS.keys():
         raise ValueError(f"{value!r:.60} is not a label")
     ((tag, content),) = value.items()
-    return _TAGGED[tag](content)
+    return _TAG_READERS[tag](content)
 
 
 def write_labels(labels: Sequence[Any]) -> Any:
     if isinstance(labels, range):
         return {"range": [labels.start, labels.stop, labels.step]}
-    return list(labels if set(map(type, labels)) <= {str, int} else map(write_label, labels))
+    is_plain = set(map(type, labels)) <= {str, int}  # which saves a call for each label
+    return list(labels if is_plain else map(write_label, labels))
 
 
 def read_labels(value: Any) -> Sequence[Any]:
     if type(typed(value, "the labels", list, dict)) is dict:
         start, stop, step = value["range"]
-        check_outcomes(range(start, stop, step), "a range of labels")
-        return range(start, stop, step)
-    return list(map(read_label, value)) if {list, dict} & set(map(type, value)) else value
+        check_outcomes(labels := range(start, stop, step), "a range of labels")
+        return labels
+    is_plain = set(map(type, value)).isdisjoint({list, dict})
+    return value if is_plain else list(map(read_label, value))
 
 
 def write_index(index: Any) -> list[Fields] | None:

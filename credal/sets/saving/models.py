@@ -22,9 +22,10 @@ from credal.spaces.space import Space
 
 
 class Model(NamedTuple):
-    """What a model's part is read as.
+    """What reading a model's part gives: the model, and how to make it a `CredalSet`.
 
     Attributes:
+        model: What answers the questions.
         derived: The class of its posteriors and marginals.
         whole: The set as it was first built, which may have further methods. None once updated.
     """
@@ -35,6 +36,7 @@ class Model(NamedTuple):
 
 
 def _write_bounds(low: Expression, high: Expression) -> Fields:
+    """The fields for the ends of a likelihood. A precise one is both ends, and is written once."""
     return {
         "lower": write_expression(low),
         "upper": None if high is low else write_expression(high),
@@ -48,18 +50,20 @@ def _read_bounds(fields: Any, prior: UnlistedModel) -> tuple[Expression, Express
     return low, high
 
 
+def _write_update(prior: Any, low: Expression, high: Expression, refer: Refer) -> Fields:
+    return {"kind": "updated_model", "prior": refer(prior), **_write_bounds(low, high)}
+
+
 def with_weight(part: Fields, weight: Expression | None, refer: Refer) -> Fields:
-    """The part for a model, given any evidence."""
-    if weight is None:
-        return part
-    return {"kind": "updated_model", "prior": refer(part), **_write_bounds(weight, weight)}
+    """The part for a model after an update on the likelihood `weight`, if there is one."""
+    return part if weight is None else _write_update(part, weight, weight, refer)
 
 
 @writes(BoundedLikelihood)
 def _write_bounded(model: BoundedLikelihood, refer: Refer) -> Fields:
     part: Any = model.prior
     for low, high in model.factors:
-        part = {"kind": "updated_model", "prior": refer(part), **_write_bounds(low, high)}
+        part = _write_update(part, low, high, refer)
     return part
 
 
@@ -99,13 +103,11 @@ def _read_marginal(fields: Fields, earlier: Earlier) -> tuple[Model, Space]:
     return found, space if names is None else subspace(space, names)
 
 
+@writes(Polyhedron, Projection)
 def write_listing(one: Representation, refer: Refer) -> Fields:
     """The part for a model's marginal on listed outcomes."""
     model, space = one.source
     return {"kind": "listed_model", **_write_marginal(model, space, refer)}
-
-
-writes(Polyhedron, Projection)(write_listing)
 
 
 @reads("listed_model")
@@ -116,7 +118,10 @@ def _read_listing(fields: Fields, earlier: Earlier) -> Representation:
 
 @writes(UnlistedCredalSet, subclasses=True)
 def _write_set(m: UnlistedCredalSet, refer: Refer) -> Fields:
-    evidence = m.updated and {"prior": refer(m.updated[0]), **_write_bounds(*m.updated[1:])}
+    evidence = None
+    if m.updated is not None:
+        prior, low, high = m.updated
+        evidence = {"prior": refer(prior), **_write_bounds(low, high)}
     return {"kind": "model_set", **_write_marginal(m.model, m.space, refer), "evidence": evidence}
 
 

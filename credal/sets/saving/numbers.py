@@ -17,6 +17,7 @@ RATIO = re.compile(r"(-?[0-9]+)(?:/([0-9]+))?")
 
 
 def write_number(value: Any) -> float | str:
+    """A finite float as itself, and any other number as text, such as "1/3" or "inf"."""
     if isinstance(value, float):
         return value if math.isfinite(value) else str(value)
     # `Decimal` converts integers of any length, where `str` stops at 4,300 digits.
@@ -25,6 +26,7 @@ def write_number(value: Any) -> float | str:
 
 
 def read_number(value: Any, name: str) -> Any:
+    """A JSON number as itself, and text as a `Fraction` or an infinity."""
     if value in ("inf", "-inf"):
         return float(value)
     if type(typed(value, name, int, float, str)) is not str:
@@ -54,6 +56,7 @@ def write_array(array: Array, repeats: bool = True) -> Any:
 
 
 def _array(value: Any, name: str) -> Array:
+    """What `write_array` wrote, with its entries not yet checked."""
     if type(typed(value, name, list, dict)) is dict:
         if 0 not in (shape := typed(value["empty"], name, list)):
             raise ValueError(f"{name} is not empty")
@@ -103,6 +106,7 @@ def write_precision(precision: Precision) -> Fields:
 
 
 def read_rounding(fields: Fields) -> float:
+    """The machine epsilon of the floats that a part was built from, or 0 if it is exact."""
     if not 0 <= (eps := typed(fields["rounding"], "rounding", int, float)) < 0.01:
         raise ValueError(f"rounding must be zero or a machine epsilon, not {eps}")
     return eps or 0

@@ -63,6 +63,7 @@ def read_space(fields: Any) -> Space:
 
 
 def write_expression(f: Expression) -> Fields:
+    """An event or a gamble as nested objects, whose keys say what each is."""
     match f:
         case Variable():
             return {"variable": f.name}
@@ -88,6 +89,7 @@ def write_expression(f: Expression) -> Fields:
 
 
 def _write_listing(f: Listing) -> Fields:
+    """The outcomes are left out if they are all the combinations of the values, in C order."""
     if not f.outcomes.size:
         return {"or": []}
     names = [variable.name for variable in f.over]
@@ -103,6 +105,7 @@ def _write_listing(f: Listing) -> Fields:
 
 
 def read_expression(fields: Any, space: Space) -> Expression:
+    """The inverse of `write_expression`, on the variables of a space."""
     match fields:
         case {"variable": str(name)}:
             return space[name]
@@ -162,6 +165,7 @@ def _term(term: Any, space: Space) -> Term:
 
 
 def _listing(fields: Fields, space: Space, values: Any) -> tuple[Any, Outcomes, Any]:
+    """The arguments of a `Table` or a `Subset`."""
     over = tuple(_finite(space, name) for name in typed(fields["over"], "over", list))
     axes = {variable.name: variable.values for variable in over}
     codes = {}
