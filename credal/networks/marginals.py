@@ -15,8 +15,8 @@ from credal.errors import TooLargeError
 from credal.networks import local
 from credal.networks.engines import Query
 from credal.networks.graph import Graph
+from credal.networks.joint_states import MAX_JOINT_STATES, JointStates, cells, limited_outcomes
 from credal.networks.member import BayesianNetwork, Rewrite
-from credal.networks.worlds import MAX_JOINT_STATES, JointStates, cells, limited_outcomes
 from credal.representations.base import Points, Representation, Traits
 from credal.representations.families.vertices import ConvexHull
 from credal.representations.likelihood import Likelihood

@@ -13,7 +13,7 @@ from credal.interval import Interval
 from credal.networks import local
 from credal.networks.engines import search
 from credal.networks.graph import Graph, LowerBound
-from credal.networks.worlds import MAX_JOINT_STATES, JointStates, cells
+from credal.networks.joint_states import MAX_JOINT_STATES, JointStates, cells
 from credal.sets.base import CredalSet
 from credal.sets.bounds import SEARCH_SECONDS
 from credal.spaces.expressions import Expression

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from credal.interval import Enclosure, Interval
+from credal.networks.joint_states import cells
 from credal.networks.marginals import as_typed
 from credal.networks.model import NetworkModel
-from credal.networks.worlds import cells
 from credal.sets.bounded_likelihood import BoundedLikelihood
 from credal.sets.bounds import SEARCH_SECONDS
 from credal.sets.labelled import INEXACT

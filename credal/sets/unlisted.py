@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from credal.column_generation.patience import OUT_OF_REACH
-from credal.errors import TooLargeError, UnresolvedError
+from credal.column_generation.patience import Patience
+from credal.errors import TooLargeError
 from credal.interval import Enclosure, Interval
 from credal.junction_tree.cache import as_expressions, is_small
 from credal.queries.conditioning import impossible_evidence
@@ -29,7 +29,6 @@ from credal.spaces.inputs import Labels, levels
 from credal.spaces.space import Space
 from credal_solvers.arithmetic.rationals import Array, numbers
 from credal_solvers.arithmetic.tolerances import RTOL, UNDERFLOW
-from credal_solvers.runtime.deadline import Deadline
 from credal_solvers.runtime.parallel import Workers
 
 
@@ -300,7 +299,7 @@ def resolved(
     search: Callable[[float], Ends], signs: Sequence[int], exact: bool, seconds: float
 ) -> list[Any]:
     """The bound for each sign, or `UnresolvedError` if a search's inner and outer ends differ."""
-    halfway = Deadline(checked_seconds(seconds) / 2)
+    patience = Patience(checked_seconds(seconds))
     ends = search(seconds)
     inner, outer = _sides(ends)
     if all(_agree(*pair, exact) for pair in ends):
@@ -309,12 +308,7 @@ def resolved(
     enclosure = Interval(
         (outer if signs[0] > 0 else inner)[0], (outer if signs[-1] < 0 else inner)[-1]
     )
-    known = f"the answer is only known to lie in {enclosure}"
-    if halfway.left:  # the search gave up early, so more time would not help
-        raise UnresolvedError(f"{known}; {OUT_OF_REACH}, or use enclose", enclosure)
-    raise UnresolvedError(
-        f"after {seconds:g} seconds {known}: allow more seconds=, or use enclose", enclosure
-    )
+    raise patience.unresolved(enclosure, advise=True)
 
 
 def _sides(ends: Ends) -> list[list[Any]]:
