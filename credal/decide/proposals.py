@@ -1,11 +1,15 @@
 """Quick guesses at the best mixture of acts, for the families whose structure gives one.
 
 A guess is some weights and a cut: numbers no less than the acts' expectations under one member.
-The search in `mixtures` checks it, and goes on from there, so a poor guess only costs time.
+The search in `mixtures` takes its floor from the set's own bound at those weights, and goes on if
+that is below the cut. So a poor guess only costs time, provided that its cut is true. Each method
+here therefore takes its cut from a point that it has put in the set, or from a certified LP, and
+never from a solver's own value. The methods get acts whose payoffs lie in `[-1, 1]`.
 """
 
 import numpy as np
 
+from credal.decide.games import box_game
 from credal.representations.base import Representation
 from credal.representations.batches import as_rows
 from credal.representations.closed_form import normalised
@@ -22,11 +26,10 @@ from credal_solvers.lp.cone import Cone
 from credal_solvers.lp.polytope import Polytope
 from credal_solvers.lp.small_games import small_game
 from credal_solvers.optimise.band_games import band_games
-from credal_solvers.optimise.box_games import box_games
 from credal_solvers.runtime.jit import run
 
-# The most steps of Dinkelbach's or Newton's method, and the share of the value at which they end.
-STEPS, CLOSE = 30, RTOL / 10
+# The most steps of Dinkelbach's or Newton's method, and the relative gap at which they end.
+STEPS, GAP_RTOL = 30, RTOL / 10
 # The shares of a step of Newton's method that are tried at once.
 DAMPINGS = np.array([[1], [0.5], [0.1]])
 # With fewer acts than this, cutting planes are quicker than Newton's method or a general LP.
@@ -64,22 +67,18 @@ def proposal(sets: Representation, acts: Array) -> tuple[Array, Array] | None:
     return (weights, cuts) if np.isfinite(weights).all() and np.isfinite(cuts).all() else None
 
 
-def box_game(payoffs: Array, offsets: Array, caps: Array, *groups: Array) -> tuple[Array, Array]:
-    """`box_games`, compiled if that pays, with weights that sum to one."""
-    steps = len(caps) * len(payoffs) * (300 + payoffs.size // 20)
-    weights, points = run(box_games, steps, payoffs, offsets, caps, *groups)
-    return normalised(weights), points
-
-
 def _by_filling(rule: Rule, acts: Array) -> tuple[Array, Array]:
     """A member is the floors, plus one amount spread under caps, plus another spread freely."""
-    floors, caps, first, second = np.broadcast_arrays(
+    floors, caps, capped, free = np.broadcast_arrays(
         rule.first, rule.second, *np.hsplit(rule.amounts.clip(0), 2)
     )
-    parts = [(caps.clip(0, 1), first[:, 0]), (second, second[:, 0])][: 1 + bool(second.any())]
-    caps, amounts = np.hstack([cap for cap, _ in parts]), np.stack([a for _, a in parts], 1)
-    payoffs, groups = np.tile(acts, len(parts)), np.eye(len(parts)).repeat(acts.shape[1], 1)
-    weights, points = box_game(payoffs, offsets := floors @ acts.T, caps, groups, amounts)
+    caps, amounts = caps.clip(0, 1), capped[:, :1]
+    if free.any():  # the free amount gets a second variable for each outcome
+        caps, amounts = np.hstack([caps, free]), np.hstack([amounts, free[:, :1]])
+    count, offsets = amounts.shape[1], floors @ acts.T
+    payoffs, groups = np.tile(acts, count), np.eye(count).repeat(acts.shape[1], 1)
+    weights, points = box_game(payoffs, offsets, caps, groups, amounts)
+    # If the solver has spread a wrong amount, that moves no expectation by more than the error.
     misplaced = total(abs(points @ groups.T - amounts))
     return weights, offsets + points @ payoffs.T + misplaced[:, None]
 
@@ -89,16 +88,18 @@ def _by_dinkelbach(sets: DensityRatio, acts: Array) -> tuple[Array, Array]:
     low, high = map(as_rows, sets.limits)
     low, high = low / total(high)[:, None], high / total(high)[:, None]
     weights, cuts = np.full((2, len(low), len(acts)), 1 / len(acts))
+    no_groups = np.zeros((0, sets.n)), np.zeros((1, 0))
     for row, (floor, caps) in enumerate(zip(low, high - low, strict=True)):
         one, value = sets.take_rows(row), (acts @ normalised(2 * floor + caps)).max()
         for _ in range(STEPS):
-            gains, free = (acts - value) / 2, (np.zeros((0, sets.n)), np.zeros((1, 0)))
-            (weights[row],), (point,) = box_game(gains, (gains @ floor)[None], caps[None], *free)
+            gains = (acts - value) / 2  # which lie in [-1, 1] again
+            offsets = (gains @ floor)[None]
+            (weights[row],), (point,) = box_game(gains, offsets, caps[None], *no_groups)
             cuts[row] = acts @ normalised(floor + point)
             if not np.isfinite(weights[row]).all():
                 break
             last, value = value, one.minimise(weights[row] @ acts, workers=1)[0]
-            if not cuts[row].max() - value > CLOSE * abs(value) or value == last:
+            if not cuts[row].max() - value > GAP_RTOL * abs(value) or value == last:
                 break
     return weights, cuts
 
@@ -106,7 +107,7 @@ def _by_dinkelbach(sets: DensityRatio, acts: Array) -> tuple[Array, Array]:
 def _by_interior_point(
     sets: Kolmogorov | PBox | PossibilityMeasure, acts: Array
 ) -> tuple[Array, Array]:
-    """A member is a cdf within a band. For a possibility, that is in the order of the contour."""
+    """A member is a cdf within a band. For a possibility, outcomes go by ascending contour."""
     if not isinstance(sets, PossibilityMeasure):
         band = sets.band if isinstance(sets, Kolmogorov) else sets
         return _within_band(acts, *map(as_rows, band.data))
@@ -138,10 +139,8 @@ def _by_lp(one: Representation, acts: Array) -> tuple[Array, Array]:
     cone, k = one.polytope.cone, len(acts)
     below = -Matrix.of(acts + 2) @ cone.image  # the shift makes `z` positive
     rows = Matrix.blocks([[cone.rows, None], [below, Matrix.of(np.ones((k, 1)))]])
-    image, last = (
-        Matrix.block_diagonal([cone.image, Matrix.identity(1)]),
-        np.arange(one.n + 1) == one.n,
-    )
+    image = Matrix.block_diagonal([cone.image, Matrix.identity(1)])
+    last = np.arange(one.n + 1) == one.n
     game = Polytope(Cone(image, rows, np.append(cone.equal, np.zeros(k, bool)), ~last))
     weights = normalised(game.prove(floats(last)).multipliers[None, -k:].clip(0))
     # The proof's own point is too rough for a value that is small beside the payoffs.
@@ -160,6 +159,7 @@ def _by_newton(ball: Representation, acts: Array) -> tuple[Array, Array]:
 
     assert isinstance(ball, KullbackLeibler)
     k, centre = len(acts), ball.centre
+    # Start near the act that is best under the centre.
     tries, value = np.eye(k)[(acts @ centre).argmax(), None] * 0.9 + 0.1 / k, -np.inf
     for _ in range(STEPS):
         values, members = ball.minimise(tries @ acts, True, workers=1)
@@ -167,10 +167,11 @@ def _by_newton(ball: Representation, acts: Array) -> tuple[Array, Array]:
             break
         weights, value, q = tries[best], values[best], members[best]
         cut = acts @ q
-        if cut.max() - value <= CLOSE * abs(value):
+        if cut.max() - value <= GAP_RTOL * abs(value):
             break
         spread = acts - cut[:, None]
         covariance, logs = spread * q @ spread.T, np.log(np.where(q > 0, q / centre, 1))
+        # `logs` is `-rate * (weights @ acts)` plus a constant, so a regression recovers the rate.
         x = weights * -(weights @ spread @ (q * logs)) / (weights @ covariance @ weights)
         root, failed = lapack.dpotrf(covariance + RTOL * covariance.trace() * np.eye(k))
         if failed or not 0 < x.sum() < np.inf:

@@ -14,20 +14,24 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from credal.errors import UnresolvedError
+from credal.errors import CredalError, UnresolvedError
 from credal.interval import Interval
 from credal.representations.base import LIMIT_RTOL, Representation
 from credal_solvers.arithmetic.rationals import Array, fraction, fractions
-from credal_solvers.arithmetic.row_sums import pick, previous, running, total
+from credal_solvers.arithmetic.row_sums import SUM_RTOL, pick, previous, running, total
 from credal_solvers.arithmetic.tolerances import RTOL
 from credal_solvers.runtime.parallel import Workers
 
 # A search for a float ends when its floor and its ceiling agree to this share.
 SEARCH_RTOL = RTOL / 10
+# The accuracy of the bounds in each pass. A value whose terms cancel needs a tighter, slower one.
+PASSES = SEARCH_RTOL, SEARCH_RTOL / 20, LIMIT_RTOL
 # The first thresholds are the members' own quantiles, which usually end the search.
 GUESSES = 3
 # No search needs this many rounds, unless rounding keeps it from closing.
 ROUNDS = 1000
+# The rows of an array of parts.
+THRESHOLD, CHANCE, INTEGRAL = range(3)
 
 
 class Cut(NamedTuple):
@@ -38,12 +42,14 @@ class Cut(NamedTuple):
         chance: `P(loss > t)`.
         integral: `E[loss; loss > t]`.
         own: The member's own CVaR and the quantile at which its tail starts, if they are cheap.
+        size: The magnitude of the terms of `excess`, if they may have cancelled.
     """
 
     excess: Array
     chance: Array
     integral: Array
     own: tuple[Array, Array] | None = None
+    size: Array | None = None
 
 
 def upper_cvars(
@@ -53,7 +59,7 @@ def upper_cvars(
     if losses.dtype == object:
         return (_listed(sets, losses, tails[:, 0], 0, 0, workers)[0],)
     values, rows = np.empty(len(losses)), np.arange(len(losses))
-    for rtol in SEARCH_RTOL, LIMIT_RTOL:
+    for rtol in PASSES:
         with np.errstate(all="ignore"):  # a row that overflows is not sure
             part = sets.take_rows(rows), losses[rows], tails[rows, 0]
             values[rows], errors = _listed(*part, SEARCH_RTOL, rtol, workers)
@@ -68,7 +74,7 @@ def upper_cvars(
 def _listed(
     sets: Representation, losses: Array, tails: Array, goal: Any, rtol: float, workers: Workers
 ) -> tuple[Array, Array]:
-    """The values and their errors, where each bound is found within `rtol`."""
+    """The values and their errors. Each bound is found within `rtol`, or exactly if that is 0."""
     order = (-losses).argsort(-1)
     ranked = pick(losses, order)
 
@@ -87,9 +93,13 @@ def _listed(
 
     means, members = greatest(np.arange(len(losses)), losses)
     values, quantiles = _tail_means(members, ranked, tails)
+    # The same member of a 2-monotone set is worst at every threshold, so it has the greatest CVaR.
+    # A tighter `rtol` does not make its masses more accurate, so the later passes have to search.
     if sets.traits.two_monotone and sets.traits.closed_form:
-        # The same member is worst at every threshold, so it has the greatest CVaR.
-        return values, rtol * (abs(values) + abs(quantiles))
+        if not rtol:
+            return values, 0 * values
+        if rtol == PASSES[0]:
+            return values, RTOL / 4 * abs(values - quantiles) + SUM_RTOL * abs(quantiles)
     return search(cut, means, tails, goal, rtol, (values, quantiles))
 
 
@@ -121,24 +131,26 @@ def search(
         rtol: The relative error of a cut.
         own: As in a `Cut`, for the members of greatest mean.
     """
-    rows, ends, whole = np.arange(len(means)), np.full(len(means), np.inf), tails == 1
-    # The threshold, probability and integral of a part on either side of `tail`. They start as the
-    # whole space under the member of greatest mean, and as nothing.
-    zeros = 0 * tails
-    wide, narrow = np.array([-ends, zeros + 1, means]), np.array([ends, zeros, zeros])
-    floors, guesses = (means.copy(), ends) if own is None else own
-    floors, errors, ceilings = np.where(whole, means, floors), np.where(whole, 0, ends), ends
-    live, errors = ~whole, errors.astype(means.dtype)
+    rows, infinite, zeros = np.arange(len(means)), np.full(len(means), np.inf), 0 * tails
+    # A part whose chance is above `tail`, and one whose chance is not. They start as the whole
+    # space under the member of greatest mean, and as nothing.
+    wide, narrow = np.array([-infinite, zeros + 1, means]), np.array([infinite, zeros, zeros])
+    floors, guesses = (means, infinite) if own is None else own
+    live = tails < 1  # with a tail of 1 the answer is the mean
+    floors, ceilings = np.where(live, floors, means), infinite
+    errors = np.where(live, infinite, 0).astype(means.dtype)
     for step in range(ROUNDS):
-        t = (wide[2] - narrow[2]) / (wide[1] - narrow[1])
+        # Each part gives a tangent to the convex function. The next threshold is where they meet.
+        t = (wide[INTEGRAL] - narrow[INTEGRAL]) / (wide[CHANCE] - narrow[CHANCE])
+        low, high = wide[THRESHOLD], narrow[THRESHOLD]
         if step < GUESSES:
-            t = np.where((wide[0] < guesses) & (guesses < narrow[0]), guesses, t)
-        live &= (wide[0] < t) & (t < narrow[0])
+            t = np.where((low < guesses) & (guesses < high), guesses, t)
+        live &= (low < t) & (t < high)
         if not live.any():
             break
         rows, t, wide, narrow = rows[live], t[live], wide[:, live], narrow[:, live]
         try:
-            excess, chance, integral, own = cut(rows, t)
+            excess, chance, integral, own, size = cut(rows, t)
         except UnresolvedError:
             known = Interval(float(floors[rows[0]]), float(ceilings[live][0]))
             raise UnresolvedError(
@@ -146,13 +158,17 @@ def search(
             ) from None
         tail, part = tails[rows], np.array([t, chance, integral])
         wide, narrow = np.where(over := chance > tail, part, wide), np.where(over, narrow, part)
-        share = (tail - narrow[1]) / (wide[1] - narrow[1])
-        floor = np.maximum(floors[rows], (share * wide[2] + (1 - share) * narrow[2]) / tail)
-        attained, guesses = (floor, ends[rows]) if own is None else own
-        floors[rows] = floor = np.maximum(floor, attained)
+        share = (tail - narrow[CHANCE]) / (wide[CHANCE] - narrow[CHANCE])
+        mixed = (share * wide[INTEGRAL] + (1 - share) * narrow[INTEGRAL]) / tail
+        attained, guesses = (mixed, infinite[rows]) if own is None else own
+        floors[rows] = floor = np.maximum(floors[rows], np.maximum(mixed, attained))
         ceilings = t + excess / tail
         gap = abs(ceilings - floor)
-        errors[rows] = np.minimum(errors[rows], gap + rtol * (abs(t) + excess / tail))
+        rounding = rtol * (abs(t) + (excess if size is None else size) / tail)
+        errors[rows] = np.minimum(errors[rows], gap + rounding)
         if not (live := gap > goal * abs(floor)).any():
             break
+    else:
+        if not rtol:  # a search in floats reports its errors, but this is the last resort
+            raise CredalError(f"the upper CVaR was not found in {ROUNDS:,} rounds")
     return floors, errors

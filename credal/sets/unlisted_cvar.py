@@ -12,6 +12,7 @@ from credal.sets.base import CredalSet
 from credal.sets.bounds import SEARCH_SECONDS
 from credal.sets.unlisted_model import UnlistedModel
 from credal.spaces.expressions import Expression
+from credal.spaces.expressions.signs import signed_parts
 from credal_solvers.arithmetic.rationals import Array, fraction
 from credal_solvers.arithmetic.tolerances import CANCELLATION_RTOL, RTOL
 from credal_solvers.runtime.parallel import Workers
@@ -33,12 +34,12 @@ def upper_cvar(
     if (mean := sets.upper(loss, exact=exact, workers=workers)) == math.inf:
         return mean
     if not (exact or (continuous and rational)):
-        cut, tails = partial(_by_member, model, loss), np.array([float(tail)])
+        cut, tails = partial(_by_member, model, rational, loss), np.array([float(tail)])
         (value,), (error,) = search(cut, np.array([mean]), tails, SEARCH_RTOL, CANCELLATION_RTOL)
         if error <= RTOL / 2 * abs(value) or not rational:
             return 0.0 if abs(value) < error < math.inf else value
     means = np.array([sets.upper(loss, exact=True, workers=workers)])
-    cut = partial(_by_slope, sets, loss) if continuous else partial(_by_member, model, loss)
+    cut = partial(_by_slope, sets, loss) if continuous else partial(_by_member, model, True, loss)
     return search(cut, means, np.array([tail]), 0, 0)[0][0]
 
 
@@ -46,12 +47,19 @@ def _excess(loss: Expression, t: Fraction) -> Expression:
     return (loss - t) * (loss > t)
 
 
-def _by_member(model: UnlistedModel, loss: Expression, _: Array, thresholds: Array) -> Cut:
+def _by_member(
+    model: UnlistedModel, rational: bool, loss: Expression, _: Array, thresholds: Array
+) -> Cut:
+    """The cut from the member of greatest excess."""
     t = fraction(thresholds[0])
     member: Any = model.argmin(-_excess(loss, t), thresholds.dtype == object, SEARCH_SECONDS)
-    means = [[member.expectation(_excess(loss, t))], [member.expectation(loss > t)]]
-    excess, chance = np.array(means, thresholds.dtype)
-    return Cut(excess, chance, excess + thresholds * chance)
+    # A network's member certifies its own expectations. Another sums terms, which may cancel.
+    parts = signed_parts(_excess(loss, t)) if rational else [_excess(loss, t)]
+    chance, gains, *losses = (
+        np.array([member.expectation(f)], thresholds.dtype) for f in (loss > t, *parts)
+    )
+    excess = gains - sum(losses)
+    return Cut(excess, chance, excess + thresholds * chance, size=gains + sum(losses))
 
 
 def _by_slope(sets: CredalSet, loss: Expression, _: Array, thresholds: Array) -> Cut:

@@ -9,7 +9,7 @@ from scipy.optimize import linprog, minimize
 from scipy.special import logsumexp
 
 from credal import Assessments, CredalNetwork, CredalSet, P, Space, decide
-from credal.decide import mixtures
+from credal.decide import games, mixtures
 from credal_solvers.arithmetic.rationals import floats, fractions
 from tests.oracle import assert_close, exact_lower
 from tests.representations import examples
@@ -128,7 +128,7 @@ def test_a_familys_own_guess_ends_the_search_at_once_and_a_bad_one_does_no_harm(
 @pytest.mark.parametrize("broken", [["_by_tableau"], ["_by_tableau", "_by_revised_simplex"]])
 def test_a_game_that_one_solver_gets_wrong_goes_to_the_next(broken, monkeypatch):
     for name in broken:
-        monkeypatch.setattr(mixtures, name, lambda cuts: (1 + 0 * cuts[:, 0], 1 + 0 * cuts[..., 0]))
+        monkeypatch.setattr(games, name, lambda cuts: (1 + 0 * cuts[:, 0], 1 + 0 * cuts[..., 0]))
     m = CredalSet.wasserstein(CASE["p"], CASE["radius"], CASE["cost"])
     assert_close(decide.best_mixture(m, CASE["acts"]).value, Fraction(CASE["best_mixture_value"]))
 

@@ -5,7 +5,7 @@ import pytest
 from scipy.optimize import linprog
 
 from credal import CredalSet, decide
-from credal.decide import mixtures, proposals
+from credal.decide import games, proposals
 from tests.support import seeds
 
 
@@ -35,10 +35,10 @@ def floats(mask):
 
 
 @pytest.fixture
-def games(monkeypatch):
+def tables(monkeypatch):
     """The games that the cutting planes had to solve."""
-    solved, solve = [], mixtures._by_tableau
-    monkeypatch.setattr(mixtures, "_by_tableau", lambda cuts: solved.append(cuts) or solve(cuts))
+    solved, solve = [], games._by_tableau
+    monkeypatch.setattr(games, "_by_tableau", lambda cuts: solved.append(cuts) or solve(cuts))
     return solved
 
 
@@ -56,12 +56,12 @@ def test_bands_against_linprog(kind, seed):
 
 
 @pytest.mark.parametrize("kind", ["Kolmogorov", "p-box", "possibility"])
-def test_a_long_band_needs_no_cutting_planes(kind, games):
+def test_a_long_band_needs_no_cutting_planes(kind, tables):
     rng = np.random.default_rng(0)
     m, *rows = band(kind, rng.dirichlet(np.ones(150)), 0.02)
     acts = rng.normal(size=(30, 150))
     weights, value = decide.best_mixture(m, acts)
-    assert value == pytest.approx(by_linprog(acts, *rows), 1e-8) and not games
+    assert value == pytest.approx(by_linprog(acts, *rows), 1e-8) and not tables
     assert ((weights == 0) | (weights > 1e-6)).all()
 
 
