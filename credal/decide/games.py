@@ -59,7 +59,7 @@ def _by_tableau(cuts: Array) -> tuple[Array, Array]:
 
 
 def _by_revised_simplex(cuts: Array) -> tuple[Array, Array]:
-    """Slower, but steadier where many cuts are nearly parallel."""
+    """Seldom needed, but steadier than the tableau if the acts differ widely in size."""
     ones, zeros = np.ones((1, cuts.shape[1])), np.zeros((1, cuts.shape[2]))
     tables = (table.T / (abs(table).max() or 1) for table in cuts)
     found = [box_game(table, zeros, ones, ones, ones[:, :1]) for table in tables]

@@ -204,7 +204,8 @@ def _search(
         stalled = (weights == asked[:, 0]).all(-1) & (done > 0)
         if (ended := ~(gaps > allowed) | stalled).any():
             if not exact:
-                sure[live] = ended & _is_sure(pool, duals, floors[live], noise[live])
+                at = live[ended]
+                sure[at] = _is_sure(pool.at(ended), duals[ended], floors[at], noise[at])
             for row in np.flatnonzero(ended):
                 questions = pool.questions[row, duals[row] > 0]
                 useful[live[row]] = np.vstack([best[live[row]], questions])
@@ -244,8 +245,13 @@ def _is_sure(pool: Pool, duals: Array, floors: Array, noise: Array) -> Array:
     weight, whose expectation may have been lost in the rounding of its large payoffs.
     """
     means, errors = ((duals[:, None] @ part)[:, 0] for part in (pool.cuts, pool.errors))
-    gaps, tolerance = (means + errors).max(-1) - floors, SEARCH_RTOL * abs(floors)
-    accurate = (noise <= tolerance) & (-tolerance <= gaps) & (gaps <= 3 * tolerance)
+    ceilings, tolerance = (means + errors).max(-1), SEARCH_RTOL * abs(floors)
+    accurate, allowed = noise <= tolerance, 3 * tolerance
+    # The same duals may give a loose ceiling on the raised cuts, so their own game is solved.
+    if (loose := accurate & (ceilings - floors > allowed) & np.isfinite(ceilings)).any():
+        raised = (pool.cuts + pool.errors)[loose]
+        ceilings[loose] = solve_games(raised, floors[loose], allowed[loose])[2]
+    accurate &= (floors - tolerance <= ceilings) & (ceilings <= floors + allowed)
     # Zero is the answer only if no mixture is worth clearly more.
     cancelled = (abs(floors) <= noise) & ((means - errors).max(-1) <= 0)
     return accurate | cancelled
