@@ -126,7 +126,7 @@ def _best_with(cone: Cone, acts: Array, own: int) -> Array:
     The mask is all false if there is no such member. This uses constraint generation: only rivals
     that beat `own` join the LP, a few at a time, since many that tie would make it degenerate.
     """
-    rivals = np.arange(len(acts) * (len(acts) <= RIVALS_PER_LP))
+    rivals = np.arange(len(acts) if len(acts) <= RIVALS_PER_LP else 0)
     while True:
         leads = Matrix.of(compact(acts[own] - acts[rivals]))
         try:

@@ -171,8 +171,5 @@ def _search_regrets(choice: Choice, regrets: Array, errors: Array) -> None:
             found = choice.expectations(np.take_along_axis(members, worst, 1))
             seen = (found.max(-1, keepdims=True) - found).max(1)
             regrets[at] = np.where(solved[at], regrets[at], np.maximum(regrets[at], seen))
-            regrets[at, act], errors[at, act], solved[at, act] = (
-                -values.min(-1),
-                error.max(-1),
-                True,
-            )
+            regrets[at, act], errors[at, act] = -values.min(-1), error.max(-1)
+            solved[at, act] = True

@@ -60,7 +60,7 @@ class CredalClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         array([[ True, False, False]])
     """
 
-    _columns: Array | None
+    _columns: Array | None  # for a precomputed kernel, the columns of the training rows
 
     def __init__(
         self,

@@ -70,6 +70,7 @@ class Counts:
         missing = self._low[self._starts + MISSING]
         self._observed = self._classes - missing
         self._low[self._starts + MISSING] = 0
+        # `_low` counts the sure matches, and `_high` those that a missing value may hide too.
         self._high = self._low + cautious * missing[self._features]
         self._totals = self._observed + cautious * missing
 
@@ -87,33 +88,37 @@ class Counts:
         comparisons, at the cost of naive Bayes itself.
         """
         s, (count, k), n = self._s, codes.shape, len(self._classes)
-        tables = [
-            self._logs(self._low, s, np.min),
-            self._logs(self._low, 0, np.min),
-            self._logs(self._high + s, s, np.max),
-            self._logs(self._high + s, s, np.min),
+        # The logs of `least(s)` and `least(0)`, and of `most(s)` at its highest and at its lowest
+        # over the ways to fill in the missing values.
+        ends = [
+            (np.log(self._classes + t), self._logs(matches, t, extreme))
+            for matches, t, extreme in (
+                (self._low, s, np.min),
+                (self._low, 0, np.min),
+                (self._high + s, s, np.max),
+                (self._high + s, s, np.min),
+            )
         ]
-        priors = np.log(self._classes + np.array([[s], [0], [s], [s]]))
         kept, error = np.empty((count, n), bool), MARGIN_ATOL * (k + 1)
         completions = cache(self._worst_completions)
         for part in chunks(count, k + n * n, NUMBERS):
-            own, rows = codes[part], self._indicators(codes[part])
-            # `least(s)`, `least(0)`, and `most(s)` at its highest and lowest over the completions.
-            sure, hope, most, some = (
-                prior + rows @ t for prior, t in zip(priors, tables, strict=True)
-            )
+            indicators = self._indicators(codes[part])
+            floor, top_floor, ceiling, low_ceiling = (prior + indicators @ t for prior, t in ends)
             if not self._cautious:  # with no feature left, `least` rises
-                sure = np.minimum(sure, hope)
-            alive = most >= sure.max(-1, keepdims=True) - error
-            at, classes = np.nonzero(alive & (some < hope.max(-1, keepdims=True) + error))
+                floor = np.minimum(floor, top_floor)
+            alive = ceiling >= floor.max(-1, keepdims=True) - error
+            # At `t = s` a rival can win only if its `least(0)` is above the class's `most(s)`.
+            at, classes = np.nonzero(
+                alive & (low_ceiling < top_floor.max(-1, keepdims=True) + error)
+            )
             # Dominance is transitive, so a class that is out need not be tried as a rival.
-            open_ = alive[at] & (hope[at] > some[at, classes, None] - error)
-            pairs, rivals = np.nonzero(open_ & (np.arange(n) != classes[:, None]))
+            may_win = alive[at] & (top_floor[at] > low_ceiling[at, classes, None] - error)
+            pairs, rivals = np.nonzero(may_win & (np.arange(n) != classes[:, None]))
             for few in chunks(len(pairs), k, NUMBERS // 8):
-                trio = np.stack([at[pairs[few]], rivals[few], classes[pairs[few]]])
-                row, rival, loser = trio[:, alive[trio[0], trio[2]]]
-                beaten = self._dominates(own[row], rival, loser, completions)
-                alive[row[beaten], loser[beaten]] = False
+                contests = np.stack([at[pairs[few]], rivals[few], classes[pairs[few]]])
+                row, rival, own = contests[:, alive[contests[0], contests[2]]]
+                beaten = self._dominates(codes[part][row], rival, own, completions)
+                alive[row[beaten], own[beaten]] = False
             kept[part] = alive
         return kept
 
@@ -125,8 +130,9 @@ class Counts:
 
     def _logs(self, matches: Array, t: float, extreme: Any) -> Array:
         """`log(matches / (N + t))`. A missing value takes the extreme category, or is left out."""
-        with np.errstate(divide="ignore"):
-            logs = np.log(matches / np.maximum(self._totals[self._features] + t, t or 1))
+        totals = self._totals[self._features] + t
+        with np.errstate(divide="ignore"):  # a class with no observed value has no matches either
+            logs = np.log(matches / np.where(totals > 0, totals, 1))
         for start, size in zip(self._starts, self._sizes, strict=True):
             categories = logs[start : start + size] if size else logs[start + UNSEEN, None]
             logs[start + MISSING] = extreme(categories, 0) if self._cautious else 0
@@ -136,14 +142,7 @@ class Counts:
         """Whether each rival dominates its class, however the row is completed."""
         owners, wins = np.arange(len(codes)), np.ones(len(codes), bool)
         if self._cautious and (codes == MISSING).any():
-            n = len(self._classes)
-            pairs, which = np.unique(rivals * n + classes, return_inverse=True)
-            lists = [completions(*divmod(pair, n)) for pair in pairs.tolist()]
-            lengths = np.array(list(map(len, lists)))
-            tries = np.where((codes == MISSING).any(-1), lengths[which], 1)
-            owners, nth = np.nonzero(np.arange(tries.max()) < tries[:, None])
-            fills = np.vstack(lists)[(lengths.cumsum() - lengths)[which[owners]] + nth]
-            codes = np.where(codes[owners] == MISSING, fills, codes[owners])
+            owners, codes = self._completed(codes, rivals, classes, completions)
         used = codes != MISSING
         rival, own = (
             Side(
@@ -155,6 +154,19 @@ class Counts:
         )
         wins[owners[~self._has_margin(rival, own, used)]] = False
         return wins
+
+    def _completed(
+        self, codes: Array, rivals: Array, classes: Array, completions: Any
+    ) -> tuple[Array, Array]:
+        """Each row's index and a copy of it, for each of the worst ways to fill in its gaps."""
+        n = len(self._classes)
+        pairs, which = np.unique(rivals * n + classes, return_inverse=True)
+        lists = [completions(*divmod(pair, n)) for pair in pairs.tolist()]
+        lengths = np.array(list(map(len, lists)))
+        tries = np.where((codes == MISSING).any(-1), lengths[which], 1)
+        owners, nth = np.nonzero(np.arange(tries.max()) < tries[:, None])
+        fills = np.vstack(lists)[(lengths.cumsum() - lengths)[which[owners]] + nth]
+        return owners, np.where(codes[owners] == MISSING, fills, codes[owners])
 
     def _worst_completions(self, rival: int, own: int) -> Array:
         """Rows of categories, one of which is the worst for the rival at each `t` in `[0, s]`."""

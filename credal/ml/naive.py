@@ -83,12 +83,12 @@ class NaiveCredalClassifier(ClassifierMixin, BaseEstimator):
         self.categories_ = [_categories(column) for column in table.T]
         sizes = list(map(len, self.categories_))
         codes = self._codes(table)
-        self._counts = Counts(codes, labels, sizes, self.s, self.missing == "any")
+        self._counts = Counts(codes, labels, sizes, self.s, cautious=self.missing == "any")
         self._warn_if_vacuous(codes)
         return self
 
     def _warn_if_vacuous(self, codes: Array) -> None:
-        """One such feature makes most rows keep every class, and nothing else would say why."""
+        """Warn of an empty or mostly unique feature, as most rows then keep every class."""
         names = list(getattr(self, "feature_names_in_", range(codes.shape[1])))
         counts = [np.bincount(column[column >= 0]) for column in codes.T]
         # The share of values seen once estimates the chance of a new one (Good 1953).

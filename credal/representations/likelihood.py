@@ -99,10 +99,8 @@ class Likelihood:
         logs = [log for log in (self.log, other.log) if log is not None]
         with np.errstate(over="ignore"):
             log = np.nan_to_num(reduce(np.add, logs)) if logs else None
-        stacks, rounded = (
-            stacked(self.stacks + other.stacks),
-            _product(self._rounded, other._rounded),
-        )
+        stacks = stacked(self.stacks + other.stacks)
+        rounded = _product(self._rounded, other._rounded)
         return self._of(self.support & other.support, stacks, rounded, log)
 
     def within(self, mask: Array) -> "Likelihood":

@@ -31,7 +31,7 @@ class Summarised(Labelled):
 
     @property
     def rational(self) -> bool:
-        """Whether questions accept `exact=True`, as those to a network or a curved set do not."""
+        """Whether the set can answer with `exact=True`. A network or a curved set cannot."""
         try:
             return self._is_exact(True)
         except ValueError:
@@ -300,8 +300,9 @@ class Summarised(Labelled):
 
 def read_tails(rows: BatchLabels, tail: Any, exact: bool) -> Array:
     """A caller's shares of the worst outcomes."""
-    if type(tail) is float and not exact and 0 < tail == round(tail, 6) <= 1:
-        return np.array(tail)  # reading it in full would take a tenth of a small set's search
+    # A short decimal needs no further check, which would take a tenth of a small set's search.
+    if type(tail) is float and not exact and 0 < tail <= 1 and tail == round(tail, 6):
+        return np.array(tail)
     tails = levels(rows.column(tail, "tail"), "tail", exact)
     if (tails == 0).any():
         raise ValueError(

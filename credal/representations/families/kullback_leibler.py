@@ -91,19 +91,20 @@ class KullbackLeibler(Neighbourhood):
         return found
 
     def greatest_leads(self) -> Array:
-        """Only signs, with 0 for a doubt: whether the radius can bring an outcome to the top.
+        """1 if some member makes the outcome the most probable, -1 if none does, and 0 if in doubt.
 
         The nearest such distribution levels it with the `k` most probable, at their geometric
-        mean, for the first `k` at which no other is above that.
+        mean, for the first `k` at which no other is above that. If that loses the mass `lost`
+        before it is normalised, its divergence is `-log(1 - lost)`.
         """
         centre, radius = map(as_rows, self.data)
         ranked, leads = -np.sort(-centre), np.ones(centre.shape)
-        logs, following = _logs(ranked), np.pad(ranked[:, 1:], [(0, 0), (0, 1)])
+        masses, logs, sizes = running(ranked), running(_logs(ranked)), np.arange(2, self.n + 2)
+        following = np.pad(ranked[:, 1:], [(0, 0), (0, 1)])
         for i, own in enumerate(centre.T[..., None]):
-            sizes = np.arange(2, self.n + 2)
-            levels = np.exp((running(logs) + _logs(own)) / sizes)
+            levels = np.exp((logs + _logs(own)) / sizes)
             k = (levels >= following).argmax(-1)[:, None]
-            lost = np.take_along_axis(running(ranked) + own - sizes * levels, k, -1)
+            lost = np.take_along_axis(masses + own - sizes * levels, k, -1)
             spare = (-np.expm1(-radius) - lost)[:, 0]
             leads[:, i] = np.sign(spare) * (abs(spare) > 32 * SUM_RTOL)
         return np.where(centre == ranked[:, :1], 1, np.where(centre > 0, leads, -1))

@@ -45,19 +45,15 @@ class Weighted(ClosedForm, abstract=True):
             return self.with_data(
                 likelihood.shape, *self._rescaled(self.data[0] * product[..., None, :])
             )
-        weights, scale = (
-            floats(self.data[0]),
-            likelihood.weights.floats(LIKELIHOOD_SHIFT)[..., None, :],
-        )
+        weights = floats(self.data[0])
+        scale = likelihood.weights.floats(LIKELIHOOD_SHIFT)[..., None, :]
         positive = (self.data[0] > 0) & likelihood.support[..., None, :]
         with np.errstate(over="ignore"):
             joint = weights * scale
             masses = total(joint)
         least = LEAST_WEIGHT * np.maximum(masses.max(-1), 1)[..., None, None]
-        if (
-            not (positive & ((joint < least) | (scale < LEAST_WEIGHT))).any()
-            and (masses < np.inf).all()
-        ):
+        underflows = positive & ((joint < least) | (scale < LEAST_WEIGHT))
+        if not underflows.any() and (masses < np.inf).all():
             return self._updated(joint, likelihood)
         heavy = (masses / LARGE_TOTAL > max(1, weights.max())) & (masses < np.inf)
         if (heavy | (~positive.any(-1) & self._rows_are_members)).all():

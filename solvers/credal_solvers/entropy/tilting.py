@@ -51,8 +51,12 @@ def tilts(gambles: Array, centres: Array, radii: Array) -> tuple[Array, Array, A
 
 
 def _tilt(f: Array, p: Array, radius: float, q: Array, errors: Array, work: Array) -> float:
-    """Write one minimiser and its errors, and return the further error of the minimum."""
-    n, gaps, terms = len(f), work[0], work[2]
+    """Write one minimiser and its errors, and return the further error of the minimum.
+
+    That is infinite where floats will not do. The rows of `work` receive the payoffs less the
+    least, the payoffs less the most probable one, both in units of their span, and scratch.
+    """
+    n, gaps, centred, terms = len(f), work[0], work[1], work[2]
     least, most, mode = np.inf, -np.inf, 0
     for i in range(n):
         q[i] = p[i]
@@ -67,11 +71,12 @@ def _tilt(f: Array, p: Array, radius: float, q: Array, errors: Array, work: Arra
     for i in range(n):
         above = p[i] > 0 and f[i] > least
         gaps[i], terms[i] = (f[i] - least) / span if above else 0.0, 0.0 if above else 1.0
-        work[1, i] = (f[i] - f[mode]) / span if p[i] > 0 else 0.0
+        centred[i] = (f[i] - f[mode]) / span if p[i] > 0 else 0.0
         nearest = min(nearest, gaps[i]) if above else nearest
-    bottom = _dot(p, terms)
+    bottom = _dot(p, terms)  # the probability of the least payoff
     for i in range(n):
         terms[i] = 1 - terms[i]
+    # The radius from which all the mass lies on the least payoff.
     limit = -np.log(bottom) if bottom < 0.5 else -np.log1p(-_dot(p, terms))
     if bottom < UNDERFLOW or abs(radius - limit) <= 4 * rounding * limit:
         return np.inf

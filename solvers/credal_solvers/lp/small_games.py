@@ -1,8 +1,8 @@
 """A zero-sum game against a small polytope, as one call of the dense simplex kernel.
 
-The game is the polytope's own LP with a few more rows. Making a new `Polytope` of it would cost ten
-times the solve. Its optimum also minimises the mixed payoff over the polytope, with the same
-multipliers, so the certificate that the polytope already has can check it.
+The game is the polytope's own LP with a few more rows. Making a new `Polytope` of it would cost
+several times the solve. Its optimum also minimises the mixed payoff over the polytope, with the
+same multipliers, so the certificate that the polytope already has can check it.
 """
 
 import numpy as np

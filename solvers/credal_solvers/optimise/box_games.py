@@ -28,6 +28,7 @@ def box_games(
     """
     (k, n), m = payoffs.shape, len(payoffs) + len(groups)
     # The columns are x, then the value plus 2, then a slack for each row. A group's slack is 0.
+    # The value plus 2 and the other slacks never reach 4, which gives every variable two bounds.
     matrix, upper = np.zeros((m, n + 1 + m)), np.zeros(n + 1 + m)
     targets, weights, points = np.zeros(m), np.zeros((len(caps), k)), np.zeros((len(caps), n))
     for i in range(m):
