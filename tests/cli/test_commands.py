@@ -14,7 +14,8 @@ from credal import Assessments
 from credal.cli.terminal import working
 from credal.common import progress
 
-DOCS = Path(__file__).parents[2] / "docs"
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 FLAGS = "avoids_sure_loss", "avoids_partial_loss", "coherent", "conflict"
 
 
@@ -175,10 +176,10 @@ def test_the_fault_tree(credal):
 
 
 @pytest.mark.parametrize(
-    "page", [page.name for page in sorted(DOCS.glob("*.md")) if "```console" in page.read_text()]
+    "page", [page for page in PAGES if "```console" in page.read_text()], ids=lambda p: p.name
 )
 def test_the_manual_shows_what_the_command_prints(credal, page):
-    blocks = re.findall(r"^```console\n(.*?)^```", (DOCS / page).read_text(), re.S | re.M)
+    blocks = re.findall(r"^```console\n(.*?)^```", page.read_text(), re.S | re.M)
     examples = re.findall(r"^\$ (.*)\n((?:[^$].*\n|\n)*)", "".join(blocks), re.M)
     assert examples
     for command, shown in examples:
