@@ -17,7 +17,7 @@ from credal.assessments.checking.methods import bets_for
 from credal.assessments.checking.spans import Span, distances
 from credal.assessments.checking.zero_layers import ZeroLayers
 from credal.assessments.repair.ladders import Ladders
-from credal.assessments.repair.round_bounds import OUTWARD_SHARE, rounded_outward
+from credal.assessments.repair.round_bounds import OUTWARD_SHARE, rounded_outward, simple_fraction
 from credal.assessments.repair.search import MeasureSearch
 from credal.assessments.repair.sharing import Mixture, evenest
 from credal.assessments.statements import Quantity, Statement
@@ -35,6 +35,10 @@ NOISES = (1e-9, 1e-12, LEAST_NOISE, 0.0)
 MAX_STARTS, START_BUDGET = 12, 10_000
 # Up to this many slight moves are undone where possible.
 MAX_UNDONE = 20
+# A shared move that the usual rounding makes dearer is rounded this many times more finely.
+FINER = 100
+# Two costs within this share of each other differ only by the rounding of their sums.
+COST_RTOL = 1e-12
 
 
 def least_moved(
@@ -122,6 +126,7 @@ class _Subproblem:
         self._bets, self._costs, self._spans, self._eps = bets, costs, spans, eps
         self._convex = all(given is None for _, given in bets.uses)
         self._share = OUTWARD_SHARE if self._convex else 10 * OUTWARD_SHARE
+        self._noises = NOISES[1:] if self._convex else NOISES  # a convex search is one program
         starts = int(np.clip(START_BUDGET // (len(bets.rows.values) + 1), 3, MAX_STARTS))
         # Bets whose conditions the fixed ones rule out need a measure of their own.
         self._layers: list[tuple[MeasureSearch, Array]] = []
@@ -133,19 +138,46 @@ class _Subproblem:
 
     def repaired(self, shared: bool) -> tuple[Array, bool]:
         """The new bounds, and whether they are proven nearest."""
-        noises, single = NOISES[self._convex :], [[(1.0, x)] for _, x in self._layers]
-        trials = [(single, blend, noise) for blend, noise in product(BLENDS, noises)]
-        if shared:  # the single measures remain, as with conditions a mean of repairs may be none
-            even = [evenest(search, x) for search, x in self._layers]
-            trials = [(even, 0.0, noise) for noise in noises] + trials
-        for mixtures, blend, noise in trials:
-            bounds = self._bounds(mixtures, blend, noise)
-            if self._passes(bounds):
-                return bounds, self._convex and not blend
-        raise ArithmeticError("no repair passed the check: try method='drop'")
+        single = [[(1.0, x)] for _, x in self._layers]
+        bounds, least = None, False
+        for blend, noise in product(BLENDS, self._noises):
+            if self._passes(trial := self._bounds(single, blend, noise)):
+                bounds, least = trial, self._convex and not blend
+                break
+        if shared and (even := self._shared(bounds)) is not None:
+            return even, self._convex
+        if bounds is None:
+            raise ArithmeticError("no repair passed the check: try method='drop'")
+        return bounds, least
 
-    def _bounds(self, mixtures: Sequence[Mixture], blend: float, noise: float) -> Array:
-        """Round bounds that the measures agree with, up to a relative `noise` or else surely."""
+    def _shared(self, unshared: Array | None) -> Array | None:
+        """The evenest bounds, if they pass the check and, once rounded, cost no more than others.
+
+        They can fail the check because, with conditions, a mean of repairs need not be a repair.
+        """
+        mixtures = [evenest(search, x) for search, x in self._layers]
+        budget = np.inf if unshared is None else (1 + COST_RTOL) * self._spent(unshared).sum()
+        for fine, noise in product((False, True), self._noises):
+            bounds = self._bounds(mixtures, 0.0, noise, fine)
+            if unshared is not None and (bounds == unshared).all():
+                break
+            if self._spent(bounds).sum() <= budget and self._passes(bounds):
+                return bounds
+        return None
+
+    def _spent(self, bounds: Array) -> Array:
+        """What each bet's move costs."""
+        return self._costs * abs(floats(bounds - self._bets.bounds))
+
+    def _bounds(
+        self, mixtures: Sequence[Mixture], blend: float, noise: float, fine: bool = False
+    ) -> Array:
+        """Round bounds that the measures agree with, up to a relative `noise` or else surely.
+
+        If `fine`, they may be fractions such as 1/3, or have more digits. With conditions they get
+        no more digits, since the rounding may be all that keeps a condition from being very rare.
+        """
+        share = self._share / FINER if fine and self._convex else self._share
         bets, bounds = self._bets, self._bets.bounds.copy()
         for (search, _), mixture in zip(self._layers, mixtures, strict=True):
             each = [search.means((1 - blend) * x + blend * search.interior) for _, x in mixture]
@@ -156,7 +188,9 @@ class _Subproblem:
                 if 0 < mean < noise / 1000 * bound:  # a mean this small is the solver's rounding
                     mean = doubt = 0.0
                 if bound > mean + (doubt if noise else -doubt):
-                    new = rounded_outward(bound, mean, doubt, span, self._share, snap=noise > 0)
+                    new = simple_fraction(mean, doubt) if fine and noise else None
+                    if new is None:
+                        new = rounded_outward(bound, mean, doubt, span, share, snap=noise > 0)
                     bounds[bet] = sign * min(new, bound)
         return bounds
 
@@ -165,8 +199,7 @@ class _Subproblem:
 
     def trimmed(self, bounds: Array) -> Array:
         """Without the slight moves that the rounding of larger ones has made needless."""
-        stated = self._bets.bounds
-        costs = self._costs * abs(floats(bounds - stated))
+        stated, costs = self._bets.bounds, self._spent(bounds)
         slight = np.flatnonzero((bounds != stated) & (costs < 2 * self._share * costs.sum()))
         for bet in slight[np.argsort(costs[slight])][:MAX_UNDONE]:
             trial = bounds.copy()

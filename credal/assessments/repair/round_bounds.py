@@ -8,6 +8,8 @@ from credal_solvers.arithmetic.rationals import fraction
 
 # A new bound is rounded outward by at most this share of its move, and of its distance to an end.
 OUTWARD_SHARE = 1e-3
+# A mean is taken for a fraction only if a random number would be as near to one this rarely.
+COINCIDENCE = 1e-3
 
 
 def rounded_outward(
@@ -26,6 +28,18 @@ def rounded_outward(
     if not (snap and step >= min(10_000 * doubt, room / 10)):
         near, _ = _roundest(needed - 2 * doubt - Fraction(share) * room, needed - doubt)
     return max(near, fraction(span.low)) if math.isfinite(span.low) else near
+
+
+def simple_fraction(mean: float, noise: float) -> Fraction | None:
+    """The fraction, such as 1/3, that a `mean` known up to `noise` is too near to for chance.
+
+    About `q**2` fractions in each unit of length have a denominator of at most `q`.
+    """
+    if not noise:
+        return None
+    largest = math.isqrt(int(Fraction(COINCIDENCE) / Fraction(noise)))
+    near = Fraction(mean).limit_denominator(max(largest, 1))
+    return near if abs(near - Fraction(mean)) <= noise else None
 
 
 def _roundest(low: Fraction, high: Fraction) -> tuple[Fraction, Fraction]:
