@@ -16,7 +16,7 @@ from credal.assessments.reasons.finding import Explanation
 from credal.assessments.reasons.result import Reasons
 from credal.assessments.references import experts_of, said_by
 from credal.assessments.repair import result
-from credal.assessments.repair.changes import repaired
+from credal.assessments.repair.changes import requested
 from credal.assessments.reporting.report import Report
 from credal.assessments.reporting.summary import Summary, summarise
 from credal.assessments.sheets import files, layout, reader, writer
@@ -248,7 +248,8 @@ class Assessments:
     ) -> Interval:
         """The bounds on an expectation that the statements imply: the Williams extension.
 
-        It respects conditional statements even where their event may have probability zero.
+        The lower one is `min E_p(f | given)` over the distributions `p` that agree with them. It
+        respects conditional statements even where their event may have probability zero.
 
         Args:
             f: A gamble or an event, a batch of them, or a quantity such as `P(a, given=b)`.
@@ -294,7 +295,7 @@ class Assessments:
             (P(b = yes) >= 0.5,)
         """
         own = self.take(self._topics.bearing_on(question))
-        vars(own).update(panel=self.panel or self.experts)
+        own.panel = self.panel or self.experts
         return own
 
     def answered(self, question: Any) -> tuple[str, ...]:
@@ -322,6 +323,8 @@ class Assessments:
         self, pool: Any = "conjunction", *, answered: Any = None, exact: bool | None = None
     ) -> CredalSet:
         """The distributions that agree with the statements.
+
+        A linear pool is every `sum(w[i] * p[i])` in which `p[i]` agrees with expert `i`.
 
         Args:
             pool: How experts are combined. `"conjunction"` keeps what agrees with them all,
@@ -477,6 +480,8 @@ class Assessments:
     ) -> "result.Repair":
         """Consistent assessments near these. Their `changes` say what differs.
 
+        Moving minimises `sum(weight * abs(new - old) / distance)` over the bounds.
+
         Args:
             method: `"move"` loosens bounds, by the least weighted total, which parties of equal
                 cost share. `"drop"` removes the fewest statements, or those of least total weight.
@@ -499,7 +504,7 @@ class Assessments:
             >>> beliefs.repair("drop", fixed=[0]).statements
             (P(a) >= 0.7,)
         """
-        return result.Repair(self, *repaired(self._checker(None), method, fixed, weights, relative))
+        return result.Repair(self, requested(self._checker(None), method, fixed, weights, relative))
 
     @staticmethod
     def read(
@@ -632,10 +637,12 @@ class Assessments:
         if self._sheet and not _is_together(pool, answered):
             self._sheet.check_attribution()
         heard = None if answered is None else self.answered(answered)
-        key = (pool, heard, checker.exact) if isinstance(pool, str) else None
-        if key is None or key not in self._pools:
-            panel = self.panel or self.experts
-            self._pools[key] = pool_of(checker, pool, panel, heard, self._steps.values())
+        panel = self.panel or self.experts
+        build = partial(pool_of, checker, pool, panel, heard, self._steps.values())
+        if not isinstance(pool, str):
+            return build()
+        if (key := (pool, heard, checker.exact)) not in self._pools:
+            self._pools[key] = build()
         return self._pools[key]
 
     def _checker(self, exact: bool | None) -> Checker:
@@ -668,9 +675,8 @@ def _read(space: Space, statements: Any) -> Iterator[Statement]:
         for expert, own in statements.items():
             yield from (statement.by(expert) for statement in _read(space, own))
         return
-    for at, statement in enumerate(
-        [statements] if isinstance(statements, Statement) else statements
-    ):
+    statements = [statements] if isinstance(statements, Statement) else statements
+    for at, statement in enumerate(statements):
         if not isinstance(statement, Statement):
             raise TypeError(f"statements[{at}] must be such as P(event) >= 0.2, not {statement!r}")
         try:

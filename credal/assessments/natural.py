@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from credal.assessments.checking.checker import Checker
 from credal.assessments.checking.extension import williams_program
 from credal.assessments.checking.methods import bets_for
@@ -20,7 +22,8 @@ def binding(
     """
     eps = Checker(space, statements, exact).eps
     layers = ZeroLayers.of(bets_for(space, statements, (ALWAYS, given)), eps)
-    kept, ignored = list(statements), ~williams_program(layers, given, eps)[1].active
-    for at, sign in zip(layers.bets.owner[ignored], layers.bets.sign[ignored], strict=True):
-        kept[at] = kept[at].replace(**{"lower" if sign > 0 else "upper": None})
+    bets, kept = layers.bets, list(statements)
+    for bet in np.flatnonzero(~williams_program(layers, given, eps)[1].active).tolist():
+        at = bets.owner[bet]
+        kept[at] = kept[at].replace(**{bets.side(bet): None})
     return kept

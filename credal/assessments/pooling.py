@@ -1,6 +1,6 @@
 """The credal set of a pool of experts."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -10,6 +10,7 @@ from credal.assessments.checking.checker import Checker
 from credal.assessments.checking.methods import bets_on, programs_for
 from credal.assessments.checking.zero_layers import ZeroLayers
 from credal.assessments.pools import Pool
+from credal.assessments.statements import Statement
 from credal.assessments.steps import PooledSteps, Steps, tail_of
 from credal.column_generation.choice import Columns, Programs
 from credal.column_generation.distributions import Distributions, Mixtures
@@ -37,24 +38,26 @@ class PoolSource(NamedTuple):
 
 def pooled(checker: Checker, pool: Pool, steps: Mapping[str, Steps]) -> CredalSet:
     """See `Assessments.credal_set`."""
-    statements = checker.statements
-    boxes = {name: PooledSteps(own, pool.groups, pool.least) for name, own in steps.items()}
-    boxes = {name: box for name, box in boxes.items() if box.consistent}
+    statements, boxes = checker.statements, pool.boxes(steps)
     stepped = {at for box in boxes.values() for at in box.steps.indices}
     programs = programs_for(checker.space, statements, partial(_mixed, checker, pool))
     for part in programs.batches:
         if part.space.constraints or not (part.indices and stepped.issuperset(part.indices)):
             part.covering()  # which raises on a loss now, since a credal set is never empty
     rest = (s for at, s in enumerate(statements) if at not in stepped)
-    bounds = np.array([bound for s in rest for *_, bound in s.sides()], object)
-    precision = Precision(checker.eps, is_computed(bounds, checker.eps))
+    precision = Precision(checker.eps, has_computed_bounds(rest, checker.eps))
     model = PooledModel(programs, precision, boxes)
     model.source = PoolSource(checker, pool)
     return PooledSet(model)
 
 
+def has_computed_bounds(statements: Iterable[Statement], eps: float) -> bool:
+    """Whether any bound looks computed, as `1 - 0.7` does, and so may carry rounding."""
+    return is_computed(np.array([b for s in statements for *_, b in s.sides()], object), eps)
+
+
 class PooledModel(LargeModel):
-    """It reads bounds on a distribution function off its `boxes`, where it has them."""
+    """A model that reads the probability of a tail off its p-`boxes`, where it has them."""
 
     def __init__(
         self, programs: Programs[Any], precision: Precision, boxes: Mapping[str, PooledSteps]
@@ -79,7 +82,7 @@ class PooledModel(LargeModel):
 
 
 class PooledSet(UnlistedCredalSet):
-    """It finds quantiles on the steps of its model, where that has them."""
+    """A set that reads quantiles off its model's p-boxes, where that has them."""
 
     _model: PooledModel
 

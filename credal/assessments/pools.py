@@ -1,7 +1,6 @@
-"""Whom a pool hears, and with what weights."""
+"""Which groups of experts a pool mixes, and with what weights."""
 
 import math
-from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
@@ -12,8 +11,9 @@ import numpy as np
 
 from credal.assessments.agreement import maximal_groups
 from credal.assessments.checking.checker import Checker
+from credal.assessments.references import by_expert
 from credal.assessments.statements import Statement
-from credal.assessments.steps import Steps
+from credal.assessments.steps import PooledSteps, Steps
 from credal.representations.base import Representation
 from credal.sets.base import CredalSet
 from credal.spaces.space import Space
@@ -48,14 +48,20 @@ class Pool:
 
     def indices(self, statements: Sequence[Statement]) -> list[list[int]]:
         """The statements of each group."""
-        said = defaultdict(list)
-        for at, statement in enumerate(statements):
-            said[statement.expert].append(at)
-        return [sorted(at for who in (None, *group) for at in said[who]) for group in self.groups]
+        said = by_expert(statements)
+        return [
+            sorted(at for who in (None, *group) for at in said.get(who, ()))
+            for group in self.groups
+        ]
+
+    def boxes(self, steps: Mapping[str, Steps]) -> dict[str, PooledSteps]:
+        """The pooled p-box of each variable on which every group agrees within itself."""
+        found = {name: PooledSteps(own, self.groups, self.least) for name, own in steps.items()}
+        return {name: box for name, box in found.items() if box.consistent}
 
     @cached_property
     def cone(self) -> Cone:
-        """That of the weights."""
+        """The cone of the weights that are allowed."""
         if self.weights is None:
             return Cone.spanned(Matrix.identity(len(self.groups)))
         if isinstance(self.weights, Cone):
@@ -90,7 +96,7 @@ def pool_of(
         pool: A name, or weights.
         panel: All the experts, some of whom may have no statement here.
         heard: The only experts to pool, or None for all.
-        steps: Those of the statements.
+        steps: The statements' bounds on distribution functions.
     """
     experts = [name for name in panel if heard is None or name in heard]
     if not isinstance(pool, str):

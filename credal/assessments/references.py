@@ -1,8 +1,9 @@
 """Finding statements by their expert, and naming and quoting them in messages."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from credal.assessments.statements import Statement
+from credal.common.phrases import joined
 from credal.common.wording import printable, suggestion
 from credal.spaces.space import UnknownName
 
@@ -18,6 +19,18 @@ def by_expert(statements: Sequence[Statement]) -> dict[str | None, list[int]]:
     for at, statement in enumerate(statements):
         found.setdefault(statement.expert, []).append(at)
     return found
+
+
+def holding_for(statements: Sequence[Statement], experts: Iterable[str]) -> list[int]:
+    """The indices of some experts' statements, and of those without an expert, which all share."""
+    authors = {None, *experts}
+    return [at for at, statement in enumerate(statements) if statement.expert in authors]
+
+
+def sole_author(statements: Sequence[Statement], indices: Iterable[int]) -> str | None:
+    """The expert who made all of some statements, if one did."""
+    authors = {statements[at].expert for at in indices}
+    return authors.pop() if len(authors) == 1 else None
 
 
 def said_by(statements: Sequence[Statement], expert: str) -> list[int]:
@@ -59,13 +72,3 @@ def names_of(statements: Sequence[Statement], indices: Sequence[int]) -> str:
     if len(names) > 1 and len({kind for kind, _ in names}) == 1:
         return f"{names[0][0]}s {joined([place for _, place in names])}"
     return joined([" ".join(name) for name in names])
-
-
-def joined(words: Sequence[str], last: str = "and") -> str:
-    """Such as "a, b and c"."""
-    return f" {last} ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
-
-
-def counted(count: int, noun: str) -> str:
-    """Such as "1 bound" or "2 bounds"."""
-    return f"{count} {noun}{'s' * (count != 1)}"

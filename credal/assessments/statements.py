@@ -20,6 +20,8 @@ from credal_solvers.arithmetic.rationals import EPS
 from credal_solvers.arithmetic.rounding import epsilon
 
 Side = Literal["lower", "upper"]
+# The direction in which each side of a statement is tightened.
+SIGNS: dict[Side, int] = {"lower": 1, "upper": -1}
 ONE = Fraction(1)
 NUMPY = np.ndarray | np.floating
 
@@ -289,7 +291,7 @@ class Statement:
         quantity = self.quantity.on(space)
         bounds = {
             side: replace(bound.on(space), given=quantity.given)
-            for side in ("lower", "upper")
+            for side in SIGNS
             if isinstance(bound := getattr(self, side), Quantity)
         }
         placed = Statement.__new__(Statement)  # the rest has been checked already
@@ -306,8 +308,7 @@ class Statement:
             >>> list((P({"a"}) >= P({"b"})).sides())
             [('lower', P(a) - P(b), Fraction(0, 1))]
         """
-        side: Side
-        for side in ("lower", "upper"):
+        for side in SIGNS:
             bound = getattr(self, side)
             if isinstance(bound, Quantity):
                 yield side, self.quantity - bound, Fraction(0)
@@ -321,14 +322,18 @@ class Statement:
         )
 
     def __repr__(self) -> str:
-        lower, upper = (
-            None if bound is None else str(bound) if isinstance(bound, Quantity) else number(bound)
-            for bound in (self.lower, self.upper)
-        )
+        lower, upper = bound_text(self.lower), bound_text(self.upper)
         if lower and upper:
             between = f"{lower} <= {self.quantity} <= {upper}"
             return f"{self.quantity} = {lower}" if lower == upper else between
         return f"{self.quantity} >= {lower}" if lower else f"{self.quantity} <= {upper or 'inf'}"
+
+
+def bound_text(bound: Any) -> str | None:
+    """One side of a statement as it prints: an exact number or a quantity. None stays None."""
+    if bound is None:
+        return None
+    return str(bound) if isinstance(bound, Quantity) else number(bound)
 
 
 def _needed(bound: Any) -> Any:
@@ -369,7 +374,6 @@ def _check_given(left: Quantity, right: Quantity) -> None:
 
 def _equivalent(a: Expression, b: Expression) -> bool:
     """Whether two events hold at the same outcomes."""
-
     differ = a ^ b
     space = Space.product({name: v.values for name, v in differ.variables.items()})
     return not is_possible(space, differ)

@@ -42,8 +42,13 @@ def tail_of(event: Expression) -> Tail | None:
     return Tail(event.variable.name, cuts[0], event.relation[0] == "<") if len(cuts) == 1 else None
 
 
+def tail_in(quantity: Quantity) -> Tail | None:
+    """The tail of which a quantity is the probability, if it is one. Any condition is ignored."""
+    return tail_of(quantity.means[0].subject) if quantity.is_probability else None
+
+
 class Steps:
-    """All that is said about one variable, as whole multiples of `1 / unit`.
+    """The bounds on one variable's distribution function, as whole multiples of `1 / unit`.
 
     Attributes:
         indices: Which statements they are.
@@ -146,8 +151,7 @@ def steps_in(space: Space, statements: Sequence[Statement], eps: float) -> dict[
     said = defaultdict(list)
     for at, statement in enumerate(statements):
         quantity, bounds = statement.quantity, (statement.lower, statement.upper)
-        plain = quantity.given is None and quantity.is_probability
-        tail = tail_of(quantity.means[0].subject) if plain else None
+        tail = tail_in(quantity) if quantity.given is None else None
         if tail and all(
             b is None or (not isinstance(b, Quantity) and typed(b.numerator, b.denominator))
             for b in bounds

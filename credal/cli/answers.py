@@ -7,7 +7,8 @@ from fractions import Fraction
 from typing import Any
 
 from credal.cli.queries import Question
-from credal.common.wording import decimal, number, printable, word
+from credal.common.phrases import figure
+from credal.common.wording import printable, word
 from credal.interval import Interval
 from credal.sets.base import RULES
 from credal_solvers.arithmetic.tolerances import RTOL
@@ -77,10 +78,7 @@ class Answer:
     @property
     def rule_mattered(self) -> bool:
         regular, natural = (self.by_rule[rule] for rule in RULES)
-        if regular is None or natural is None:
-            return True
-        pairs = zip(regular, natural, strict=True)
-        return not all(math.isclose(a, b, rel_tol=4 * RTOL) for a, b in pairs)
+        return regular is None or natural is None or not all(same_ends(regular, natural))
 
     def to_dict(self) -> dict[str, Any]:
         lower, upper = self.bounds
@@ -111,7 +109,7 @@ class Answer:
     @property
     def remark(self) -> str:
         """What the other rule gives."""
-        other = RULES[self.rule == RULES[0]]
+        other = "natural" if self.rule == "regular" else "regular"
         gives = "none" if (bounds := self.by_rule[other]) is None else shown(bounds)
         return (
             f"The {self.rule} rule mattered, since the condition can have probability "
@@ -119,9 +117,9 @@ class Answer:
         )
 
 
-def figure(end: Any) -> str:
-    """A number, to nine digits unless it is exact."""
-    return number(end) if isinstance(end, Fraction) else decimal(end, 9)
+def same_ends(first: Interval, second: Interval) -> list[bool]:
+    """For each end, whether two answers differ there by no more than their errors."""
+    return [math.isclose(a, b, rel_tol=4 * RTOL) for a, b in zip(first, second, strict=True)]
 
 
 def shown(bounds: Interval) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from credal.assessments import Assessments
+from credal.assessments.references import holding_for
 from credal.assessments.sheets.names import Names
 from credal.cli import options, queries
 from credal.cli.inquiry import Inquiry
@@ -77,20 +78,20 @@ def bounds(
         sheet.check_attribution()
     with options.blaming("--expert"):
         heard = {options.expert(beliefs, name) for name in experts}
-    among = [at for at, s in enumerate(beliefs) if not heard or s.expert in (None, *heard)]
+    among = holding_for(beliefs.statements, heard or beliefs.experts)
     beliefs = beliefs.take(among) if heard else beliefs
     inquiry = Inquiry(beliefs, pool=options.pool(beliefs, pool), **how)
     try:
         answers = list(map(inquiry.answer, questions))
         explained = list(map(inquiry.explained, answers)) if why else []
     except SureLossError as error:
-        words = f"{error}\n{_way_on(beliefs, error.conflict, how['independent'])}"
+        words = f"{error}\n{_advice(beliefs, error.conflict, how['independent'])}"
         raise SureLossError(words, [among[at] for at in error.conflict]) from None
     answer = Table(answers, explained) if len(answers) > 1 else [*explained, *answers][0]
     return answer.to_dict() if as_json else str(answer), 0
 
 
-def _way_on(beliefs: Assessments, conflict: Sequence[int], independent: bool) -> str:
+def _advice(beliefs: Assessments, conflict: Sequence[int], independent: bool) -> str:
     """What can be done about a conflict. A pool only helps with one between experts."""
     parties = beliefs.take(conflict).experts
     listing = "credal check lists every conflict"

@@ -7,6 +7,7 @@ from typing import Any
 from credal.assessments import AssessedNetwork, Group
 from credal.cli.answers import Answer, few, shown
 from credal.cli.queries import Question, bounds_in, conditioned
+from credal.common.phrases import plural
 from credal.common.wording import printable, word
 from credal.errors import CredalError, ImpossibleEvidenceError, TooLargeError, UnresolvedError
 from credal.interval import Interval
@@ -123,6 +124,7 @@ def _assumed(network: AssessedNetwork) -> Iterator[str]:
 
 
 def _ties(group: Group) -> str:
-    rows = [f"row{'s' * (len(group.rows) > 1)} {few(map(str, group.rows))}"]
-    ties = rows * bool(group.rows) + [f"the rule always {printable(rule)}" for rule in group.rules]
+    ties = [f"the rule always {printable(rule)}" for rule in group.rules]
+    if group.rows:
+        ties.insert(0, f"{plural('row', len(group.rows))} {few(map(str, group.rows))}")
     return f", tied by {few(ties, '; ')}" if ties else ""

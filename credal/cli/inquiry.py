@@ -1,6 +1,5 @@
 """Answering the questions of `credal bounds`, in a pool and by both rules of conditioning."""
 
-import math
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -10,7 +9,8 @@ from typing import Any
 
 from credal.assessments import AssessedNetwork, Assessments
 from credal.assessments.natural import binding
-from credal.cli.answers import Answer, Hearing
+from credal.assessments.references import holding_for
+from credal.cli.answers import Answer, Hearing, same_ends
 from credal.cli.independence import BothAnswers, both_answers
 from credal.cli.queries import Quantile, Question, bounds_in, conditioned
 from credal.cli.reasons import Explained
@@ -18,7 +18,6 @@ from credal.common.wording import printable
 from credal.errors import CredalError, ImpossibleEvidenceError, UnresolvedError
 from credal.interval import Interval
 from credal.sets.base import RULES, CredalSet
-from credal_solvers.arithmetic.tolerances import RTOL
 
 
 @dataclass(frozen=True)
@@ -84,6 +83,7 @@ class Inquiry:
 
     @property
     def _is_plain(self) -> bool:
+        """Whether every statement is taken to hold, whoever made it."""
         return self.pool == "conjunction" and not self.answered
 
     def _topic(self, asked: Question) -> Any:
@@ -101,7 +101,8 @@ class Inquiry:
     def by_rule(self, asked: Question) -> dict[str, Interval | None]:
         """The bounds by each rule of conditioning, with no independence assumed."""
         beliefs, seconds = self.beliefs, self.seconds
-        # The conjunction's own extension saves a program, unless steps save them all.
+        # `natural_extension` is the quickest way to a conjunction's bounds, except on continuous
+        # variables, where a pooled set may need no program at all.
         direct = self._is_plain and not isinstance(asked, Quantile)
         if direct and asked.given is None and not beliefs.space.continuous:
             return dict.fromkeys(RULES, beliefs.natural_extension(asked, seconds=seconds))
@@ -122,7 +123,7 @@ class Inquiry:
         """
         found, beliefs = [], self.beliefs
         for group in self._groups(asked):
-            own = beliefs.replace(s for s in beliefs if s.expert in (None, *group))
+            own = beliefs.take(holding_for(beliefs.statements, group))
             if isinstance(asked, Quantile):
                 model = own.replace(binding(own.space, own.statements, asked.given, own.exact))
                 found.append(bounds_in(conditioned(model.credal_set(), asked), asked, self.seconds))
@@ -137,7 +138,7 @@ def _without(names: Sequence[str], others: Sequence[str]) -> tuple[str, ...]:
 
 def _is_within(inner: Interval, outer: Interval) -> bool:
     """Whether one interval lies in another, and is narrower by more than rounding."""
-    same = [math.isclose(a, b, rel_tol=4 * RTOL) for a, b in zip(inner, outer, strict=True)]
+    same = same_ends(inner, outer)
     low, high = same[0] or inner.lower > outer.lower, same[1] or inner.upper < outer.upper
     return low and high and not all(same)
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from credal.assessments import Assessments
 from credal.assessments.pools import POOLS
+from credal.assessments.references import said_by
 from credal.assessments.sheets.tokens import folded, lone_number, tokens
 from credal.common.wording import suggestion
 from credal.sets.base import CredalSet
@@ -36,8 +37,10 @@ def blaming(option: str) -> Iterator[None]:
 def expert(beliefs: Assessments, text: str) -> str:
     """An expert's name, in any letter case."""
     alike = [name for name in beliefs.experts if folded(name) == folded(text)]
-    if text in alike or len(alike) == 1:
-        return text if text in alike else alike[0]
+    if text in alike:
+        return text
+    if len(alike) == 1:
+        return alike[0]
     known = suggestion(text, beliefs.experts) if beliefs.experts else "the sheet names none"
     raise ValueError(f"unknown expert {text!r}; {known}")
 
@@ -56,7 +59,7 @@ def statements_of(beliefs: Assessments, who: str, option: str) -> list[int]:
             raise ValueError(f"row {place} holds no statement{hint}")
         whole = folded(who) in map(folded, beliefs.experts)
         name = expert(beliefs, who if whole else who.removeprefix("expert "))
-        return [at for at, statement in enumerate(beliefs) if statement.expert == name]
+        return said_by(beliefs.statements, name)
 
 
 def weights(beliefs: Assessments, settings: Iterable[str]) -> list[Fraction]:
@@ -79,6 +82,7 @@ def pool(beliefs: Assessments, text: str) -> Any:
         if "=" not in text:
             raise ValueError(f"{text!r} is not {', '.join(POOLS)}, or weights such as A=2,B=1")
         ranges = {}
+        # A comma before nothing but digits is a decimal mark, as in A=0,75;B=0,25.
         for who, ends in map(_setting, re.split(r"[,;](?![0-9]+%?(?:[,;]|\.\.|$))", text)):
             if (name := expert(beliefs, who.strip())) in ranges:
                 raise ValueError(f"{name!r} has two weights")

@@ -8,10 +8,11 @@ from typing import Any
 from credal.assessments import P, Quantity, Reasons
 from credal.assessments.reasons.result import asking
 from credal.assessments.statements import Side
-from credal.assessments.steps import tail_of
-from credal.cli.answers import Answer, few, figure
+from credal.assessments.steps import tail_in
+from credal.cli.answers import Answer, few
 from credal.cli.independence import BothAnswers
 from credal.cli.queries import Quantile
+from credal.common.phrases import figure
 from credal.common.wording import printable
 
 OTHER: dict[Side, Side] = {"lower": "upper", "upper": "lower"}
@@ -21,8 +22,8 @@ OTHER: dict[Side, Side] = {"lower": "upper", "upper": "lower"}
 class Explained:
     """An answer, and for each finite end the reasons.
 
-    A quantile moves in jumps, so its reasons are those of the probability that keeps it where it
-    is: the upper one of a value below its lower end, and the lower one of a value up to its upper.
+    A quantile moves in jumps, so its reasons are those of the probability that keeps it in place:
+    the upper `P(x < q)` for a lower end `q`, and the lower `P(x <= q)` for an upper end.
     """
 
     answer: Answer | BothAnswers
@@ -52,7 +53,8 @@ class Explained:
             advice = self._on_silence(end)
             if reasons is None or not getattr(reasons, other if self._is_quantile else end):
                 yield f"{start} is held by no statement."
-                yield from [f"  {advice}"] if advice else []
+                if advice:
+                    yield f"  {advice}"
             elif self._is_quantile:
                 yield f"{start} follows from the {other} end of {printable(reasons.quantity)}."
                 yield from reasons.lines(other, "That", advice or self._on_value(end, reasons))
@@ -66,7 +68,9 @@ class Explained:
         hearing = self.answer.hearing
         own, without = (figure(getattr(b, end)) for b in (self.answer.bounds, hearing.narrower))
         who = few(map(printable, hearing.silent))
-        return f"First ask {who} for an answer: without them it is {without}." * (own != without)
+        if own == without:
+            return ""
+        return f"First ask {who} for an answer: without them it is {without}."
 
     def _on_value(self, end: Side, reasons: Reasons) -> str:
         """The advice to ask about the statements whose own value a quantile's end is, if any.
@@ -76,10 +80,9 @@ class Explained:
         asked, value = self.answer.quantity, float(getattr(self.answer.bounds, end))
 
         def sets_it(quantity: Quantity) -> bool:
-            tail = tail_of(quantity.means[0].subject) if quantity.is_probability else None
-            return bool(
-                tail and tail.name in asked.gamble.variables and float(tail.cut.at) == value
-            )
+            if (tail := tail_in(quantity)) is None:
+                return False
+            return tail.name in asked.gamble.variables and float(tail.cut.at) == value
 
         statements = reasons.statements
         holders = (reason.statement for reason in getattr(reasons, OTHER[end]))

@@ -7,6 +7,7 @@ from typing import Any
 from credal.cli.answers import Answer
 from credal.cli.independence import BothAnswers
 from credal.cli.reasons import Explained
+from credal.common.phrases import aligned
 from credal.common.wording import printable
 
 
@@ -23,8 +24,7 @@ class Table:
     def __str__(self) -> str:
         rows = [("quantity", *self.answers[0].cells)]
         rows += [(printable(each.quantity), *each.cells.values()) for each in self.answers]
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+        lines = aligned(rows)
         remarks = [each.remarks for each in self.answers]
         common = [remark for remark in remarks[0] if all(remark in own for own in remarks)]
         for each, own in zip(self.answers, remarks, strict=True):

@@ -10,15 +10,15 @@ from credal.assessments.checking.chains import Crossing
 from credal.assessments.checking.checker import Checker
 from credal.assessments.checking.conflicts import small_conflict
 from credal.assessments.checking.methods import bets_for
-from credal.assessments.checking.spans import Span, distances
+from credal.assessments.checking.spans import Span, distances, spans_of
 from credal.assessments.checking.zero_layers import ZeroLayers
 from credal.assessments.references import by_expert
 from credal.common.progress import Progress
 from credal.errors import UnresolvedError
 from credal_solvers.arithmetic.rationals import fraction
 
-# To search for a smaller conflict takes several programs. So it is done only for the first few,
-# and only if they have more bounds than people can readily discuss.
+# A search for a smaller conflict solves several programs. So it is made only for the first few
+# conflicts, and only if they have more bounds than people can readily discuss.
 SEARCHED_CONFLICTS, SEARCHES, FEW_BOUNDS = 5, 8, 6
 # The gravity of a conflict is found by halving this range of its logarithm to base 2.
 LOG_GRAVITIES, HALVINGS = (-22.0, 10.0), 10
@@ -47,7 +47,7 @@ def agenda_of(checker: Checker) -> Agenda:
             ranked.append((between, -_gravity(checker, found), len(found.members), found.members))
     except UnresolvedError:
         complete = False
-    return Agenda({members: -ease for _, ease, _, members in sorted(ranked)}, complete)
+    return Agenda({members: -negated for _, negated, _, members in sorted(ranked)}, complete)
 
 
 def disjoint_conflicts(checker: Checker) -> Iterator[Found]:
@@ -97,9 +97,8 @@ def _gravity(checker: Checker, found: Found) -> float:
     if found.crossing:
         members, lower, upper = found.crossing
         span = Span.of(checker.statements[members[0]].quantity)
-        return float(
-            (lower - upper) / distances([span] * 2, [fraction(lower), fraction(upper)]).sum()
-        )
+        both = distances([span, span], [fraction(lower), fraction(upper)])
+        return float((lower - upper) / both.sum())
     try:
         return _bisected(checker, found.members)
     except UnresolvedError:
@@ -107,10 +106,10 @@ def _gravity(checker: Checker, found: Found) -> float:
 
 
 def _bisected(checker: Checker, members: Sequence[int]) -> float:
+    """The gravity of any conflict, by bisection on whether its loosened bounds still lose."""
     statements = [checker.statements[at] for at in members]
     bets = bets_for(checker.space, statements)
-    spans = [Span.of(quantity) for s in statements for _, quantity, _ in s.sides()]
-    outward = -bets.sign * distances(spans, list(bets.bounds))
+    outward = -bets.sign * distances(spans_of(statements), list(bets.bounds))
     low, high = LOG_GRAVITIES
     for _ in range(HALVINGS):
         middle = (low + high) / 2

@@ -14,7 +14,7 @@ from typing import Any, Protocol, Self
 
 import numpy as np
 
-from credal.assessments.statements import Statement
+from credal.assessments.statements import Side, Statement
 from credal.spaces.cells import ConditionalGamble
 from credal.spaces.expressions import ALWAYS, Event
 from credal.spaces.outcomes import reads_back
@@ -136,6 +136,10 @@ class Bets(ABC):
 
     def __len__(self) -> int:
         return len(self.owner)
+
+    def side(self, bet: int) -> Side:
+        """Which bound of its statement a bet is."""
+        return "lower" if self.sign[bet] > 0 else "upper"
 
     def events_on(self, bets: Array) -> list[Event]:
         """The conditions of the bets in a mask."""

@@ -14,12 +14,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from credal.assessments.checking.bets import stated_gambles
 from credal.assessments.checking.methods import bets_for
 from credal.assessments.checking.zero_layers import ZeroLayers
+from credal.assessments.independence.links import mentioned
 from credal.assessments.statements import Quantity, Statement
 from credal.assessments.steps import tail_of
-from credal.junction_tree.marginal_polytope import variables_of
 from credal.sets.large_model import is_possible
 from credal.spaces.expressions import ALWAYS, Event, Expression, Junction, Not
 from credal.spaces.expressions.tables import Listing, Subset
@@ -53,7 +52,7 @@ class _Link(NamedTuple):
 
 
 class Chains:
-    """Those of some statements that are `on` a space. Methods look `among` some of their indices.
+    """The chains of some statements that are `on` a space. `among` picks some by their indices.
 
     Attributes:
         chain: For each statement, the number of its chain.
@@ -73,6 +72,8 @@ class Chains:
         ranks, self._levels = _ranks([bound for s in links for bound in (s.lower, s.upper)])
         self._lower, self._upper = ranks[0::2], ranks[1::2]
         lower, upper = self._levels[self._lower], self._levels[self._upper]
+        # A statement is *ordered* if its own bounds do not cross, and *proper* if they also leave a
+        # probability some value in [0, 1]. For *free*, see `_is_free`.
         self._ordered = self._lower <= self._upper
         self._is_mean = np.array([not s.quantity.is_probability for s in statements], bool)
         self._proper = self._ordered & (self._is_mean | ((upper >= 0) & (lower <= 1)))
@@ -80,13 +81,13 @@ class Chains:
         self._contingent: dict[int, bool] = {}
 
     def crossings(self, among: Sequence[int]) -> Iterator[Crossing]:
-        """Disjoint irreducible conflicts, the widest of each chain first, until none is plain."""
+        """Disjoint pairs that cross by more than rounding, the widest of each chain first."""
         chosen = np.array(among, np.intp)
         for members in self._crossed(chosen[self._proper[chosen]]):
             is_mean = self._is_mean[members[0]]
             if not is_mean:
                 members = members[[self._free[at] or self._is_contingent(at) for at in members]]
-            lower, upper = self._levels[self._lower[members]], self._levels[self._upper[members]]
+            lower, upper = self._bounds(members)
             while len(members):
                 gaps = np.maximum.accumulate(lower) - upper
                 last = len(gaps) - 1 - int(gaps[::-1].argmax())
@@ -99,6 +100,22 @@ class Chains:
                 yield Crossing(pair, float(lower[first]), float(upper[last]))
                 lower[[first, last]], upper[[first, last]] = -math.inf, math.inf
 
+    def rivals(self, experts: Sequence[str]) -> Array:
+        """A symmetric mask of the pairs of experts whose bounds on a probability plainly cross."""
+        places: dict[str | None, int] = {name: at for at, name in enumerate(experts)}
+        authors = np.array([places.get(s.expert, -1) for s in self._statements], np.intp)
+        found = np.zeros((len(experts), len(experts)), bool)
+        for members in self._crossed(
+            np.flatnonzero(self._proper & ~self._is_mean & (authors >= 0))
+        ):
+            floors = np.full(len(experts), -math.inf)  # each expert's greatest lower bound so far
+            for at, who, low, high in zip(
+                members, authors[members], *self._bounds(members), strict=True
+            ):
+                floors[who] = max(floors[who], low)
+                found[who] |= floors > high + self._doubt(at, high)
+        return found | found.T
+
     def sure_crossing(self, among: Sequence[int]) -> tuple[int, ...]:
         """Two unconditional bounds on a distribution function that cross, or nothing."""
         chosen = np.array(among, np.intp)
@@ -106,15 +123,13 @@ class Chains:
         return found.members if found else ()
 
     def unsettled(self, among: Sequence[int]) -> list[int]:
-        """Without the chains that do not cross, and are all that is said about their variable."""
+        """The statements whose consistency takes a program.
+
+        That is all but the chains that do not cross, and are all that is said about their variable.
+        """
         chosen = np.array(among, np.intp)
         free = self._free[chosen]
-        tied = {
-            name
-            for at in chosen[~free].tolist()
-            for use in stated_gambles(self._statements[at])
-            for name in variables_of(*use)
-        }
+        tied = {name for at in chosen[~free].tolist() for name in mentioned(self._statements[at])}
         crossed = [self.chain[members[0]] for members in self._crossed(chosen[free])]
         open_ = ~free | np.isin(self.chain[chosen], crossed)
         return [
@@ -146,7 +161,7 @@ class Chains:
     def covers(self) -> Iterator[tuple[int, Any, Any]]:
         """Each statement that crosses others, with the least and greatest value that they allow."""
         for members in self._crossed(np.flatnonzero(self._proper)):
-            lower, upper = self._levels[self._lower[members]], self._levels[self._upper[members]]
+            lower, upper = self._bounds(members)
             subjects = self.subject[members]
             for at, own, low, high in zip(members.tolist(), subjects, lower, upper, strict=True):
                 below = (subjects >= own) & (upper < low - self._doubt(at, low))
@@ -159,9 +174,9 @@ class Chains:
                     most = math.inf if (self.subject[others] < own).any() else most
                     if not self._is_mean[at]:
                         least, most = max(least, Fraction(0)), min(most, Fraction(1))
-                    yield (
-                        (at, 1 - most, 1 - least) if self._links[at].negated else (at, least, most)
-                    )
+                    if self._links[at].negated:
+                        least, most = 1 - most, 1 - least
+                    yield at, least, most
 
     def ladders(self, owners: Array, signs: Array) -> tuple[Array, Array]:
         """For some bounds: a number for each side of each quantity, and a rank of looseness.
@@ -188,6 +203,10 @@ class Chains:
             for at in own[is_lower[own]].tolist():
                 below = levels[uppers] < levels[at] - self._doubt(owners[at], levels[at])
                 yield at, uppers[below & (subjects[uppers] >= subjects[at])]
+
+    def _bounds(self, members: Array) -> tuple[Array, Array]:
+        """Their lower and upper bounds on their chain's events, as floats."""
+        return self._levels[self._lower[members]], self._levels[self._upper[members]]
 
     def _sorted(self, chosen: Array) -> list[Array]:
         """Each chain's members from the smallest event on, the greatest lower bound first."""

@@ -5,7 +5,6 @@ from fractions import Fraction
 from functools import cache, cached_property, partial
 from typing import Any
 
-from credal.assessments.checking.bets import stated_gambles
 from credal.assessments.checking.chains import Chains
 from credal.assessments.checking.coherence import tightenings
 from credal.assessments.checking.conflicts import Conflict, conflict_in, dutch_book
@@ -13,6 +12,7 @@ from credal.assessments.checking.extension import williams_program
 from credal.assessments.checking.methods import bets_on, programs_for
 from credal.assessments.checking.verdicts import DutchBook, Tightening, Verdict
 from credal.assessments.checking.zero_layers import ZeroLayers
+from credal.assessments.independence.links import mentioned
 from credal.assessments.references import conflict_lines
 from credal.assessments.statements import Statement
 from credal.column_generation.choice import Columns, Part, Programs
@@ -61,8 +61,7 @@ class Checker:
 
     def bearing_on(self, indices: Iterable[int]) -> list[int]:
         """The statements that variables or rules link with some. In a small space, that is all."""
-        uses = (use for at in indices for use in stated_gambles(self.statements[at]))
-        names = {name for use in uses for name in variables_of(*use)}
+        names = {name for at in indices for name in mentioned(self.statements[at])}
         return list(self._programs.around(names).indices)
 
     @cached_property

@@ -9,7 +9,7 @@ from credal.assessments.references import by_expert
 
 
 def clashes_among(checker: Checker, sound: Sequence[str]) -> dict[tuple[str, ...], tuple[int, ...]]:
-    """Each expert and each pair with a conflict, or if there is none a larger group, if any.
+    """The `sound` experts and their pairs that have a conflict, or failing those a larger group.
 
     The statements without an expert count for every group, as in a pool, unless they conflict.
     """

@@ -48,7 +48,7 @@ def tightenings(
     for bet, value in values.items():
         yield Tightening(
             indices[bets.owner[bet]],
-            "lower" if bets.sign[bet] > 0 else "upper",
+            bets.side(bet),
             float(bets.bounds[bet]) if eps else bets.bounds[bet],
             value,
             partial(_reasons, layers, indices, bet, value, eps),

@@ -132,8 +132,6 @@ def dutch_book(
             if amount >= most / 2:
                 best, most = stakes, amount
                 break
-    placed = (
-        Stake(conflict[few.owner[bet]], "lower" if few.sign[bet] > 0 else "upper", best[bet])
-        for bet in np.flatnonzero(best)
-    )
+    staked = np.flatnonzero(best).tolist()
+    placed = (Stake(conflict[few.owner[bet]], few.side(bet), best[bet]) for bet in staked)
     return DutchBook(tuple(placed), most, loss.sure, bool(loss.massless_tails.any()))

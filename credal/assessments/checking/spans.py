@@ -8,12 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from credal.assessments.checking.checker import Checker
-from credal.assessments.statements import Quantity
+from credal.assessments.statements import Quantity, Statement
 from credal.spaces.space import Space
 from credal_solvers.arithmetic.rationals import Array, fraction
 
 # A bound at the very end of its range counts as this share of the range away from it, at most.
 END_DISTANCE = 1e-6
+# A gamble with up to this many outcomes is listed to find its range, and a larger one is optimised.
+MAX_LISTED = 4096
 
 
 class Span(NamedTuple):
@@ -28,7 +30,7 @@ class Span(NamedTuple):
             return Span(0.0, 1.0)
         gamble = quantity.gamble
         space = Space.product({n: v.values for n, v in gamble.variables.items()} or {"none": 1})
-        if space.combinations <= 4096:
+        if space.combinations <= MAX_LISTED:
             payoffs = space.gamble(gamble)
             return Span(payoffs.min(), payoffs.max())
         return Span(*Checker(space, (), exact=False).natural_extension(gamble))
@@ -45,6 +47,11 @@ class Span(NamedTuple):
         """To the nearer end, or to zero if both are infinite."""
         ends = [fraction(end) for end in self if math.isfinite(end)] or [Fraction(0)]
         return float(min(abs(bound - end) for end in ends))
+
+
+def spans_of(statements: Sequence[Statement]) -> list[Span]:
+    """One for each bound of the statements, in the order of their bets."""
+    return [Span.of(quantity) for statement in statements for _, quantity, _ in statement.sides()]
 
 
 def distances(spans: Sequence[Span], bounds: Sequence[Fraction]) -> Array:

@@ -94,7 +94,11 @@ class LinearEnd:
                     yield bound
 
     def _is_felt(self, optimum: Optimum, bet: int) -> bool:
-        """In a hull, a group may tie only by giving no mass to the query's condition or a bet's."""
+        """Whether a bet in a group's proof is a reason.
+
+        In a hull it is not if every optimal point of the group gives probability zero both to the
+        query's condition and to the bet's. That group then attains the end only trivially.
+        """
         conditions = GIVEN, optimum.program.condition[bet]
         return self._pool.weights is not None or any(
             optimum.lowest({at: -1})[at] for at in conditions
@@ -117,19 +121,24 @@ class LinearEnd:
 
     def _linear_rates(self, bound: Bound) -> Rates:
         if bound not in self._rates:
-            loosened = self._least_rate(bound, 0, -1)
-            self._rates[bound] = Rates(self._least_rate(bound, 1, 1), loosened and -loosened)
+            inward = self._least_rate(bound, tightened=False)
+            self._rates[bound] = Rates(self._least_rate(bound, tightened=True), inward and -inward)
         return self._rates[bound]
 
-    def _least_rate(self, bound: Bound, which: int, sign: int) -> Any:
-        """Over the optimal points, with `sign` times the least (0) or the greatest (1) stakes."""
+    def _least_rate(self, bound: Bound, tightened: bool) -> Any:
+        """The least rate at which the end moves in, over the optimal points.
+
+        A tightened bound acts through its greatest optimal stakes, and a loosened one through its
+        least. The rate is None if those are infinite.
+        """
         tops: list[Objective] = [{} for _ in self._optima]
         for group, bet in self._places[bound]:
             optimum = self._optima[group]
-            if (stake := optimum.multipliers[which][bet]) == math.inf:
+            least, greatest = optimum.multipliers
+            if (stake := greatest[bet] if tightened else -least[bet]) in (math.inf, -math.inf):
                 return None
             if stake:
-                tops[group] = {optimum.program.condition[bet]: sign * stake}
+                tops[group] = {optimum.program.condition[bet]: stake}
         if not any(tops):
             return 0
         return _least_ratio([each.lowest for each in self._optima], tops, self._weights)

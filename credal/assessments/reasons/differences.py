@@ -20,8 +20,10 @@ from credal_solvers.arithmetic.tolerances import RTOL
 
 # The steps that are tried, as shares of a bound's scale.
 STEPS = [Fraction(1, 10**digits) for digits in (2, 4, 6, 8)]
-# As shares of an end: its rounding error, and a change that the longest step must pass to count.
-NOISE, FAINT = 2e-14, 1e-11
+# The rounding error of an end, as a share of it.
+NOISE = 2e-14
+# A bound does not matter if its longest step moves the end by less than this share.
+FAINT = 1e-11
 # The share by which the changes may miss the formula.
 MISFIT = 1e-8
 # Fewer bounds than this are not worth trying together.
@@ -91,6 +93,7 @@ class TriedEnd:
         found = {bound for bound, rates in self._rates.items() if rates.matter}
         rest = [bound for bound in trials.bounds if bound not in found]
 
+        # Tied bounds can hold the end together although none moves it alone, so add enough of them.
         def suffice(kept: list[Bound]) -> bool:
             return self._is_still(sorted(set(rest) - set(kept)), -trials.steps[:3][-1])
 
@@ -134,9 +137,8 @@ class TriedEnd:
             return None
         # The formula makes `h / change` a straight line in `h`, which starts at `1 / rate`.
         far, middle, near = h / whole, h / 2 / half, h / 4 / quarter
-        straight = abs(far - 3 * middle + 2 * near) <= (MISFIT + 8 * noise / abs(quarter)) * abs(
-            near
-        )
+        allowed = (MISFIT + 8 * noise / abs(quarter)) * abs(near)
+        straight = abs(far - 3 * middle + 2 * near) <= allowed
         start = 2 * near - middle
         return 1 / start if straight and start / near > 0.5 else None
 

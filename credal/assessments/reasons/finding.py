@@ -8,12 +8,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-import numpy as np
-
 from credal.assessments.checking.checker import Checker
 from credal.assessments.checking.methods import bets_for
 from credal.assessments.independence import AssessedNetwork, Independence
-from credal.assessments.pooling import pooled
+from credal.assessments.pooling import has_computed_bounds, pooled
 from credal.assessments.pools import Pool
 from credal.assessments.reasons.danskin import LinearEnd
 from credal.assessments.reasons.differences import Trials, TriedEnd
@@ -26,7 +24,6 @@ from credal.assessments.steps import steps_in
 from credal.interval import Interval
 from credal.sets.base import CredalSet
 from credal_solvers.arithmetic.rationals import nearest
-from credal_solvers.arithmetic.rounding import is_computed
 from credal_solvers.arithmetic.tolerances import RTOL
 from credal_solvers.lp.solver_choice import fixed_solver
 
@@ -86,9 +83,8 @@ class Explanation:
         checker = Checker(self.checker.space, statements, self.checker.exact)
         model = self._model(checker)
         if not self._is_natural(model):
-            return (model if given is None else model.condition(given)).bounds(
-                gamble, seconds=seconds
-            )
+            model = model if given is None else model.condition(given)
+            return model.bounds(gamble, seconds=seconds)
         found = [
             checker.take(group).natural_extension(gamble, given, seconds=seconds)
             for group in self.pool.indices(statements)
@@ -131,6 +127,7 @@ class Explanation:
         return []
 
     def _of_end(self, sign: int, value: Any) -> list[Reason]:
+        """Its reasons: from exact programs if those reproduce its value, and else by trials."""
         known = {}
         if self.assume and not self._takes_natural_rule:
             question = self.quantity, sign, self.seconds
@@ -138,8 +135,7 @@ class Explanation:
         tried = TriedEnd(self._trials, sign, known)
         if self._programs:
             eps = self.checker.eps
-            numbers = np.array([b for s in self._statements for *_, b in s.sides()], object)
-            finest = PLAINLY * eps if eps and is_computed(numbers, eps) else 0.0
+            finest = PLAINLY * eps if eps and has_computed_bounds(self._statements, eps) else 0.0
             bounds = [bounds_of(self._statements, group) for group in self._groups]
             with suppress(Unsettled):
                 end = LinearEnd(self._programs, bounds, self.pool, sign, finest, tried)
@@ -153,15 +149,17 @@ class Explanation:
                 None if rate is None else nearest(sign * bound.sign * rate) + 0.0
                 for rate in end.rates(bound)
             )
-            rising, falling = (tightened, loosened)[:: bound.sign]
+            rising, falling = (tightened, loosened) if bound.sign > 0 else (loosened, tightened)
             yield Reason(self.relevant[bound.statement], bound.side, rising, falling)
 
     def _with_twins(self, holders: set[Bound]) -> list[Bound]:
         """With each bound that says the very same as a holder in its group."""
         found = set(holders)
         for group in self._groups:
+            if {bound.statement for bound in holders}.isdisjoint(group):
+                continue
             alike = defaultdict(set)
-            for at in group if not {b.statement for b in holders}.isdisjoint(group) else ():
+            for at in group:
                 for side, quantity, number in self._statements[at].sides():
                     alike[side, number, str(quantity)].add(Bound(at, side))
             found.update(*(twins for twins in alike.values() if twins & holders))

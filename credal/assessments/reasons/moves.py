@@ -1,11 +1,11 @@
-"""One side of a statement, and what it is to move it."""
+"""The bounds of statements, how they are moved, and the rates at which an end follows them."""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple, Protocol
 
-from credal.assessments.statements import Side, Statement
+from credal.assessments.statements import SIGNS, Side, Statement
 
 
 class Bound(NamedTuple):
@@ -17,7 +17,7 @@ class Bound(NamedTuple):
     @property
     def sign(self) -> int:
         """The direction in which it is tightened."""
-        return 1 if self.side == "lower" else -1
+        return SIGNS[self.side]
 
 
 class Rates(NamedTuple):
@@ -31,6 +31,7 @@ class Rates(NamedTuple):
 
     @property
     def matter(self) -> bool:
+        """Whether loosening the bound moves the end, or tightening it narrows the answer."""
         return self.loosened != 0 or (self.tightened is not None and self.tightened > 0)
 
 
@@ -44,9 +45,8 @@ class End(Protocol):
 
 
 def bounds_of(statements: Sequence[Statement], indices: Iterable[int]) -> list[Bound]:
-    """In the order of their bets."""
-    sides: tuple[Side, ...] = "lower", "upper"
-    return [Bound(at, s) for at in indices for s in sides if getattr(statements[at], s) is not None]
+    """Those of the statements at some indices, in the order of their bets."""
+    return [Bound(at, s) for at in indices for s in SIGNS if getattr(statements[at], s) is not None]
 
 
 def is_point(statement: Statement) -> bool:

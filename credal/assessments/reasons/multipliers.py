@@ -80,8 +80,10 @@ class Program:
             lower = bets.sign[bet] > 0
             ends = bound if lower else None, bound if self.equal[bet] or not lower else None
             flat.append(Statement(E(gamble), *ends))
-        sides = zip(bets.owner, np.where(bets.sign > 0, "lower", "upper"), strict=True)
-        self.scales = np.array([scale_of(bets.statements[at], side) for at, side in sides], object)
+        scales = [
+            scale_of(bets.statements[at], bets.side(bet)) for bet, at in enumerate(bets.owner)
+        ]
+        self.scales = np.array(scales, object)
         self._bets = bets.restated(flat)
         self._method = (
             _OnCliques(self._bets, self.features)
@@ -151,6 +153,7 @@ class Optimum:
             else:
                 low[:], high[:] = np.minimum(low, net), np.maximum(high, net)
 
+        # A few random directions find the multipliers that vary. Only those get their own solves.
         for direction in self._directions(lambda: (low == high) & ~second):
             probe(direction)
         for bet in np.flatnonzero(low != high):
@@ -196,6 +199,7 @@ class Optimum:
             yield -direction
 
     def _net(self, stakes: Array) -> Array:
+        """With the two stakes on each equality as one signed stake on its lower bound."""
         equal = self.program.equal
         return np.where(np.roll(equal, 1), 0, stakes - np.where(equal, np.roll(stakes, -1), 0))
 
@@ -215,6 +219,7 @@ class Optimum:
         return shifts, False
 
     def _primal(self, second: Objective) -> Array:
+        """As `lowest`: add ever less of the second objective, until the point stays optimal."""
         first = self._objective
         for size in self._shifts:
             both = {at: first.get(at, 0) + size * second.get(at, 0) for at in first | second}

@@ -6,16 +6,17 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-from credal.assessments.references import joined, name_of, quoted
+from credal.assessments.references import name_of, quoted
 from credal.assessments.statements import Quantity, Side, Statement
-from credal.common.wording import decimal, printable, rounded
+from credal.common.phrases import figure, joined
+from credal.common.wording import printable
 from credal.interval import Interval
 
 # The text quotes this many statements for an end. The data have them all.
 MAX_QUOTED = 10
-# The advice names this many statements that promise the same.
+# The advice names up to this many statements that could narrow an end equally.
 MAX_ASKED = 3
-# Promises this close are a tie, which keeps the sheet's order. Some slopes have only six digits.
+# Statements whose effects are this close keep the sheet's order, as some slopes have few digits.
 TIE_RTOL = 1e-4
 
 
@@ -114,8 +115,7 @@ class Reasons:
             ['The upper end, 1, is held by no statement.']
         """
         reasons, value = getattr(self, end), getattr(self.bounds, end)
-        shown = rounded(value, 9) if isinstance(value, Fraction) else decimal(value, 9)
-        start = f"{name or f'The {end} end'}, {shown}, is held by"
+        start = f"{name or f'The {end} end'}, {figure(value)}, is held by"
         if not reasons:
             yield f"{start} no statement."
             return
@@ -156,7 +156,10 @@ def ranked(
 def _tiers(
     reasons: Iterable[Reason], statements: Sequence[Statement], sign: int
 ) -> list[list[Reason]]:
-    """Groups of equal promise, the greatest first. The slope breaks a tie, as where room is nil."""
+    """Groups that could narrow the end equally, the best first.
+
+    The slope alone breaks a tie, as between single numbers, which have no room to move.
+    """
 
     def rate(reason: Reason) -> float:
         return max(_narrowing(reason, sign), 0)
@@ -168,6 +171,7 @@ def _tiers(
 
 
 def _ties(reasons: Iterable[Reason], size: Callable[[Reason], float]) -> list[list[Reason]]:
+    """Groups of nearly equal size, the greatest first, each in the order of the statements."""
     groups: list[list[Reason]] = []
     for reason in sorted(reasons, key=size, reverse=True):
         if not groups or not math.isclose(size(reason), size(groups[-1][0]), rel_tol=TIE_RTOL):

@@ -10,9 +10,9 @@ from credal.assessments.checking.checker import Checker
 from credal.assessments.references import said_by
 from credal.assessments.repair.drops import fewest_dropped
 from credal.assessments.repair.moves import least_moved
-from credal.assessments.repair.ties import Terms
+from credal.assessments.repair.request import Request
 from credal.assessments.repair.widening import widened
-from credal.assessments.statements import Side, Statement
+from credal.assessments.statements import SIGNS, Side, Statement
 from credal.errors import SureLossError
 from credal_solvers.arithmetic.rationals import Array, numbers
 from credal_solvers.lp.solver_choice import fixed_solver
@@ -40,11 +40,8 @@ class Change(NamedTuple):
     new: Any = None
 
 
-@fixed_solver()  # which bounds a repair moves can depend on how ties between vertices break
-def repaired(
-    checker: Checker, method: str, fixed: Any, weights: Any, relative: bool
-) -> tuple[Sequence[Statement], list[Change], bool, str, Terms]:
-    """The new statements, what changed, whether that is proven least, and how it was asked for."""
+def requested(checker: Checker, method: str, fixed: Any, weights: Any, relative: bool) -> Request:
+    """The arguments of `Assessments.repair`, checked, and with an entry for each statement."""
     stated = checker.statements
     if method not in ("move", "drop", "widen"):
         raise ValueError(f'method must be "move", "drop" or "widen", not {method!r}')
@@ -53,24 +50,29 @@ def repaired(
         raise ValueError("widening takes no weights, since every party that is not fixed gives way")
     for key in [fixed] if isinstance(fixed, str | Integral) else fixed:
         held[_indices(stated, key, "fixed")] = True
-    terms = Terms(checker, held, costs, relative)
+    return Request(checker, method, held, costs, relative)
+
+
+@fixed_solver()  # which bounds a repair moves can depend on how ties between vertices break
+def repaired(request: Request) -> tuple[Sequence[Statement], list[Change], bool]:
+    """The new statements, what changed, and whether that is proven least."""
+    checker, held, stated = request.checker, request.held, request.checker.statements
     if checker.avoids_partial_loss:
-        return stated, [], True, method, terms
+        return stated, [], True
     if held.any() and not checker.take(among := np.flatnonzero(held).tolist()).avoids_partial_loss:
         error = checker.loss_error(among)
         raise SureLossError(f"the fixed statements alone incur a {error}", error.conflict)
-    if method == "widen":
+    if request.method == "widen":
         new, least = widened(checker, held), False
     else:
-        new, least = _cheapest(checker, method, held, costs, relative)
+        new, least = _cheapest(request)
     changes = [change for at, old in enumerate(stated) for change in _changes(at, old, new[at])]
-    return [s for s in new if s is not None], changes, least, method, terms
+    return [s for s in new if s is not None], changes, least
 
 
-def _cheapest(
-    checker: Checker, method: str, held: Array, costs: Array, relative: bool
-) -> tuple[list[Statement | None], bool]:
+def _cheapest(request: Request) -> tuple[list[Statement | None], bool]:
     """Each statement as it is moved, or None if it is dropped, and whether that is proven least."""
+    checker, method, held, costs, relative = request
     new: list[Statement | None] = list(checker.statements)
     least = True
     for indices, layers in checker.parts:
@@ -92,9 +94,8 @@ def _cheapest(
 def _changes(at: int, old: Statement, new: Statement | None) -> list[Change]:
     if new is None:
         return [Change(at)]
-    sides: tuple[Side, Side] = "lower", "upper"
-    bounds = [(side, getattr(old, side), getattr(new, side)) for side in sides]
-    return [Change(at, *moved) for moved in bounds if moved[1] is not moved[2]]
+    bounds = [(side, getattr(old, side), getattr(new, side)) for side in SIGNS]
+    return [Change(at, side, was, now) for side, was, now in bounds if was is not now]
 
 
 def _indices(statements: Sequence[Statement], key: Any, name: str) -> list[int]:

@@ -25,8 +25,9 @@ from credal_solvers.optimise.hitting_set import hitting_set
 # The problem is NP-hard. Once the conflicts that took a program have this many members in all, or
 # the hitting set needs more than this many nodes, the best answer so far is given.
 MAX_MEMBERS, MAX_HITTING_NODES = 3000, 200
-# A conflict is *plain* if it outlasts a loosening of each bound by this share. What is left after a
-# repair is often only just consistent, which takes exact arithmetic to prove. Loosened, it is not.
+# A conflict is *plain* if it remains when each bound is loosened by this share. The search looks
+# for plain conflicts first: what is left after a repair is often only just consistent, which takes
+# exact arithmetic to prove, whereas floats suffice once the bounds are loosened.
 LOOSENING = 1e-5
 
 
@@ -100,6 +101,7 @@ class _Search:
         cut = np.zeros(len(chosen), bool)
         for rung in np.flatnonzero(chosen):
             cut[self._ladders.first[rung] : rung + 1] = True
+        # The factor lets an equal cost that is summed in another order count as equal.
         return cut, self._own[cut].sum() * (1 + 1e-12), proven
 
     def complete(self, cut: Array, progress: Progress, plain: bool) -> bool:
@@ -120,6 +122,7 @@ class _Search:
         return few
 
     def _restored(self, dropped: Array, plain: bool) -> Array:
+        """One pass of `needed`. A statement that revives a known conflict takes no program."""
         dropped, first = dropped.copy(), self._ladders.first
         for at in sorted(np.flatnonzero(dropped), key=lambda at: -self._costs[at]):
             dropped[at] = False

@@ -14,7 +14,7 @@ from credal_solvers.arithmetic.rationals import Array
 
 
 class Ladders:
-    """Those of some bets. Equal bounds share a *rung*, and a ladder's rungs are numbered in a row.
+    """The ladders of some bets. Equal bounds share a *rung*, and rungs are numbered in order.
 
     A distribution may break both bounds of a comparison, or of a statement whose bounds cross. Such
     a statement is a ladder of one rung.

@@ -14,7 +14,7 @@ from credal.assessments.checking.bets import Bets
 from credal.assessments.checking.clique_bets import CliqueBets
 from credal.assessments.checking.column_bets import ColumnBets
 from credal.assessments.checking.methods import bets_for
-from credal.assessments.checking.spans import Span, distances
+from credal.assessments.checking.spans import Span, distances, spans_of
 from credal.assessments.checking.zero_layers import ZeroLayers
 from credal.assessments.repair.ladders import Ladders
 from credal.assessments.repair.round_bounds import OUTWARD_SHARE, rounded_outward, simple_fraction
@@ -49,7 +49,7 @@ def least_moved(
     Unless the move is `shared`, it may fall on any one of several parties that cost the same.
     """
     stated = bets.statements
-    spans = [Span.of(quantity) for statement in stated for _, quantity, _ in statement.sides()]
+    spans = spans_of(stated)
     costs = weights[bets.owner] / (distances(spans, list(bets.bounds)) if relative else 1)
     # Without conditions the problem is convex, and on cliques one program solves it at once.
     at_once = isinstance(bets, CliqueBets) and all(given is None for _, given in bets.uses)
@@ -77,8 +77,8 @@ def least_moved(
 def _moved(bets: Bets, bounds: Array) -> list[Statement]:
     """The statements with these bounds, of which there is one for each bet."""
     statements = list(bets.statements)
-    for bet in np.flatnonzero(bounds != bets.bounds):
-        owner, side = bets.owner[bet], "lower" if bets.sign[bet] > 0 else "upper"
+    for bet in np.flatnonzero(bounds != bets.bounds).tolist():
+        owner, side = bets.owner[bet], bets.side(bet)
         old = getattr(statements[owner], side)
         new = old + bounds[bet] if isinstance(old, Quantity) else bounds[bet]
         statements[owner] = statements[owner].replace(**{side: new})

@@ -17,7 +17,7 @@ from credal.assessments.pools import Pool
 from credal.assessments.references import experts_of
 from credal.assessments.repair.changes import Change
 from credal.assessments.statements import Quantity, Statement
-from credal.assessments.steps import PooledSteps, steps_in, tail_of
+from credal.assessments.steps import steps_in, tail_of
 from credal.common.progress import Progress
 from credal.errors import UnresolvedError
 from credal.interval import Interval
@@ -25,8 +25,9 @@ from credal_solvers.arithmetic.rationals import nearest
 from credal_solvers.arithmetic.tolerances import RTOL
 from credal_solvers.runtime.deadline import Deadline
 
-# New bounds are rounded outward, which leaves a pinned quantity a little room. It is told by that
-# room more than doubling when they give way by this share of their move, thrice the most rounding.
+# New bounds are rounded outward by up to 1% of their move, which leaves a pinned quantity a little
+# room. So a quantity counts as pinned if its room more than doubles when the new bounds give way by
+# this further share of their move.
 FURTHER = 0.03
 # A probability with this much room is not pinned.
 WIDE = 0.05
@@ -57,10 +58,9 @@ class _Implied:
     """The bounds that some statements imply. Those on a distribution function take no program."""
 
     def __init__(self, checker: Checker) -> None:
-        self.checker, everyone = checker, Pool([experts_of(checker.statements)])
+        self.checker = checker
         steps = steps_in(checker.space, checker.statements, checker.eps)
-        boxes = {name: PooledSteps(s, everyone.groups, everyone.least) for name, s in steps.items()}
-        self._boxes = {name: box for name, box in boxes.items() if box.consistent}
+        self._boxes = Pool([experts_of(checker.statements)]).boxes(steps)
 
     def bounds(self, quantity: Quantity, deadline: Deadline) -> Interval:
         tail = tail_of(quantity.gamble) if quantity.given is None else None
@@ -87,7 +87,7 @@ def pinned_by(checker: Checker, changes: Sequence[Change]) -> tuple[tuple[Pinned
         for whole in (checker, Checker(checker.space, further, checker.exact))
     )
     repaired.checker.check_consistent()  # before the clock starts, as it could use up the time
-    standing: dict[int, int] = {}
+    standing: dict[int, int] = {}  # one statement for each quantity, the moved ones first
     for at in [*sorted(moved), *near]:
         standing.setdefault(chains.subject[at], at)
     found, examined, deadline = {}, 0, Deadline(PINNING_SECONDS)
@@ -104,6 +104,7 @@ def pinned_by(checker: Checker, changes: Sequence[Change]) -> tuple[tuple[Pinned
 
 
 def _moved_further(statement: Statement, change: Change) -> Statement:
+    """With a moved bound loosened by a `FURTHER` share of its move, or of its way to an end."""
     _, side, old, new = change
     if side is None or new is None:
         return statement

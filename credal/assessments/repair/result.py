@@ -1,17 +1,19 @@
 """Repaired assessments, which can list what changed."""
 
 from bisect import bisect
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
 from credal.assessments.container import Assessments
-from credal.assessments.references import counted, quoted
-from credal.assessments.repair.changes import Change
+from credal.assessments.references import quoted
+from credal.assessments.repair.changes import Change, repaired
 from credal.assessments.repair.pinning import Pinned, pinned_by
-from credal.assessments.repair.ties import Terms
-from credal.assessments.statements import Quantity, Statement
-from credal.common.wording import decimal, number, printable, rounded
+from credal.assessments.repair.request import Request
+from credal.assessments.repair.ties import on_drops, on_moves
+from credal.assessments.statements import Quantity, bound_text
+from credal.common.phrases import counted, figure
+from credal.common.wording import printable
 
 
 class Repair(Assessments):
@@ -36,21 +38,15 @@ class Repair(Assessments):
         To keep the disagreement in view, use --widen, or in Python repair("widen").
     """
 
-    def __init__(
-        self,
-        original: Assessments,
-        statements: Sequence[Statement],
-        changes: Iterable[Change],
-        least: bool,
-        method: str,
-        terms: Terms,
-    ) -> None:
+    def __init__(self, original: Assessments, request: Request) -> None:
+        statements, changes, self.least = repaired(request)
         super().__init__(original.space, statements, exact=original.exact)
-        self.original, self.changes, self.least = original, tuple(changes), least
-        self.method, self._sheet, self._terms = method, original.sheet, terms
+        self.original, self.changes, self.method = original, tuple(changes), request.method
+        self._sheet, self._request = original.sheet, request
 
     @cached_property
     def _pinning(self) -> tuple[tuple[Pinned, ...], int]:
+        # The changes index the original statements, so each shifts by the drops before it.
         dropped = [change.statement for change in self.changes if not change.side]
         moved = [
             Change(at - bisect(dropped, at), side, *ends)
@@ -81,22 +77,16 @@ class Repair(Assessments):
             >>> beliefs.repair("drop", fixed=[0]).to_dict()["changes"]
             [{'index': 1, 'row': None, 'statement': 'P(b) >= 0.4', 'dropped': True}]
         """
-
-        def plain(bound: Any) -> Any:
-            return (
-                str(bound)
-                if isinstance(bound, Quantity)
-                else bound
-                if bound is None
-                else float(bound)
-            )
-
         changes = [
             {"index": at, "row": self.original[at].row, "statement": str(self.original[at])}
-            | ({"side": side, "old": plain(old), "new": plain(new)} if side else {"dropped": True})
+            | (
+                {"side": side, "old": _plain(old), "new": _plain(new)}
+                if side
+                else {"dropped": True}
+            )
             for at, side, old, new in self.changes
         ]
-        pinned = [dict(zip(pin._fields, map(plain, pin), strict=True)) for pin in self.pinned]
+        pinned = [dict(zip(pin._fields, map(_plain, pin), strict=True)) for pin in self.pinned]
         return {
             "least": self.least,
             "changes": changes,
@@ -114,8 +104,8 @@ class Repair(Assessments):
     def _remarks(self) -> list[str]:
         old = {change.statement: change.old for change in self.changes}
         if self.method == "drop":
-            return list(self._terms.on_drops(list(old)))
-        return list(self._terms.on_moves(old)) if self.method == "move" else []
+            return list(on_drops(self._request, list(old)))
+        return list(on_moves(self._request, old)) if self.method == "move" else []
 
     def _headline(self) -> str:
         if self.method == "widen":
@@ -130,7 +120,9 @@ class Repair(Assessments):
             if not at or statement != self.changes[at - 1].statement:
                 yield "  " + quoted(self.original.statements, statement)
             if side:
-                yield f"    {side}: " + printable(f"{_shown(old)} -> {_shown(new)}")
+                yield f"    {side}: " + printable(
+                    f"{bound_text(old)} -> {bound_text(new) or 'none'}"
+                )
             elif self.method == "widen":
                 yield "    dropped, since no bound is left"
 
@@ -138,7 +130,7 @@ class Repair(Assessments):
         if self.pinned:
             yield "Pinned where the parties just meet, so these values are not findings:"
         for quantity, lower, upper in self.pinned:
-            low, high = (rounded(x) if self.exact else decimal(x) for x in (lower, upper))
+            low, high = figure(lower, 6), figure(upper, 6)
             value = f"= {low}" if low == high else f"is in [{low}, {high}]"
             yield "  " + printable(f"{quantity} {value}")
         if self.pinned and self.method == "move":
@@ -147,5 +139,8 @@ class Repair(Assessments):
             yield f"More may be pinned: time ran out with {self.unexamined} left to examine."
 
 
-def _shown(bound: Any) -> str:
-    return "none" if bound is None else str(bound) if isinstance(bound, Quantity) else number(bound)
+def _plain(value: Any) -> Any:
+    """For JSON: a quantity as text, and a number as a float."""
+    if value is None:
+        return None
+    return str(value) if isinstance(value, Quantity) else float(value)

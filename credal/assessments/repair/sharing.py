@@ -11,7 +11,7 @@ import numpy as np
 from credal.assessments.repair.search import MeasureSearch
 from credal_solvers.arithmetic.rationals import Array
 
-# Prices rise by up to this share, so parties whose costs are closer than that count as equal.
+# A step tilts the prices by up to this share, so it cannot tell closer costs from equal ones.
 TILT = 1e-4
 # A step must lower the sum of squares by this share, to first order.
 MIN_GAIN = 1e-9

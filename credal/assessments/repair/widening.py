@@ -17,13 +17,11 @@ from credal.assessments.checking.chains import Chains
 from credal.assessments.checking.checker import Checker
 from credal.assessments.checking.spans import Span
 from credal.assessments.repair.round_bounds import OUTWARD_SHARE, rounded_outward
-from credal.assessments.statements import Quantity, Side, Statement
+from credal.assessments.statements import SIGNS, Quantity, Side, Statement
 from credal.common.progress import Progress
 from credal.interval import Interval
 from credal_solvers.arithmetic.rationals import Array
 from credal_solvers.arithmetic.tolerances import RTOL
-
-SIGNS: dict[Side, int] = {"lower": 1, "upper": -1}
 
 
 def widened(checker: Checker, fixed: Array) -> list[Statement | None]:
@@ -32,9 +30,10 @@ def widened(checker: Checker, fixed: Array) -> list[Statement | None]:
     seen: set[tuple[int, ...]] = set()
     statements = [s if held else _uncrossed(s) for s, held in zip(stated, fixed, strict=True)]
     # Bounds on one quantity or on nested events cover all that they cross, and take no program.
-    for at, *ends in Chains(checker.space, tuple(statements), checker.eps).covers():
-        for side, value in zip(SIGNS, ends, strict=True) if not fixed[at] else ():
-            statements[at] = _allowing(statements[at], side, value, snap=False)
+    for at, least, most in Chains(checker.space, tuple(statements), checker.eps).covers():
+        if not fixed[at]:
+            statements[at] = _allowing(statements[at], "lower", least, snap=False)
+            statements[at] = _allowing(statements[at], "upper", most, snap=False)
     while True:
         current = Checker(checker.space, tuple(statements), checker.exact)
         conflicts = [found.members for found in disjoint_conflicts(current)]
@@ -80,10 +79,12 @@ def _views(checker: Checker, conflict: Sequence[int]) -> Iterator[tuple[int, Sid
             for side, quantity, bound in checker.statements[at].sides():
                 if (name := str(quantity)) not in implied:
                     implied[name] = others.natural_extension(quantity.gamble, quantity.given)
-                far, near = tuple(implied[name])[:: SIGNS[side]]
+                low, high = implied[name]
+                far, near = (low, high) if side == "lower" else (high, low)
                 is_party |= SIGNS[side] * (bound - near) > (checker.eps and RTOL * abs(bound))
                 views.append((at, side, far))
-            yield from views if is_party else ()
+            if is_party:
+                yield from views
 
 
 def _allowing(statement: Statement, side: Side, value: Any, snap: bool) -> Statement:

@@ -3,25 +3,20 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from credal.assessments.checking.bets import stated_gambles
-from credal.assessments.references import counted, experts_of, joined, names_of, quoted
+from credal.assessments.independence.links import mentioned
+from credal.assessments.references import experts_of, names_of, quoted, sole_author
 from credal.assessments.reporting.findings import Findings
 from credal.assessments.statements import Statement
+from credal.common.phrases import counted, joined
 from credal.common.wording import printable, word
-from credal.junction_tree.marginal_polytope import variables_of
 
 # Up to this many conflicts are all quoted.
 MAX_QUOTED = 15
-# Of more, this many are quoted within experts and between them, and this many questions are named.
+# A longer agenda quotes this many conflicts within one expert, and this many between experts.
+# Its summary names this many questions.
 FIRST_OWN, FIRST_BETWEEN, FIRST_QUESTIONS = 10, 3, 10
 
 Conflict = tuple[int, ...]
-
-
-def sole_author(statements: Sequence[Statement], conflict: Conflict) -> str | None:
-    """The expert who made all the statements of a conflict, if one did."""
-    authors = {statements[at].expert for at in conflict}
-    return authors.pop() if len(authors) == 1 else None
 
 
 def agenda_paragraphs(report: Findings, full: bool) -> Iterator[Iterable[str]]:
@@ -66,8 +61,7 @@ def _by_question(report: Findings) -> Iterator[str]:
     statements, gravity = report.statements, report.gravities.__getitem__
     questions: dict[tuple[str, ...], list[Conflict]] = defaultdict(list)
     for conflict in sorted(report.conflicts, key=gravity, reverse=True):
-        uses = (use for at in conflict for use in stated_gambles(statements[at]))
-        names = {name for use in uses for name in variables_of(*use)}
+        names = {name for at in conflict for name in mentioned(statements[at])}
         questions[tuple(sorted(names))].append(conflict)
     # In a study many questions tie on their gravest conflict, and the next one then decides.
     ranked = sorted(questions.items(), key=lambda item: list(map(gravity, item[1])), reverse=True)

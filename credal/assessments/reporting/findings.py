@@ -70,11 +70,8 @@ class Findings(Verdict):
             if self.avoids_partial_loss and loose.isdisjoint(indices):
                 found[expert] = Verdict(True, True, True, ())  # fewer statements tighten no more
                 continue
-            alone = (
-                self
-                if len(indices) == len(self.statements)
-                else self._checker.take(indices).check()[0]
-            )
+            is_all = len(indices) == len(self.statements)
+            alone = self if is_all else self._checker.take(indices).check()[0]
             conflict = tuple(indices[at] for at in alone.conflict)
             found[expert] = Verdict(
                 alone.avoids_sure_loss, alone.avoids_partial_loss, alone.coherent, conflict
@@ -85,8 +82,8 @@ class Findings(Verdict):
     def clashes(self) -> Mapping[tuple[str, ...], tuple[int, ...]]:
         """Experts who are each consistent but conflict together, each group with a conflict.
 
-        Statements without an expert count for every group. It has each expert who conflicts with
-        those, every pair of the others that conflicts, and a larger group if none of these does.
+        Statements without an expert count for every group. The groups are each expert who conflicts
+        with those, and each conflicting pair of the rest. If there are none, it is a larger group.
         """
         if self.avoids_partial_loss:
             return {}

@@ -6,14 +6,15 @@ from credal.assessments.checking.verdicts import DutchBook, Stake, Tightening
 from credal.assessments.references import (
     conflict_lines,
     experts_of,
-    joined,
     name_of,
     names_of,
     quoted,
+    sole_author,
 )
-from credal.assessments.reporting.agenda_text import MAX_QUOTED, agenda_paragraphs, sole_author
+from credal.assessments.reporting.agenda_text import MAX_QUOTED, agenda_paragraphs
 from credal.assessments.reporting.findings import Findings
 from credal.assessments.statements import Quantity, Statement
+from credal.common.phrases import counted, joined
 from credal.common.wording import number, printable, rounded
 
 # Up to this many experts get a line each, and one for each pair that conflicts.
@@ -45,7 +46,7 @@ def headline(report: Findings) -> str:
     return {
         "sure loss": f"Sure loss: no distribution satisfies {all_of}.",
         "partial loss": "Partial loss: the statements hold only if a condition never occurs.",
-        "consistent": f"Consistent, but {loose} bound{'s' * (loose != 1)} can be tightened.",
+        "consistent": f"Consistent, but {counted(loose, 'bound')} can be tightened.",
         "coherent": "Coherent: the statements are consistent, and no bound can be tightened.",
     }[report.summary]
 

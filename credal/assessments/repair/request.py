@@ -1,0 +1,24 @@
+"""What a repair was asked to do."""
+
+from typing import NamedTuple
+
+from credal.assessments.checking.checker import Checker
+from credal_solvers.arithmetic.rationals import Array
+
+
+class Request(NamedTuple):
+    """The arguments of `Assessments.repair`.
+
+    Attributes:
+        checker: The statements.
+        method: `"move"`, `"drop"` or `"widen"`.
+        held: A mask of the statements that must stay as they are.
+        costs: The weight of each statement.
+        relative: Whether a move is divided by the bound's distance from the end of its range.
+    """
+
+    checker: Checker
+    method: str
+    held: Array
+    costs: Array
+    relative: bool
