@@ -57,7 +57,7 @@ def test_batches_equal_local_ones(client):
             )
 
 
-def test_a_coherence_check_equals_the_local_one(client):
+def test_a_coherence_check_equals_the_exact_one(client):
     rng = np.random.default_rng(1)
     events = rng.random((40, 12)) < 0.5
     events[0] = events[1] | events[2]
@@ -67,7 +67,11 @@ def test_a_coherence_check_equals_the_local_one(client):
     )
     with Counted(client) as workers:
         remote = beliefs.check(workers=workers).tightened
-    assert str(remote) == str(beliefs.check().tightened) and len(remote)
+    # Each process has its own warm starts, so the last digit may differ. Fractions are the judge.
+    exact = beliefs.check(exact=True).tightened
+    assert [(t.statement, t.side) for t in remote] == [(t.statement, t.side) for t in exact]
+    assert [t.value for t in remote] == pytest.approx([t.value for t in exact], rel=1e-14, abs=0)
+    assert len(remote)
 
 
 def test_a_seeded_simulated_model_equals_the_local_one(client):
