@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any
 
-from credal.common.wording import decimal, number
+from credal.common.wording import number, rounded
 
 
 def plural(noun: str, count: int) -> str:
@@ -24,7 +24,7 @@ def joined(words: Sequence[str], last: str = "and") -> str:
 
 def figure(value: Any, digits: int = 9) -> str:
     """A computed number: in full if it is exact, and else rounded."""
-    return number(value) if isinstance(value, Fraction) else decimal(value, digits)
+    return number(value) if isinstance(value, Fraction) else rounded(value, digits)
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> list[str]:

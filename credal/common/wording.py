@@ -27,8 +27,16 @@ def number(value: Any) -> str:
 
 
 def rounded(value: Any, digits: int = 6) -> str:
-    """A number's text, exact if short and else to `digits` digits. Near 1 it gets more digits."""
-    if len(text := number(value)) <= digits + 2:
+    """A number's text, exact if short and else to `digits` digits. Near 1 it gets more digits.
+
+    A float is always a decimal, even if it lies next to a simple fraction.
+
+    Examples:
+        >>> rounded(751 / 2400), rounded(Fraction(751, 2400))
+        ('0.312917', '751/2400')
+    """
+    text = number(value)
+    if len(text) <= digits + 2 and not (isinstance(value, float) and "/" in text):
         return text
     # A float's last digits are noise, so 1 - 1e-16 reads as 1.
     value = Fraction(f"{value:.15g}") if isinstance(value, float) else fraction(value)
@@ -36,14 +44,6 @@ def rounded(value: Any, digits: int = 6) -> str:
     if 0 < 1 - rough < 1e-3:
         digits -= (1 - rough).adjusted() + 3
     return number(Fraction(f"{rough:.{digits}g}"))
-
-
-def decimal(value: float, digits: int = 6) -> str:
-    """As `rounded`, but never a fraction, for numbers that stand side by side."""
-    if math.isinf(value):
-        return str(value)
-    text = rounded(value, digits)
-    return number(Fraction(f"{value:.{digits}g}")) if "/" in text else text
 
 
 def word(label: Any) -> str:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from functools import lru_cache
 
-from credal.common.wording import decimal
+from credal.common.wording import rounded
 
 # Floats that agree in this many digits differ only by noise.
 MAX_DIGITS = 12
@@ -19,7 +19,7 @@ def figure(value: float, digits: int) -> str:
         ('0.6667', '123457')
     """
     whole = len(f"{abs(value):.0f}") if abs(value) < 10**MAX_DIGITS else 0
-    return decimal(float(value), max(digits, whole))
+    return rounded(float(value), max(digits, whole))
 
 
 def digits_for(values: Iterable[float], least: int) -> int:
