@@ -8,7 +8,7 @@ from typing import Any
 from credal.assessments.independence.links import mentioned, subjects
 from credal.assessments.statements import Quantity, Statement
 from credal.spaces.gates import ancestors, gates_of
-from credal.spaces.parts import Parts
+from credal.spaces.parts import Key, Parts
 from credal.spaces.space import Space
 
 
@@ -28,9 +28,13 @@ class Topics:
         condition = question.given.variables if given and question.given is not None else {}
         return list(question.gamble.variables | condition)
 
+    def around(self, question: Any) -> Key:
+        """The `parts` that bear on a question or on its condition."""
+        return self.parts.around(self.variables(question, given=True))
+
     def bearing_on(self, question: Any) -> list[int]:
         """The indices of the statements that other statements or rules tie to a question."""
-        return self._parts.scopes(self._parts.around(self.variables(question, given=True)))
+        return self.parts.scopes(self.around(question))
 
     def answered(self, question: Any) -> Collection[str]:
         """The experts who bounded something that depends on one of a question's variables."""
@@ -38,7 +42,8 @@ class Topics:
         return {expert for name in names for expert in self._speakers.get(name, ())}
 
     @cached_property
-    def _parts(self) -> Parts:
+    def parts(self) -> Parts:
+        """The sets of variables that no statement or rule ties to each other."""
         return Parts(self._space, list(map(mentioned, self._statements)))
 
     @cached_property

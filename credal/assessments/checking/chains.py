@@ -100,6 +100,22 @@ class Chains:
                 yield Crossing(pair, float(lower[first]), float(upper[last]))
                 lower[[first, last]], upper[[first, last]] = -math.inf, math.inf
 
+    def crossers(self) -> list[int]:
+        """The statements that cross some other one by more than rounding."""
+        found = []
+        for members in self._crossed(np.flatnonzero(self._proper)):
+            lower, upper = self._bounds(members)
+            # A lower bound holds for all later events of a chain, and an upper one for all earlier.
+            floors = np.maximum.accumulate(lower)
+            ceilings = np.minimum.accumulate(upper[::-1])[::-1]
+            found += [
+                at
+                for k, at in enumerate(members.tolist())
+                if floors[k] > upper[k] + self._doubt(at, upper[k])
+                or ceilings[k] < lower[k] - self._doubt(at, lower[k])
+            ]
+        return sorted(found)
+
     def rivals(self, experts: Sequence[str]) -> Array:
         """A symmetric mask of the pairs of experts whose bounds on a probability plainly cross."""
         places: dict[str | None, int] = {name: at for at, name in enumerate(experts)}

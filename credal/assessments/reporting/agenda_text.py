@@ -33,7 +33,7 @@ def agenda_paragraphs(report: Findings, full: bool) -> Iterator[Iterable[str]]:
     if not full and len(conflicts) > MAX_QUOTED:
         shown = shown[:own][:FIRST_OWN] + shown[own:][:FIRST_BETWEEN]
     for place in shown:
-        title = f"{place + 1}. {_title(statements, conflicts[place])}:"
+        title = f"{place + 1}. {conflict_title(statements, conflicts[place])}:"
         yield [title, *("  " + quoted(statements, at) for at in conflicts[place])]
     if len(shown) < len(conflicts):
         yield _by_question(report)
@@ -44,7 +44,8 @@ def agenda_paragraphs(report: Findings, full: bool) -> Iterator[Iterable[str]]:
         ]
 
 
-def _title(statements: Sequence[Statement], conflict: Conflict) -> str:
+def conflict_title(statements: Sequence[Statement], conflict: Conflict) -> str:
+    """Who is in conflict, such as "A and B disagree"."""
     if (author := sole_author(statements, conflict)) is not None:
         return f"{printable(author)} contradicts themselves"
     members = [statements[at] for at in conflict]

@@ -53,6 +53,11 @@ class Findings(Verdict):
         return self._agenda.complete
 
     @cached_property
+    def contradicted(self) -> tuple[int, ...]:
+        """The statements that another on the same quantity or distribution function contradicts."""
+        return tuple(self._checker.chains.crossers())
+
+    @cached_property
     def first_book(self) -> DutchBook | None:
         """The Dutch book on the first of the `conflicts`."""
         if self.conflicts[:1] in ((), (self.conflict,)):

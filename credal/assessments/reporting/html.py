@@ -8,13 +8,13 @@ from functools import cache, cached_property, lru_cache
 from typing import Any, NamedTuple
 
 from credal.assessments.checking.checker import Checker
-from credal.assessments.references import experts_of, joined, name_of, quoted
+from credal.assessments.references import experts_of, name_of, quoted, sole_author
 from credal.assessments.reporting import text
-from credal.assessments.reporting.agenda_text import MAX_QUOTED, sole_author
+from credal.assessments.reporting.agenda_text import MAX_QUOTED, conflict_title
 from credal.assessments.reporting.charts import Chart, Lane, Pair, chart, stated_lanes
 from credal.assessments.reporting.figures import figure, level_name, percent
 from credal.assessments.reporting.pooled import Pooled, pooled_answers, remark_on
-from credal.assessments.reporting.questions import Question, crossing, questions_of
+from credal.assessments.reporting.questions import Question, questions_of
 from credal.assessments.sheets.errors import SheetError
 from credal.assessments.sheets.quantiles import describes_question
 from credal.common.wording import printable
@@ -84,11 +84,8 @@ class Page:
     def agenda(self) -> list[Item]:
         items = []
         for number, members in enumerate(self.report.conflicts, 1):
-            author = sole_author(self._statements, members)
-            experts = experts_of([self._statements[at] for at in members])
-            title = f"{joined(experts)} disagree" if experts[1:] else "This cannot hold"
-            title = title if author is None else f"{author} contradicts themselves"
-            items.append(Item(number, title, author is not None, members))
+            own = sole_author(self._statements, members) is not None
+            items.append(Item(number, conflict_title(self._statements, members), own, members))
         return items
 
     @cached_property
@@ -104,7 +101,7 @@ class Page:
         report = self.report
         if not report.conflict:
             return {}
-        others = set(report.conflict).union(*report.conflicts, *map(crossing, self.questions))
+        others = set(report.conflict).union(*report.conflicts, report.contradicted)
         few = len(experts_of(self._statements)) <= text.MAX_EXPERTS
         if few and self.drawn == len(self.agenda) and report.complete:  # the page names these too
             others.update(*report.clashes.values(), *(v.conflict for v in report.experts.values()))

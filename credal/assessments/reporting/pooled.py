@@ -6,16 +6,16 @@ from fractions import Fraction
 from statistics import mean
 from typing import Any
 
-from credal.assessments.independence.links import mentioned
-from credal.assessments.references import by_expert, experts_of, joined, names_of
+from credal.assessments.references import by_expert, experts_of, names_of
 from credal.assessments.reporting.questions import Question
 from credal.assessments.statements import Statement
 from credal.assessments.topics import Topics
+from credal.common.phrases import joined
 from credal.common.progress import Progress
 from credal.errors import ImpossibleEvidenceError, SureLossError, TooLargeError, UnresolvedError
 from credal.interval import Interval
 from credal.sets.base import CredalSet
-from credal.spaces.parts import Key, Parts
+from credal.spaces.parts import Key
 
 # The levels at which a continuous question is summarised, unless a table has its own.
 LEVELS = 0.05, 0.5, 0.95
@@ -98,13 +98,13 @@ class _Panels:
     def __init__(self, beliefs: Any, pool: Any) -> None:
         self._beliefs, self._pool, self._statements = beliefs, pool, beliefs.statements
         self._topics = Topics(beliefs.space, beliefs.statements)
-        self._independent = Parts(beliefs.space, list(map(mentioned, beliefs.statements)))
         self._levels = levels_of(beliefs)
         self._sets: dict[tuple[Key, tuple[int, ...]], CredalSet | tuple[int, ...] | None] = {}
 
     def answer(self, question: Question) -> Pooled:
-        part = self._independent.around(self._topics.variables(question.quantity, given=True))
-        experts, among = self._answered(question), self._independent.scopes(part)
+        """Pool those who answered, leaving out each in turn who contradicts themselves."""
+        part = self._topics.around(question.quantity)
+        experts, among = self._answered(question), self._topics.parts.scopes(part)
         heard, remark = {None, *experts}, ""
         conflict: list[int] = []
         found: dict[str, Any] = {}
@@ -171,7 +171,7 @@ class _Panels:
         if (key := (part, indices)) not in self._sets:
             beliefs, pool, asked = self._beliefs, self._pool, question.quantity
             statements = [self._statements[at] for at in indices]
-            own = type(beliefs)(self._independent.space(part), statements, exact=beliefs.exact)
+            own = type(beliefs)(self._topics.parts.space(part), statements, exact=beliefs.exact)
             own.panel = beliefs.experts  # whom weights may name
             try:
                 heard = (

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from credal.assessments.statements import E, Quantity, Side, Statement
-from credal.assessments.steps import tail_of
+from credal.assessments.steps import tail_in
 from credal.spaces.expressions import Variable
 from credal.spaces.ranges import Point
 
@@ -83,13 +83,14 @@ def _steps(statements: Sequence[Statement], tabled: set[str]) -> dict[int, tuple
     for at, statement in enumerate(statements):
         quantity, low, high = statement.quantity, statement.lower, statement.upper
         plain = not isinstance(low, Quantity) and not isinstance(high, Quantity)
-        if plain and quantity.is_probability and (tail := tail_of(quantity.means[0].subject)):
+        if plain and (tail := tail_in(quantity)):
             low, high = 0 if low is None else low, 1 if high is None else high
             low, high = (low, high) if tail.below else (1 - high, 1 - low)
             claim = Claim(at, float(low), float(high), tail.cut)
             groups[tail.name, str(quantity.given)].append(claim)
 
     def traces(claims: Sequence[Claim]) -> bool:
+        """Whether they are from a table, name two values, or give one expert's bounds at two."""
         if any(str(statements[claim.statement].row) in tabled for claim in claims):
             return True
         if any(claim.lower == claim.upper for claim in claims):
@@ -108,20 +109,3 @@ def _intervals(statement: Statement) -> Iterator[tuple[Quantity, float, float]]:
     for quantity, bounds in found.values():
         low, high = (0.0, 1.0) if quantity.is_probability else (-math.inf, math.inf)
         yield quantity, bounds.get("lower", low), bounds.get("upper", high)
-
-
-def crossing(question: Question) -> set[int]:
-    """The statements that conflict with just one other on the same question."""
-    places: dict[Any, list[Claim]] = defaultdict(list)
-    for claim in question.claims:
-        places[claim.cut and (float(claim.cut.at), claim.cut)].append(claim)
-    ascending = [places[place] for place in sorted(places)]
-    found, floor, ceiling = set(), -math.inf, math.inf
-    # A distribution function never falls, so a lower bound holds onward and an upper one back.
-    for claims in ascending:
-        floor = max(floor, *(claim.lower for claim in claims))
-        found |= {claim.statement for claim in claims if claim.upper < floor}
-    for claims in reversed(ascending):
-        ceiling = min(ceiling, *(claim.upper for claim in claims))
-        found |= {claim.statement for claim in claims if claim.lower > ceiling}
-    return found

@@ -19,6 +19,7 @@ from credal.assessments.reporting.pooled import (
 from credal.assessments.reporting.questions import Question, questions_of
 from credal.assessments.sheets.bounds import SIDES
 from credal.assessments.sheets.writer import write_table
+from credal.common.phrases import aligned
 from credal.common.wording import printable
 from credal.interval import Interval
 
@@ -127,9 +128,7 @@ class Summary:
             texts = [text and f"[{text}]" for text in ends]
             remark = printable(self._remark(line))
             rows.append([printable(line.question), str(line.answered), *texts, remark])
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-        return "\n".join([*lines, *self._footnotes()])
+        return "\n".join([*aligned(rows), *self._footnotes()])
 
     def __repr__(self) -> str:
         return f"<Summary of {len(self.questions)} questions in {self.pool}>"

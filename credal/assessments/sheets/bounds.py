@@ -80,6 +80,11 @@ def is_blank(cell: Any) -> bool:
     return trimmed(cell).casefold() in NO_ANSWER
 
 
+def is_date(cell: Any) -> bool:
+    """Whether a cell holds a date or a time, as a value or as text."""
+    return isinstance(cell, date | time | timedelta) or bool(DATE.fullmatch(trimmed(cell)[:40]))
+
+
 def is_bounded(line: Line) -> bool:
     """Whether a row has anything in the place of a bound or a quantile."""
     return not all(map(is_blank, line.numbers))
@@ -132,7 +137,7 @@ def read(line: Line, role: str, of: Quantity | None, given: Any, names: Names) -
     text = text_of(cell)
     if is_blank(text):
         return {}
-    if isinstance(cell, date | time | timedelta) or DATE.fullmatch(text[:40]):
+    if is_date(cell):
         raise ValueError(
             f"{excerpt(text.removesuffix(' 00:00:00'))} is a date, which a spreadsheet makes "
             "of 1/4 or 10-20: type 0.25, 25% or 10% to 20%"

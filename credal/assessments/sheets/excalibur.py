@@ -24,6 +24,7 @@ FIRST_LINE = re.compile(r"\W*CLASS ASCII OUTPUT FILE", re.IGNORECASE)
 LEVELS = re.compile(
     r"(?:NQ\s*=\s*(\d{1,9})\s*)?QU\s*=((?:\s*\d{1,3}(?:[.,]\d{1,9})?\b)+)\s*$", re.I
 )
+# The first three fields in their fixed columns. The look-behinds pin each to where it ends.
 IN_COLUMNS = re.compile(
     r"(?=[ \d]{5} )( *\d+) *?(?<=^.{5})(.{9})(?=[ \d]{5}\s)( *\d+) *?(?<=^.{19})"
 )
@@ -59,6 +60,7 @@ def dtt_grid(text: str) -> Grid:
     check_size(len(lines), MAX_SHEET_ROWS, "rows")
     top = next((at for at, line in enumerate(lines) if "QU" in line.upper()), 0)
     levels = _levels(lines[top], top + 1)
+    # The question, the scale, the quantiles and any text. The text must not be a further quantile.
     rest = re.compile(
         rf"(.{{0,80}}?)(uni|log)\s((?:\s*+(?:{VALUE})){{{len(levels)}}})(?!\s*\S+e[-+]\d{{4}}\b)(.*)",
         re.IGNORECASE,
@@ -122,17 +124,22 @@ def _table(records: Sequence[Record], levels: Sequence[str]) -> tuple[list[Any],
 
 
 def _names(found: Sequence[tuple[Any, tuple[str, int]]], kind: str) -> dict[tuple[str, int], str]:
-    """A cell for each name and number, which comes after the group in which it must be unique.
+    """A cell for each name and number. Each comes with its expert if it is a question, or None.
 
     Names are cut to fit their columns, so two may be alike. Their numbers then tell them apart.
     """
+
+    def key(expert: Any, name: str) -> str:
+        """A sheet takes experts' names in any case and spacing, but keeps one's questions apart."""
+        return name if expert else "".join(name.casefold().split())
+
     alike = defaultdict(set)
-    for group, (name, number) in dict.fromkeys(found):
-        alike[group, name if group else "".join(name.casefold().split())].add(number)
-    shared = {key for (_, key), numbers in alike.items() if len(numbers) > 1}
+    for expert, (name, number) in dict.fromkeys(found):
+        alike[expert, key(expert, name)].add(number)
+    shared = {name for (_, name), numbers in alike.items() if len(numbers) > 1}
     cells = {}
-    for group, (name, number) in dict.fromkeys(found):
-        twin = (name if group else "".join(name.casefold().split())) in shared
+    for expert, (name, number) in dict.fromkeys(found):
+        twin = key(expert, name) in shared
         text = f"{kind} {number}" if not name else f"{name} ({number})" if twin else name
         cells[name, number] = in_quotes(text) if text[0] in '#"' else text
     return cells

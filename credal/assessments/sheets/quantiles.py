@@ -7,7 +7,6 @@ there: `P(x < q)` is at most the least of those levels, and `P(x <= q)` at least
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from datetime import date, time, timedelta
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -109,7 +108,7 @@ def _figure(cell: Any, layout: Layout) -> Figure | None:
     text = text_of(cell)
     if is_blank(text) or is_comment(text):
         return None
-    if isinstance(cell, date | time | timedelta) or bounds.DATE.fullmatch(text[:40]):
+    if bounds.is_date(cell):
         raise ValueError(f"{excerpt(text.removesuffix(' 00:00:00'))} is a date: type a number")
     if (figure := bounds.figure(cell, layout)) is None:
         raise ValueError(

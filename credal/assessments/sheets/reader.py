@@ -11,6 +11,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from credal.assessments.references import experts_of
 from credal.assessments.sheets import bounds, excalibur, files, quantiles, workbooks
 from credal.assessments.sheets.bounds import is_blank, text_of
 from credal.assessments.sheets.declarations import Named, declared_name, declared_values
@@ -197,7 +198,7 @@ class _Reader:
         kinds: dict[str, list[Line]],
         unread: Sequence[str],
     ) -> Reading:
-        experts = tuple(dict.fromkeys(s.expert for s in statements if s.expert is not None))
+        experts = experts_of(statements)
         notes = (name for line in self._lines if not line.comment for name in self._kept(line))
         tables = dict.fromkeys(line.columns for line in kinds["claim"])
         percent = (c.typed[c.known[role]] for c in tables for role in c.bounds if role in c.percent)

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
+from credal.common.phrases import counted, joined, plural
 from credal.common.wording import printable
 
 # A line names this many of each kind. `to_dict` has them all.
@@ -62,10 +63,10 @@ class Reading:
         return {name: list(v) if isinstance(v, tuple) else v for name, v in values.items()}
 
     def __str__(self) -> str:
-        who = f"{_count(self.experts, 'expert')} ({_listed(self.names, ', ')})"
+        who = f"{counted(self.experts, 'expert')} ({', '.join(_shortened(self.names))})"
         text = (
-            f"Read {_count(self.statements, 'statement')} by "
-            f"{who if self.experts else 'no named expert'} on {_count(self.variables, 'variable')}"
+            f"Read {counted(self.statements, 'statement')} by "
+            f"{who if self.experts else 'no named expert'} on {counted(self.variables, 'variable')}"
         )
         return printable("; ".join([text, *self._remarks()]) + ".")
 
@@ -85,18 +86,18 @@ class Reading:
         if self.unread:
             yield f"worksheets not read: {_listed([repr(name) for name in self.unread])}"
         if self.tops:
-            yield f"top event{'s' * (len(self.tops) > 1)}: {_listed(self.tops)}"
-
-
-def _count(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+            yield f"{plural('top event', len(self.tops))}: {_listed(self.tops)}"
 
 
 def _rows(rows: Sequence[int]) -> str:
-    return f"row{'s' * (len(rows) > 1)} {_listed([str(row) for row in rows])}"
+    return f"{plural('row', len(rows))} {_listed([str(row) for row in rows])}"
 
 
-def _listed(words: Sequence[str], last: str = " and ") -> str:
-    if len(words) > MAX_NAMED:
-        words = [*words[: MAX_NAMED - 1], f"{len(words) - MAX_NAMED + 1:,} more"]
-    return last.join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+def _listed(words: Sequence[str]) -> str:
+    return joined(_shortened(words))
+
+
+def _shortened(words: Sequence[str]) -> Sequence[str]:
+    if len(words) <= MAX_NAMED:
+        return words
+    return [*words[: MAX_NAMED - 1], f"{len(words) - MAX_NAMED + 1:,} more"]
