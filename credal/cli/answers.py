@@ -26,12 +26,14 @@ class Hearing:
         answered: With `--answered`, those who did.
         silent: Those who said nothing, if they were left out or if they widen the pool.
         narrower: If they widen it, the bounds without them.
+        passed_over: An expert's own conflict that does not bear on the question, in words.
     """
 
     groups: tuple[tuple[str, ...], ...] | None = None
     answered: tuple[str, ...] | None = None
     silent: tuple[str, ...] = ()
     narrower: Interval | None = None
+    passed_over: str = ""
 
     def to_dict(self) -> dict[str, Any]:
         found: dict[str, Any] = {}
@@ -42,6 +44,8 @@ class Hearing:
         if self.narrower is not None:
             lower, upper = map(float, self.narrower)
             found["silent"] = {"experts": list(self.silent), "lower": lower, "upper": upper}
+        if self.passed_over:
+            found["passed_over"] = self.passed_over
         return found
 
     def remarks(self, variables: Iterable[str]) -> Iterator[str]:
@@ -58,6 +62,8 @@ class Hearing:
             yield f"No expert said anything about {topic}."
         elif self.silent:
             yield f"Left out, having said nothing about {topic}: {who}."
+        if self.passed_over:
+            yield f"{printable(self.passed_over)}, so only the rows that bear on this were pooled."
 
 
 @dataclass(frozen=True)

@@ -82,8 +82,9 @@ def bounds(
     beliefs = beliefs.take(among) if heard else beliefs
     inquiry = Inquiry(beliefs, pool=options.pool(beliefs, pool), **how)
     try:
-        answers = list(map(inquiry.answer, questions))
-        explained = list(map(inquiry.explained, answers)) if why else []
+        inquiries = list(map(inquiry.suited_to, questions))
+        answers = list(map(Inquiry.answer, inquiries, questions))
+        explained = list(map(Inquiry.explained, inquiries, answers)) if why else []
     except SureLossError as error:
         words = f"{error}\n{_advice(beliefs, error.conflict, how['independent'])}"
         raise SureLossError(words, [among[at] for at in error.conflict]) from None

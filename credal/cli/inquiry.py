@@ -7,15 +7,16 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
 
-from credal.assessments import AssessedNetwork, Assessments
+from credal.assessments import AssessedNetwork, Assessments, E
 from credal.assessments.natural import binding
-from credal.assessments.references import holding_for
+from credal.assessments.references import holding_for, names_of, sole_author
+from credal.assessments.topics import Topics
 from credal.cli.answers import Answer, Hearing, same_ends
 from credal.cli.independence import BothAnswers, both_answers
 from credal.cli.queries import Quantile, Question, bounds_in, conditioned
 from credal.cli.reasons import Explained
 from credal.common.wording import printable
-from credal.errors import CredalError, ImpossibleEvidenceError, UnresolvedError
+from credal.errors import CredalError, ImpossibleEvidenceError, SureLossError, UnresolvedError
 from credal.interval import Interval
 from credal.sets.base import RULES, CredalSet
 
@@ -30,7 +31,33 @@ class Inquiry:
     answered: bool
     independent: bool
     seconds: float
+    passed_over: str = ""  # a conflict in statements that were left out, in words
     _sets: dict[tuple[str, ...] | None, CredalSet] = field(default_factory=dict)
+
+    def suited_to(self, asked: Question) -> "Inquiry":
+        """With `--answered`, without other questions if an expert contradicts themselves there."""
+        if not self.answered:
+            return self
+        statements, quantity = self.beliefs.statements, E(asked.gamble, asked.given)
+        try:
+            with _in_the_commands_words(asked):
+                self._pooled(asked)
+            return self
+        except SureLossError as error:
+            among, author = (
+                self._topics.bearing_on(quantity),
+                sole_author(statements, error.conflict),
+            )
+            if author is None or not set(among).isdisjoint(error.conflict):
+                raise
+            words = f"{author} contradicts themselves in {names_of(statements, error.conflict)}"
+        own = replace(self, beliefs=self.beliefs.about(quantity), passed_over=words, _sets={})
+        try:
+            with _in_the_commands_words(asked):
+                own.beliefs.credal_set(self.pool, answered=asked.gamble)
+        except SureLossError as error:
+            raise SureLossError(str(error), [among[at] for at in error.conflict]) from None
+        return own
 
     def answer(self, asked: Question) -> Answer | BothAnswers:
         with _in_the_commands_words(asked):
@@ -50,6 +77,10 @@ class Inquiry:
         )
         with _in_the_commands_words(answer.quantity):
             return Explained.of(answer, why)
+
+    @cached_property
+    def _topics(self) -> Topics:
+        return Topics(self.beliefs.space, self.beliefs.statements)
 
     @cached_property
     def _network(self) -> AssessedNetwork:
@@ -72,7 +103,8 @@ class Inquiry:
         groups, spoke = self._groups(asked), self.beliefs.answered(asked.gamble)
         agreeing = groups if self.pool == "maximal" else None
         if self.answered:
-            return Hearing(agreeing, spoke, _without(self.beliefs.experts, spoke))
+            silent = _without(self.beliefs.panel or self.beliefs.experts, spoke)
+            return Hearing(agreeing, spoke, silent, passed_over=self.passed_over)
         heard = list(dict.fromkeys(name for group in groups for name in group))
         if 0 < len(silent := _without(heard, spoke)) < len(heard):
             with suppress(CredalError):  # the answer stands without this remark

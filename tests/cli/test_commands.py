@@ -184,7 +184,9 @@ def test_the_manual_shows_what_the_command_prints(credal, page):
     assert examples
     for command, shown in examples:
         program, *words = shlex.split(command)
-        if program == "cat":  # the page shows a file that a later command reads
+        if program == "cat" and Path(words[0]).exists():
+            assert Path(words[0]).read_text() == shown, command
+        elif program == "cat":  # the page shows a file that a later command reads
             Path(words[0]).write_text(shown)
         else:
             assert credal(*words).output == shown, command

@@ -2,6 +2,7 @@
 
 from bisect import bisect
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -43,6 +44,8 @@ class Repair(Assessments):
         super().__init__(original.space, statements, exact=original.exact)
         self.original, self.changes, self.method = original, tuple(changes), request.method
         self._sheet, self._request = original.sheet, request
+        if (sheet := self._sheet) and changes and self.method == "move":
+            self._sheet = replace(sheet, reading=replace(sheet.reading, repaired=True))
 
     @cached_property
     def _pinning(self) -> tuple[tuple[Pinned, ...], int]:

@@ -36,6 +36,8 @@ MAX_QUANTILES = 500_000
 EVERYONE = "(all)"
 # What starts the row of a statement that a repair has dropped.
 DROPPED = "# dropped: "
+# The comment that is added to a sheet in which a repair has moved bounds.
+REPAIRED = "# repaired: bounds were moved until the parties just met"
 # What people type under `given` for no condition, or for the one above. None is a new variable.
 NO_CONDITION = frozenset(
     {"none", "nothing", "always", "any", "all", "overall", "unconditional", "ditto", "same", '"'}
@@ -216,6 +218,7 @@ class _Reader:
             doubtful=tuple(self._doubtful),
             percent=tuple(dict.fromkeys(percent)),
             unread=tuple(unread),
+            repaired=any(map(marks_repair, self._lines)),
         )
 
     def _rows(self, *lines: Line) -> tuple[int, ...]:
@@ -483,6 +486,11 @@ class _Reader:
                 for s in conditional
                 if not len(marginals.where(s.given))
             ]
+
+
+def marks_repair(line: Line) -> bool:
+    """Whether a row is the comment that a repair leaves."""
+    return trimmed(line.cell("event")).casefold() == REPAIRED
 
 
 def _where(space: Space, events: Sequence[Event]) -> Space:

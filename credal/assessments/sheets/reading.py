@@ -28,6 +28,7 @@ class Reading:
         percent: The headings under which numbers were read as percentages.
         unread: The other worksheets that hold anything.
         tops: In a fault tree, the gates that no other gate uses.
+        repaired: Whether a repair has moved bounds in it, which can make any answer too narrow.
 
     Examples:
         >>> print(Reading(3, 2, 1, names=("A", "B"), unanswered=(6,)))
@@ -46,6 +47,7 @@ class Reading:
     percent: tuple[str, ...] = ()
     unread: tuple[str, ...] = ()
     tops: tuple[str, ...] = ()
+    repaired: bool = False
 
     def to_dict(self) -> dict[str, Any]:
         """The attributes as plain data.
@@ -58,8 +60,9 @@ class Reading:
             [5, 6]
         """
         values = {field.name: getattr(self, field.name) for field in fields(self)}
-        if not self.tops:
-            del values["tops"]
+        for rare in "tops", "repaired":
+            if not values[rare]:
+                del values[rare]
         return {name: list(v) if isinstance(v, tuple) else v for name, v in values.items()}
 
     def __str__(self) -> str:
@@ -87,6 +90,8 @@ class Reading:
             yield f"worksheets not read: {_listed([repr(name) for name in self.unread])}"
         if self.tops:
             yield f"{plural('top event', len(self.tops))}: {_listed(self.tops)}"
+        if self.repaired:
+            yield "a repair moved its bounds, so answers may be pinned or too narrow"
 
 
 def _rows(rows: Sequence[int]) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
 from fractions import Fraction
 from functools import partial
@@ -19,7 +19,7 @@ from credal.assessments.sheets.headings import HEADINGS, heading, is_heading
 from credal.assessments.sheets.layout import Layout, Line
 from credal.assessments.sheets.names import Names
 from credal.assessments.sheets.notes import NUMERALS
-from credal.assessments.sheets.reader import DROPPED, EVERYONE, Sheet
+from credal.assessments.sheets.reader import DROPPED, EVERYONE, REPAIRED, Sheet
 from credal.assessments.sheets.spelling import quantity_text, spelt
 from credal.assessments.sheets.tokens import TWO_FACED, folded, in_quotes, tokens, trimmed
 from credal.assessments.statements import Quantity, Statement
@@ -51,14 +51,14 @@ def write(
         ,rain: yes | no,,,
     """
     path, names = Path(name), Names(space)
-    delimiter = _delimiter(path)
+    delimiter, repaired = _delimiter(path), bool(source and source.reading.repaired)
     # A CSV file has no worksheets to tell the experts apart by.
     if source and source.layouts and (not delimiter or source.layouts[0].expert is None):
         if delimiter == ",":
             delimiter = source.layouts[0].grid.delimiter or ","
         encoded = partial(_again, source, statements, names, delimiter)
     else:
-        encoded = partial(_anew, space, statements, names, delimiter)
+        encoded = partial(_anew, space, statements, names, delimiter, repaired)
     try:
         try:
             data = encoded(explicit=False)
@@ -110,7 +110,8 @@ def _again(
 
     now = {key(statement): statement for statement in statements}
     changes = [(lines[str(s.row)], s, now.get(key(s))) for s in source.statements]
-    return _encoded(list(layouts.values()), changes, names, delimiter, source.notes)
+    repaired = source.reading.repaired
+    return _encoded(list(layouts.values()), changes, names, delimiter, repaired, source.notes)
 
 
 def _clarified(layout: Layout) -> Layout:
@@ -135,6 +136,7 @@ def _encoded(
     changes: Sequence[tuple[Line, Statement, Statement | None]],
     names: Names,
     delimiter: str,
+    repaired: bool,
     notes: Sequence[str] = (),
 ) -> bytes:
     """The file's bytes. `changes` has each statement's row, what it said, and what it says now."""
@@ -142,6 +144,8 @@ def _encoded(
     for layout in layouts:
         width = max((len(line.columns.typed) for line in layout.lines), default=0)
         grids[layout] = [row + [None] * (width - len(row)) for row in layout.grid.rows]
+    if repaired:
+        _mark_repaired(grids)
     answers = quantiles.Answers()
     below: dict[Layout, files.Rows] = defaultdict(list)
     for _, group in groupby(changes, lambda change: change[0].place):
@@ -172,8 +176,28 @@ def _encoded(
     return data
 
 
+def _mark_repaired(grids: Mapping[Layout, files.Rows]) -> None:
+    """Add a comment that says so, unless there is one. It goes last, so that no row moves."""
+    if any(reader.marks_repair(line) for layout in grids for line in layout.lines):
+        return
+    for layout, rows in grids.items():
+        # Below further headings that have no rows, the events' column may be another.
+        if layout.lines and not any(
+            trimmed(c) for row in rows[layout.lines[-1].row :] for c in row
+        ):
+            columns = layout.lines[-1].columns
+            rows.append([None] * len(columns.typed))
+            rows[-1][columns.known["event"]] = REPAIRED
+            return
+
+
 def _anew(
-    space: Space, statements: Sequence[Statement], names: Names, delimiter: str, explicit: bool
+    space: Space,
+    statements: Sequence[Statement],
+    names: Names,
+    delimiter: str,
+    repaired: bool,
+    explicit: bool,
 ) -> bytes:
     """A new sheet: the headings, the variables, the rules and the statements.
 
@@ -195,7 +219,7 @@ def _anew(
     headings += [f"# {name}" if explicit else name for name in others]
     layout = Layout(files.Grid([headings, *rows]))
     changes = list(zip(layout.lines[len(events) :], statements, statements, strict=True))
-    return _encoded([layout], changes, names, delimiter)
+    return _encoded([layout], changes, names, delimiter, repaired)
 
 
 def _record(statement: Statement, names: Names, experts: Counter[Any]) -> dict[str, Any]:

@@ -240,6 +240,7 @@ def test_a_repair_keeps_the_table_and_its_numbers(read, tmp_path):
         HEAD,
         "A,x,1,2,3",
         "B,x,1,# see below: 4,5",
+        ",# repaired: bounds were moved until the parties just met,,,",
         "",
         "expert,event,given,lower,upper",
         "B,x <= 4,,50%,95%",
