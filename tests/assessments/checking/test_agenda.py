@@ -43,9 +43,19 @@ def assert_clashes(beliefs, report, loses):
 
     sound = [expert for expert in beliefs.experts if not loses(said(expert))]
     assert sound == [name for name, alone in report.experts.items() if alone.avoids_partial_loss]
-    pairs = {pair for pair in combinations(sound, 2) if loses(said(*pair))}
-    assert pairs == {group for group in report.clashes if len(group) == 2}
-    assert all(loses(c) and set(c) <= set(said(*group)) for group, c in report.clashes.items())
+    # Statements without an expert count for every group, unless they conflict among themselves.
+    shared = [] if loses(said(None)) else said(None)
+    singles = {(expert,) for expert in sound if loses(shared + said(expert))}
+    rest = [expert for expert in sound if (expert,) not in singles]
+    pairs = {pair for pair in combinations(rest, 2) if loses(shared + said(*pair))}
+    if singles or pairs or not loses(shared + said(*rest)):
+        assert set(report.clashes) == singles | pairs
+    else:
+        (group,) = report.clashes
+        smaller = combinations(group, len(group) - 1)
+        assert set(group) <= set(rest) and not any(loses(shared + said(*few)) for few in smaller)
+    for group, conflict in report.clashes.items():
+        assert loses(conflict) and set(conflict) <= {*shared, *said(*group)}
 
 
 @pytest.mark.parametrize("seed", seeds(60))
