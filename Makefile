@@ -19,10 +19,8 @@ quick: $(VENV)/.dev
 	$(BIN)/python $(PYTEST) --cases 2 -m "not slow"
 
 # A few cases with the lowest versions that pyproject.toml allows. That numba gets its own cache.
-# In the test that is left out, the oracle is SciPy's `linprog`, which then takes over a minute.
 oldest: $(OLDEST)/.installed
-	NUMBA_CACHE_DIR="$(abspath $(OLDEST))/numba" $(OLDEST)/bin/python $(PYTEST) --cases 3 \
-		-k "not test_a_wide_sparse_set_is_never_made_dense"
+	NUMBA_CACHE_DIR="$(abspath $(OLDEST))/numba" $(OLDEST)/bin/python $(PYTEST) --cases 3
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
