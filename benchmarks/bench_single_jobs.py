@@ -28,6 +28,11 @@ def stated_models(rng):
     bell = np.exp(-(np.linspace(-6, 5, 40) ** 2) / 2)
     rare = np.append(bell / bell.sum(), bell[::-1] ** 0.7 / (bell**0.7).sum())
     yield "a table's marginals with tails of 1e-9", margins, rare, True
+    x = np.linspace(-9, 9, 300)
+    yield "a normal cdf out to 9 standard deviations", np.tri(300), norm.cdf(x), True
+    tails, low, high = 1 - np.tri(299, 300), norm.sf(x[:-1] + 0.2), norm.sf(x[:-1] - 0.2)
+    band = np.vstack([tails, -tails]), np.append(low, -high)
+    yield "a band around its survival function", *band, False
 
 
 def against_linprog(name, ours, theirs):

@@ -132,7 +132,8 @@ def without_remainders(probabilities: Array, eps: float) -> Array:
     """With zero for what is left of a subtraction such as `1 - 0.7 - 0.3`. It may not be a copy.
 
     A remainder is no larger than rounding, and is negative or has only a few bits, which a truly
-    small probability has not. `eps` itself is kept, since people use it as a floor.
+    small probability has not. `eps` itself is kept, since people use it as a floor, unless its row
+    has a larger remainder. Then it is one too, or a sequence such as `1 - cdf` would rise again.
     """
     if not eps or probabilities.dtype == object:
         return probabilities
@@ -143,8 +144,10 @@ def without_remainders(probabilities: Array, eps: float) -> Array:
         return probabilities
     values = probabilities[small]
     recognisable = eps == EPS or (eps == SINGLE_EPS and probabilities.size <= FEW_SINGLES)
-    few_bits = recognisable & (values % (eps / 16) == 0) & (values != eps)
-    small[small] = (values < 0) | few_bits
+    small[small] = (values < 0) | recognisable & (values % (eps / 16) == 0)
+    if (values == eps).any():
+        has_larger = (small & (probabilities > eps)).any(axis=-1, keepdims=True)
+        small &= (probabilities != eps) | has_larger
     return np.where(small, 0, probabilities) if small.any() else probabilities
 
 

@@ -52,7 +52,7 @@ class Face:
     """The rows of a cone that still constrain it, at the columns that can be positive.
 
     Attributes:
-        matrix: Those rows and columns.
+        matrix: Those rows and columns. Unless `whole`, a row may have had equalities added to it.
         equal: A mask of the rows that are equalities, as stated or as proved.
         rows: Their indices in the cone.
         columns: Likewise.

@@ -14,7 +14,8 @@ those two facts are pinned, and the row itself, which now says nothing more, is 
    that the row can have. If that is within rounding of zero, the LP's multipliers say what to pin.
 
 `presolve` handles the common cases in bulk, with `dependence`. `small_bounds` has the last word on
-what small rows may reach, and `rows` holds the state.
+what small rows may reach, and `rows` holds the state. Bounds on nested events need none of these
+steps, and are settled by `cumulative`.
 """
 
 from collections.abc import Callable
@@ -37,6 +38,7 @@ from credal_solvers.lp.facial_reduction import (
 )
 from credal_solvers.lp.polytope import Polytope
 from credal_solvers.lp.program import Program
+from credal_solvers.lp.settling.cumulative import settled_cumulative
 from credal_solvers.lp.settling.presolve import pin_at_once, pin_collapse, presolve
 from credal_solvers.lp.settling.rows import (
     MIN_BULK_ROWS,
@@ -73,6 +75,8 @@ def settled(cone: Cone, eps: float, fixed: int = 0, refute: Refuter | None = Non
     settling = _Settling(work, refute)
     if not eps:
         return Polytope(cone, settling.face(cone))
+    if not fixed and (polytope := settled_cumulative(cone, eps)):
+        return polytope
     try:
         return settling.run()
     except Empty:

@@ -75,7 +75,7 @@ class WorkingRows:
         """The cone with its pins, and with zeros for the rows that are not present."""
         if not (self.aside or self.changed):
             return self.cone
-        rows = _cleared(self.cone.rows, ~self.present)
+        rows = cleared(self.cone.rows, ~self.present)
         cone = replace(self.cone, rows=rows, equal=self.equal.copy())
         return cone.tied(-Matrix.of(self.dead[None]), equal=False)
 
@@ -88,7 +88,7 @@ class WorkingRows:
         pinned = self.equal & ~self.cone.equal & ~self.dropped
         if not self._forgave:  # then the stated rows imply every change
             return Polytope(self.cone, replace(face, whole=False) if self.changed else face)
-        rows = _cleared(self.cone.rows, self.dropped)
+        rows = cleared(self.cone.rows, self.dropped)
         terms = Matrix.blocks([[rows.take(pinned)], [Matrix.of(self.dead[None])]])
         closing = Matrix(0 * terms.row, terms.column, -terms.values, (1, rows.shape[1]))
         cone = replace(self.cone, rows=rows).tied(closing, equal=False)
@@ -219,7 +219,7 @@ def row_sizes(matrix: Matrix, point: Array) -> Array:
     return np.bincount(matrix.row, terms, matrix.shape[0])
 
 
-def _cleared(matrix: Matrix, rows: Array) -> Matrix:
+def cleared(matrix: Matrix, rows: Array) -> Matrix:
     """The matrix with zeros in the rows of a mask."""
     kept = ~rows[matrix.row]
     return Matrix(matrix.row[kept], matrix.column[kept], matrix.values[kept], matrix.shape)

@@ -1,0 +1,157 @@
+"""Settling bounds on nested events without an LP, as for a cdf that comes within rounding of one.
+
+Such bounds make each other tight only in pairs: a lower bound on one event, and an upper bound on
+an event that contains it. If the two agree but for rounding, the outcomes between them have no
+room, and every event between them has the same probability. Call those events a plateau.
+
+What is left may still have steps of 1e-13 between numbers near one, which floats cannot resolve. So
+the solver is given the exact differences of the rows, in which each step is a bound of its own.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from credal_solvers.arithmetic.matrix import Matrix, row_maxima
+from credal_solvers.arithmetic.rationals import Array
+from credal_solvers.arithmetic.rounding import small_share
+from credal_solvers.lp.cone import Cone
+from credal_solvers.lp.facial_reduction import Empty, Face, face_of
+from credal_solvers.lp.polytope import Polytope
+from credal_solvers.lp.settling.nested_events import NestedEvents, nested_events
+from credal_solvers.lp.settling.row_basis import MAX_DENSE_ENTRIES
+from credal_solvers.lp.settling.rows import MIN_BULK_ROWS, WorkingRows, cleared
+
+
+class Plateau(NamedTuple):
+    """The events of sizes `first` to `last`, which all have the probability `level`."""
+
+    first: int
+    last: int
+    level: float
+
+
+def settled_cumulative(cone: Cone, eps: float) -> Polytope | None:
+    """The settled polytope, or None if the general method is needed or would be as quick.
+
+    It is needed if the bounds conflict, or if another kind of row may have a part in the rounding.
+    """
+    work = WorkingRows(cone, eps, 0)
+    if not _has_close_bounds(work) or not (events := nested_events(cone)):
+        return None
+    plateaus = _plateaus(events, cone.equal[events.rows], 2 * work.rounding)
+    if (kept := _pin(work, events, plateaus)) is None:
+        return None
+    relaxed = work.relaxation()
+    rows = _differenced(relaxed.rows, events, plateaus, kept, small_share(work.rounding))
+    try:
+        face = face_of(rows, relaxed.equal, cone.total)
+    except Empty:
+        return None
+    return work.polytope(replace(face, whole=False)) if _is_clear(work, events, face) else None
+
+
+def _has_close_bounds(work: WorkingRows) -> bool:
+    """Whether there are many bounds, computed in one precision, and two share most digits."""
+    height, width = work.cone.rows.shape
+    if height < MIN_BULK_ROWS or height * width > 4 * MAX_DENSE_ENTRIES or not work.has_computed:
+        return False
+    levels = np.unique(np.append(work.magnitudes, 1))
+    is_close = np.diff(levels) < max(work.rounding**0.5, 16 * work.rounding) * levels[1:]
+    return bool(is_close.any() and (work.roundings[work.computed] == work.rounding).all())
+
+
+def _plateaus(events: NestedEvents, equal: Array, error: float) -> list[Plateau]:
+    """The plateaus in ascending order, from that of the empty event to that of the sure one.
+
+    `error` is the relative rounding of a bound. Each plateau is measured from its top, so that many
+    steps below rounding cannot add up to a plateau that is higher than rounding.
+    """
+    n, is_lower, is_upper = len(events.order), (events.sign > 0) | equal, (events.sign < 0) | equal
+    floors = np.maximum.accumulate(row_maxima(events.size[is_lower], events.bound[is_lower], n + 1))
+    floors[n], least = max(floors[n], 1), 1 - error
+    found = [Plateau(int(floors.searchsorted(least)), n, 1.0)]
+    ceilings = zip(events.size[is_upper].tolist(), events.bound[is_upper].tolist(), strict=True)
+    for size, ceiling in sorted(ceilings, key=lambda pair: (-pair[0], pair[1])):
+        if size < found[-1].first and ceiling < least and floors[size] >= ceiling * (1 - 2 * error):
+            least = ceiling * (1 - 2 * error)
+            found.append(Plateau(int(floors.searchsorted(least)), size, ceiling))
+    return ([Plateau(0, 0, 0.0)] if found[-1].level else []) + found[::-1]
+
+
+def _pin(work: WorkingRows, events: NestedEvents, plateaus: list[Plateau]) -> Array | None:
+    """Pin the outcomes within each plateau, and drop all of its rows but one, as an equality.
+
+    The lowest and the highest plateau need no row. A typed bound within rounding of a level takes
+    its place in `plateaus`. Returns the rows kept, or None if a bound would have to move too far.
+    """
+    kept, error = [], 4 * work.rounding
+    typed, equal = ~work.computed[events.rows], work.cone.equal[events.rows]
+    for at, (first, last, level) in enumerate(plateaus):
+        within = np.flatnonzero((first <= events.size) & (events.size <= last))
+        rows, bounds = events.rows[within], events.bound[within]
+        near = abs(bounds - level) <= error * level
+        if 0 < at < len(plateaus) - 1:
+            best = np.argmax(2 * (near & typed[within]) + (bounds == level))
+            plateaus[at] = Plateau(first, last, level := bounds[best])
+            kept.append(rows[best])
+            work.equal[rows[best]] = True
+        slack = events.sign[within] * (level - bounds)
+        missed = np.where(equal[within], abs(slack), -slack)
+        moved = typed[within] & ((missed > 0) | near & (slack != 0))
+        if moved.any() or (missed > 2 * error * level).any():
+            return None
+        work.dead[events.order[first:last]] = True
+        work.drop(rows[rows != kept[-1]] if kept else rows)
+    return np.array(kept, np.intp)
+
+
+def _differenced(
+    rows: Matrix, events: NestedEvents, plateaus: list[Plateau], kept: Array, share: float
+) -> Matrix:
+    """Rows that cut out the same cone, in which no bound is within this share of a plateau's level.
+
+    The `kept` rows become the steps from each plateau to the next. The largest step is left out,
+    since it follows from the others with no loss of digits.
+    """
+    first, last, level = map(np.array, zip(*plateaus, strict=True))
+    steps = np.delete(np.arange(len(kept) + 1), np.diff(level).argmax())
+    parts = [
+        (kept, np.ones(len(kept)), last[steps], first[steps + 1], level[steps], level[steps + 1])
+    ]
+    # A bound between two plateaus is measured from the nearer one.
+    above = last.searchsorted(events.size)
+    free = np.flatnonzero(events.size < first[above])
+    row, sign, bound, size = (part[free] for part in events[:4])
+    above, below = above[free], above[free] - 1
+    from_below = abs(bound - level[below]) < share * bound
+    from_above = (abs(bound - level[above]) < share * bound) & ~from_below
+    parts += [
+        tuple(v[from_below] for v in (row, sign, last[below], size, level[below], bound)),
+        tuple(v[from_above] for v in (row, -sign, size, first[above], bound, level[above])),
+    ]
+    # Each new row is `sign * (P(order[start:stop]) - (high - low))`.
+    row, sign, start, stop, low, high = map(np.concatenate, zip(*parts, strict=True))
+    counts = stop - start
+    places = np.arange(counts.sum()) + np.repeat(stop - counts.cumsum(), counts)
+    between = Matrix(row.repeat(counts), events.order[places], sign.repeat(counts), rows.shape)
+    levels = np.append(sign * low, -sign * high)
+    bounds = Matrix(np.tile(row, 2), np.zeros(len(levels), np.intp), levels, (rows.shape[0], 1))
+    return cleared(rows, np.isin(np.arange(rows.shape[0]), row)) + between + bounds @ events.mass
+
+
+def _is_clear(work: WorkingRows, events: NestedEvents, face: Face) -> bool:
+    """Whether only the pinned outcomes are zero, and the other rows have room to spare."""
+    assert face.point is not None and face.room is not None
+    rows, (height, width) = work.cone.rows, work.cone.rows.shape
+    point, room = np.zeros(width), np.zeros(height)
+    point[face.columns], room[face.rows] = face.point, face.room
+    if ((point > 0) == work.dead)[events.order].any():
+        return False
+    slack = np.bincount(rows.row, rows.values * point[rows.column], height)
+    room = np.where(work.equal, room, slack) / point[events.order].sum()
+    clear = room > small_share(work.rounding) * row_maxima(rows.row, abs(rows.values), height)
+    binding = (rows.values < 0) | (rows.values > 0) & work.equal[rows.row]
+    vacuous = np.bincount(rows.row, binding, height) == 0
+    return bool(np.delete(clear | vacuous, np.append(events.rows, events.definitions)).all())

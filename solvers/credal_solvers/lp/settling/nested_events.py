@@ -1,0 +1,107 @@
+"""Recognising the rows of a cone that bound the probabilities of nested events, as a cdf does."""
+
+from graphlib import CycleError, TopologicalSorter
+from typing import NamedTuple
+
+import numpy as np
+
+from credal_solvers.arithmetic.matrix import Matrix, row_maxima
+from credal_solvers.arithmetic.rationals import Array
+from credal_solvers.lp.cone import Cone
+
+
+class NestedEvents(NamedTuple):
+    """Rows `sign * (P(A) - bound)`, where each `A` is the first `size` outcomes in one order.
+
+    Attributes:
+        rows: Their indices in the cone.
+        sign: 1 for a lower bound and -1 for an upper one. An equality may have either.
+        bound: The number that each states.
+        size: How many outcomes each event has.
+        order: The outcomes' columns in that order.
+        mass: One row that sums all the outcomes, with a single term if a column holds that sum.
+        definitions: The indices of the rows that define the other columns as sums of outcomes.
+    """
+
+    rows: Array
+    sign: Array
+    bound: Array
+    size: Array
+    order: Array
+    mass: Matrix
+    definitions: Array
+
+
+def nested_events(cone: Cone) -> NestedEvents | None:
+    """The cone's bounds on events, or None if they are not nested. It may have other rows too."""
+    rows, (height, width) = cone.rows, cone.rows.shape
+    is_outcome = np.bincount(cone.image.column, minlength=width) > 0
+    if rows.values.dtype == object or not (found := _sums_of_outcomes(cone, is_outcome)):
+        return None
+    (sums, definitions), n = found, int(is_outcome.sum())
+    # Such a row is one multiple of an event minus another. One of the two is the sure event.
+    (plus, above), (minus, below) = (_side(rows, sign, sums) for sign in (1, -1))
+    plus_size, minus_size = (np.bincount(side.row, minlength=height) for side in (plus, minus))
+    lower = (above == 1) & ((minus_size == n) & (below > 0) | (below == 0) & cone.equal)
+    upper = (below == 1) & ((plus_size == n) & (above > 0) | (above == 0)) & ~lower
+    lower[definitions] = upper[definitions] = False
+    events = Matrix.blocks([[plus.take(lower)], [minus.take(upper)]])
+    size = np.append(plus_size[lower], minus_size[upper])
+    # If the events are nested, each consists of the outcomes that lie in the most of them.
+    order = np.argsort(-np.bincount(events.column, minlength=width) - is_outcome, kind="stable")
+    if not len(size) or (order.argsort()[events.column] >= size[events.row]).any():
+        return None
+    totals = np.flatnonzero(np.bincount(sums.row, minlength=width) == n)
+    mass = np.arange(width) == totals[0] if len(totals) else is_outcome
+    return NestedEvents(
+        np.append(np.flatnonzero(lower), np.flatnonzero(upper)),
+        np.repeat([1, -1], [lower.sum(), upper.sum()]),
+        np.append(below[lower], above[upper]),
+        size,
+        order[:n],
+        Matrix.of(mass[None]),
+        definitions,
+    )
+
+
+def _side(rows: Matrix, sign: int, sums: Matrix) -> tuple[Matrix, Array]:
+    """Each row's terms of one sign, as an event and its coefficient.
+
+    The coefficient is zero if there are no such terms, and NaN if they are no multiple of an event.
+    """
+    used, height = sign * rows.values > 0, rows.shape[0]
+    row, sizes = rows.row[used], abs(rows.values[used])
+    coefficient = row_maxima(row, sizes, height)
+    coefficient[row[sizes != coefficient[row]]] = np.nan
+    events = Matrix(row, rows.column[used], np.ones(len(row)), rows.shape) @ sums
+    places, entry = events.positions
+    coefficient[places[np.bincount(entry, minlength=len(places)) > 1] // rows.shape[1]] = np.nan
+    return events, coefficient
+
+
+def _sums_of_outcomes(cone: Cone, is_outcome: Array) -> tuple[Matrix, Array] | None:
+    """A row for each column, of the outcomes that it sums, and the equalities that say so.
+
+    None unless each column is an outcome, or is defined as a sum of disjoint other columns.
+    """
+    rows, (height, width) = cone.rows, cone.rows.shape
+    defining = cone.equal & (np.bincount(rows.row, rows.values != 1, height) == 1)
+    heads = defining[rows.row] & (rows.values == -1) & ~is_outcome[rows.column]
+    # `P(A) = 1` looks like a definition of the mass too, but the true one comes after it.
+    definition = dict(sorted(zip(rows.column[heads], rows.row[heads], strict=True)))
+    if len(definition) < width - is_outcome.sum():
+        return None
+    terms = np.flatnonzero(np.isin(rows.row, list(definition.values())) & (rows.values == 1))
+    parts = {head: rows.column[terms[rows.row[terms] == row]] for head, row in definition.items()}
+    members = [[column] for column in range(width)]
+    try:
+        for head in filter(parts.__contains__, TopologicalSorter(parts).static_order()):
+            members[head] = [outcome for part in parts[head] for outcome in members[part]]
+            if len(set(members[head])) < len(members[head]):
+                return None
+    except CycleError:
+        return None
+    row = np.repeat(np.arange(width), [len(outcomes) for outcomes in members])
+    column = np.array([outcome for outcomes in members for outcome in outcomes], np.intp)
+    sums = Matrix(row, column, np.ones(len(row)), (width, width))
+    return sums, np.array(list(definition.values()), np.intp)
