@@ -1,4 +1,4 @@
-"""Bounds on a _cdf_cone of nested events: possibility distributions and p-boxes."""
+"""Bounds on a chain of nested events: possibility distributions and p-boxes."""
 
 from collections.abc import Iterator
 from typing import Any

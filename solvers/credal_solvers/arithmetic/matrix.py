@@ -251,6 +251,11 @@ def row_maxima(row: Array, magnitudes: Array, height: int) -> Array:
     return largest
 
 
+def generic_vector(length: int) -> Array:
+    """A fixed vector that stands in for a random one: no structured row is orthogonal to it."""
+    return np.sin(1.0 + np.arange(length) ** 2)
+
+
 def row_hashes(row: Array, column: Array, values: Array, height: int) -> Array:
     """Each row's product with a fixed irregular vector, by which to find equal or opposite rows."""
     irregular = np.sin(1.0 + np.arange(column.max(initial=0) + 1))

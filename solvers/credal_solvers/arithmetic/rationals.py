@@ -97,6 +97,11 @@ def nearest(value: Any) -> float:
         return math.inf if value > 0 else -math.inf
 
 
+def nearest_floats(values: Array) -> Array:
+    """`nearest` for each number of a flat array."""
+    return np.array([nearest(value) for value in values.tolist()], float)
+
+
 def compact(values: Array) -> Array:
     """The values as floats, which are cheaper, if those read back as the same numbers."""
     if values.dtype == object and abs(values).max(initial=0) < 1e300:

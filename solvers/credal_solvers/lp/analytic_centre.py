@@ -60,7 +60,8 @@ def centre(entries: Entries, equal: Array, scale: Array) -> Centre:
         scale: The expected size of each column's value, which is taken as its unit.
     """
     height, width, free = len(equal), len(scale), np.flatnonzero(~equal)
-    scale = _balanced(entries, equal, scale) if len(free) < height else scale
+    has_equalities = len(free) < height
+    scale = _balanced(entries, equal, scale) if has_equalities else scale
     unit, norms = unit_rows(entries, scale, height)
     normal = NormalEquations(unit, (height, width))
     if not normal.cheap:
@@ -76,8 +77,10 @@ def centre(entries: Entries, equal: Array, scale: Array) -> Centre:
     def backward(y: Array) -> Array:
         return np.concatenate([normal.transposed @ y, -y[free]])
 
-    (x, z, reduced), (y, diagonal) = np.ones((3, width + len(free))), np.zeros((2, height))
-    reduced[width:] = 0
+    x, z = np.ones((2, width + len(free)))
+    y, diagonal = np.zeros((2, height))
+    # At the centre `x z = 1`, and `z` equals the reduced cost `c - A' y`. Slacks have no cost `c`.
+    reduced = np.append(np.ones(width), np.zeros(len(free)))
     for _ in range(MAX_NEWTON_STEPS):
         weight = x / z
         diagonal[free] = weight[width:]
@@ -87,11 +90,11 @@ def centre(entries: Entries, equal: Array, scale: Array) -> Centre:
         change = backward(dy)
         dx, dz = drift + weight * change, reduced - change - z
         primal, dual = _step_length(x, dx), _step_length(z, dz)
-        if not primal * dual > 0:
+        if not primal * dual > 0:  # the equations were singular, and gave NaN
             break
         x += primal * dx
-        if primal == 1:
-            for _ in range(MAX_REFINEMENTS * (len(free) < height)):
+        if primal == 1:  # a full step meets the constraints
+            for _ in range(MAX_REFINEMENTS if has_equalities else 0):
                 if abs(residual := forward(x)).max() <= EPS * x.max():
                     break
                 x -= weight * backward(solve(residual))

@@ -32,25 +32,29 @@ def cut(rays: dict[Ray, int], row: Sequence[int], equal: bool, bit: int) -> dict
 
     `rays` has the bits of each ray's tight constraints, and `bit` is that of the new one.
     """
-    slack = {ray: sum(map(mul, row, ray)) for ray in rays}
-    kept = {ray: rays[ray] | bit for ray in rays if slack[ray] == 0}
-    inside = {ray: rays[ray] for ray in rays if slack[ray] > 0}
-    for outside, tight in ((ray, rays[ray]) for ray in rays if slack[ray] < 0):
-        # Only a ray that shares enough constraints can be adjacent, or lie between two others.
-        near = {r: both for r in rays if (both := rays[r] & tight).bit_count() >= len(row) - 2}
-        for ray in near.keys() & inside:
-            if sum(near[ray] & both == near[ray] for both in near.values()) == 2:
-                between = (
-                    slack[ray] * o - slack[outside] * r for o, r in zip(outside, ray, strict=True)
-                )
-                kept[whole(between)] = near[ray] | bit
-    return kept if equal else kept | inside
+    sides = [(sum(map(mul, row, ray)), ray, tight) for ray, tight in rays.items()]
+    kept = {ray: tight | bit for slack, ray, tight in sides if slack == 0}
+    inside, masks = [side for side in sides if side[0] > 0], list(rays.values())
+    for down, outer, outer_tight in (side for side in sides if side[0] < 0):
+        for up, inner, inner_tight in inside:
+            shared = outer_tight & inner_tight
+            # Two rays are adjacent if no third is tight wherever both are.
+            if (
+                shared.bit_count() >= len(row) - 2
+                and [mask & shared for mask in masks].count(shared) == 2
+            ):
+                between = [up * a - down * b for a, b in zip(outer, inner, strict=True)]
+                kept[_primitive(between)] = shared | bit
+    return kept if equal else kept | {ray: tight for _, ray, tight in inside}
 
 
 def whole(values: Iterable[Fraction | int]) -> Ray:
     """The least positive multiple in integers."""
     values = list(values)
     scale = math.lcm(*(value.denominator for value in values))
-    integers = [int(value * scale) for value in values]
+    return _primitive([int(value * scale) for value in values])
+
+
+def _primitive(integers: list[int]) -> Ray:
     divisor = math.gcd(*integers) or 1
-    return tuple(value // divisor for value in integers)
+    return tuple([value // divisor for value in integers])

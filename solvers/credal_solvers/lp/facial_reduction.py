@@ -13,8 +13,8 @@ from functools import cached_property
 
 import numpy as np
 
-from credal_solvers.arithmetic.matrix import Entries, Matrix, row_hashes, row_maxima
-from credal_solvers.arithmetic.rationals import EPS, Array, fractions, nearest
+from credal_solvers.arithmetic.matrix import Entries, Matrix, generic_vector, row_hashes, row_maxima
+from credal_solvers.arithmetic.rationals import EPS, Array, fractions, nearest_floats
 from credal_solvers.arithmetic.rounding import is_long
 from credal_solvers.arithmetic.tolerances import OVERFLOW, UNDERFLOW
 from credal_solvers.lp.analytic_centre import Centre, Collapse, centre, unit_rows
@@ -93,7 +93,7 @@ class Face:
         unit = (value * self.scale[column] / self.lengths[row])[used]
         entries = Entries(self.equal.cumsum()[row[used]] - 1, column[used], unit, unit)
         solve = NormalEquations(entries, (count, width)).factorised(np.ones(width), np.zeros(count))
-        vector = np.sin(1.0 + np.arange(count) ** 2)
+        vector = generic_vector(count)
         with np.errstate(all="ignore"):
             for _ in range(4):
                 vector = solve(vector / np.linalg.norm(vector))
@@ -111,6 +111,7 @@ class Face:
         return replace(self, equal=self.equal | rows, whole=False)
 
 
+# Called before exact work on a face. It may raise, to change the rows and start again.
 Doubt = Callable[[Face, Centre | None], None]
 
 
@@ -177,10 +178,14 @@ def face_of(
 
 
 def upper_bounds(matrix: Matrix, equal: Array, bounds: Array) -> Array:
-    """Bound propagation: in no row can a negative term outweigh all the positive ones."""
+    """Tighter upper bounds on the columns, by bound propagation.
+
+    In no row can a negative term outweigh all the positive ones. In an equality the reverse holds
+    too. So each row has two sides, and the most that one can sum to limits each term of the other.
+    """
     row, column, value, _ = matrix.entries
     side, size = 2 * row + (value < 0), abs(value)
-    at = np.flatnonzero((value < 0) | equal[row])  # in an equality, nor a positive term the others
+    at = np.flatnonzero((value < 0) | equal[row])
     opposite, target, cost = side[at] ^ 1, column[at], size[at]
     with np.errstate(over="ignore"):
         for _ in range(100):
@@ -219,7 +224,8 @@ def _merged_opposites(face: Face) -> Face:
     if not pairs:
         return face
     first, second = np.array(list(pairs.items())).T
-    # Pairs that are opposite only to within rounding differ all along, so one column goes first.
+    # The hashes only suggest pairs. Those that are opposite but for rounding differ in every
+    # column, so a test of one column cheaply removes most of them before the full test.
     for columns in column[:1], slice(None):
         part = face.matrix.take(columns=columns)
         differing = (part.take(first) + part.take(second)).entries.row
@@ -240,11 +246,12 @@ def _margin_program(face: Face, exact: bool) -> tuple[Program, Array]:
     height, width = face.matrix.shape
     spare = np.bincount(row, size.clip(0, OVERFLOW) * face.scale[column], height) * ~face.equal
     margin = np.bincount(row, value.clip(-OVERFLOW, OVERFLOW) * face.scale[column], height) - spare
-    if exact:  # an inequality's spare covers the rounding of its sum, unless floats cannot hold it
+    if exact:
+        # An inequality's spare covers the rounding of its sum. An equality has none, so it is
+        # summed exactly, and so is every row if floats cannot hold the entries.
         margin, summed = fractions(margin), face.equal | face.matrix.entries.clipped
-        margin[summed] = face.matrix.take(summed).dot(fractions(face.scale)) - fractions(
-            spare[summed]
-        )
+        sums = face.matrix.take(summed).dot(fractions(face.scale))
+        margin[summed] = sums - fractions(spare[summed])
     rows = Matrix.blocks([[face.matrix, Matrix.of(margin[:, None])]])
     total = Matrix.of(np.append(1 / face.scale, width)[None])
     program = Program(
@@ -265,10 +272,8 @@ def margin(face: Face, exact: bool = True) -> tuple[float, Array, Array]:
     if exact and not solution[-1] * len(face.columns) > FLOAT_MARGIN:
         program, cost = _margin_program(face, exact=True)
         optimum = program.exactly(fractions(cost), basis)
-        solution, duals = (
-            np.array([nearest(value) for value in part.fractions()])
-            for part in (optimum.point, optimum.multipliers)
-        )
+        solution = nearest_floats(optimum.point.fractions())
+        duals = nearest_floats(optimum.multipliers.fractions())
     return solution[-1], _margin_point(face, solution), duals[:-1]
 
 

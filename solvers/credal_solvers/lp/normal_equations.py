@@ -18,9 +18,10 @@ Solver = Callable[[Array], Array]
 # A matrix is held dense if its equations take at most this many products to form that way, or if
 # this share of its entries is nonzero.
 DENSE_PRODUCTS, DENSE_DENSITY = 15_000_000, 0.1
-# A column is long if it has this many times the square root of the number of rows. At most the
-# second number of them are kept out of the product, which they would fill.
-LONG_COLUMN, MOST_LONG_COLUMNS = 4, 50
+# A column is long if its nonzeros are this many times the square root of the number of rows.
+LONG_COLUMN = 4
+# Long columns would fill the product, so they are kept out of it, unless they are more than this.
+MOST_LONG_COLUMNS = 50
 # Sparse equations are cheap if forming them takes at most this many products for each nonzero.
 CHEAP_PRODUCTS = 400
 # Sparse equations with at least this share of nonzeros are factorised as dense ones.
@@ -69,7 +70,7 @@ class NormalEquations:
 
 def _dense(square: Array, diagonal: Array, definite: bool = True) -> Solver:
     """The solver for a matrix plus a diagonal. It overwrites the matrix."""
-    own = square.reshape(-1)[:: len(square) + 1]
+    own = np.einsum("ii->i", square)  # a view of the diagonal
     own += RIDGE * own + diagonal
     if definite and len(square) >= CHOLESKY_ORDER:
         return _cholesky(square)
@@ -103,7 +104,10 @@ def _by_columns(matrix: Array, weights: Array, diagonal: Array) -> Solver:
 
 
 class _Bordered:
-    """Sparse equations, in which each long column `u` is a border with the unknown `w u' y`."""
+    """Sparse equations whose long columns `U` are kept as a border, with unknowns `t = W U' y`.
+
+    With `S` for the other columns, the matrix is `[[S W S' + D, U], [U', -1 / W]]`.
+    """
 
     def __init__(self, matrix: Any, long: Array) -> None:
         from scipy.sparse import csr_array

@@ -1,17 +1,17 @@
 """Minima over a tiny polytope as a matrix product with its vertices, which are found exactly.
 
-The double description method (Motzkin and others 1953; Fukuda and Prodon 1996) runs in integers, so
-no vertex is missed, and the only error in a minimum is the rounding of one short dot product.
+They are enumerated in integers, so none is missed, and the only error in a minimum is the rounding
+of one short dot product.
 """
 
 import math
-from operator import mul
 
 import numpy as np
 
 from credal_solvers.arithmetic.matrix import Matrix
 from credal_solvers.arithmetic.rationals import EPS, Array, Ratios
 from credal_solvers.arithmetic.tolerances import CANCELLATION_RTOL, UNDERFLOW
+from credal_solvers.lp.extreme_rays import extreme_rays
 
 # A product of two numbers between this and its inverse can neither underflow nor overflow.
 LEAST_FACTOR = UNDERFLOW**0.5
@@ -33,7 +33,9 @@ def vertices(rows: Matrix, equal: Array, image: Matrix, total: Matrix) -> Array 
     Each is a row of the nearest floats. The result is None if the image is unbounded, or has
     coordinates too small or too large to multiply safely.
     """
-    rays = np.array(_rays(_integers(rows).tolist(), equal, rows.shape[1]), object)
+    order = np.argsort(~equal, kind="stable")  # equalities first, since they leave the fewest rays
+    cuts = _integers(rows)[order].tolist()
+    rays = np.array(extreme_rays(cuts, equal[order], rows.shape[1]), object)
     images = rays @ _integers(Matrix.blocks([[image], [total]])).T
     images = images[images.any(axis=1)]
     points, mass = images[:, :-1], images[:, -1:]
@@ -79,30 +81,3 @@ def _integers(matrix: Matrix) -> Array:
     array = np.zeros(matrix.shape, object)
     np.add.at(array, (matrix.row, matrix.column), Ratios.of(matrix.exact_values).top)
     return array
-
-
-def _rays(rows: list[list[int]], equal: Array, width: int) -> list[list[int]]:
-    """The extreme rays of the orthant once the rows have cut it, equalities first."""
-    # Each ray comes with a bit for each constraint that is tight on it.
-    rays = [
-        ([int(i == j) for i in range(width)], (1 << width) - 1 - (1 << j)) for j in range(width)
-    ]
-    for index in np.argsort(~equal, kind="stable").tolist():
-        row, bit = rows[index], 1 << width + index
-        sides = [(sum(map(mul, row, ray)), ray, tight) for ray, tight in rays]
-        above, masks = [side for side in sides if side[0] > 0], [tight for _, tight in rays]
-        rays = [(ray, tight | bit) for slack, ray, tight in sides if not slack]
-        if not equal[index]:
-            rays += [(ray, tight) for _, ray, tight in above]
-        for down, outer, outer_tight in (side for side in sides if side[0] < 0):
-            for up, inner, inner_tight in above:
-                shared = outer_tight & inner_tight
-                # Two rays are adjacent if no third is tight wherever both are.
-                if (
-                    shared.bit_count() >= width - 2
-                    and [mask & shared for mask in masks].count(shared) == 2
-                ):
-                    ray = [up * a - down * b for a, b in zip(outer, inner, strict=True)]
-                    divisor = math.gcd(*ray)
-                    rays.append(([a // divisor for a in ray], shared | bit))
-    return [ray for ray, _ in rays]

@@ -13,9 +13,9 @@ those two facts are pinned, and the row itself, which now says nothing more, is 
 3. The rows are put back one at a time. An exact LP over the other rows finds the greatest slack
    that the row can have. If that is within rounding of zero, the LP's multipliers say what to pin.
 
-`presolve` handles the common cases in bulk, with `dependence`. `small_bounds` has the last word on
-what small rows may reach, and `rows` holds the state. Bounds on nested events need none of these
-steps, and are settled by `cumulative`.
+Step 3 is slow, so `presolve`, `pinning` and `dependence` settle common cases in bulk, and
+`cumulative` settles bounds on nested events without any of the steps. At the end `small_bounds`
+keeps small bounds attainable. `rows` holds the state.
 """
 
 from collections.abc import Callable
@@ -24,7 +24,7 @@ from functools import partial
 import numpy as np
 
 from credal_solvers.arithmetic.matrix import Matrix
-from credal_solvers.arithmetic.rationals import Array, floats, nearest
+from credal_solvers.arithmetic.rationals import Array, floats, nearest_floats
 from credal_solvers.lp.analytic_centre import Centre
 from credal_solvers.lp.cone import Cone
 from credal_solvers.lp.facial_reduction import (
@@ -39,7 +39,8 @@ from credal_solvers.lp.facial_reduction import (
 from credal_solvers.lp.polytope import Polytope
 from credal_solvers.lp.program import Program
 from credal_solvers.lp.settling.cumulative import settled_cumulative
-from credal_solvers.lp.settling.presolve import pin_at_once, pin_collapse, presolve
+from credal_solvers.lp.settling.pinning import pin_at_once, pin_collapse
+from credal_solvers.lp.settling.presolve import presolve
 from credal_solvers.lp.settling.rows import (
     MIN_BULK_ROWS,
     PREFERENCE,
@@ -109,8 +110,8 @@ class _Settling:
         self._start: Array | None = None  # where the last search for a centre ended
 
     def face(self, cone: Cone, doubt: Doubt | None = None) -> Face:
-        suspect, start = partial(self._refute, cone) if self._refute else None, self._start
-        self._start = None
+        suspect = partial(self._refute, cone) if self._refute else None
+        start, self._start = self._start, None
         return face_of(cone.rows, cone.equal, cone.total, suspect, doubt, start)
 
     def run(self) -> Polytope:
@@ -195,7 +196,7 @@ class _Settling:
 
     def _weights(self, multipliers: Array) -> Array:
         """The size of each row's part in a proof. Both factors are clipped against overflow."""
-        sizes = np.array([min(abs(nearest(y)), 1e150) for y in multipliers.tolist()])
+        sizes = abs(nearest_floats(multipliers)).clip(max=1e150)
         return sizes * self._work.magnitudes.clip(max=1e150)
 
     def is_doubtful(self, proof: Array) -> bool:
@@ -243,10 +244,10 @@ class _Settling:
         cost = -row.dense(exact=True)[0]
         optimum = program.exactly(cost, program.basis(floats(cost) * program.column_scale))
         slack, y = -optimum.value, optimum.multipliers.fractions()[:-1]
-        point = np.array([nearest(x) for x in optimum.point.fractions()])
+        point = nearest_floats(optimum.point.fractions())
         # Each other row passes on its rounding, in proportion to its share in that bound.
         with np.errstate(all="ignore"):
-            shares = np.array([abs(nearest(v)) for v in y]) * row_sizes(face.matrix, point)
+            shares = abs(nearest_floats(y)) * row_sizes(face.matrix, point)
         shares *= work.stated[face.rows]
         rounding = work.rounding_of([index, *face.rows[y != 0]]) * (1 + shares.sum())
         if not shares.max(initial=0) <= 2 * PREFERENCE:
@@ -283,7 +284,7 @@ def _worth_pinning(face: Face, size: Array, duals: Array, rounding: float) -> tu
     with np.errstate(all="ignore"):
         columns = upper_bounds(face.matrix, face.equal, (1 / size).clip(max=1e200))
         rows = np.bincount(entries.row, entries.value.clip(0) * columns[entries.column], height)
-        largest = np.array([abs(nearest(v)) for v in duals]) * np.append(rows, columns)
+        largest = abs(nearest_floats(duals)) * np.append(rows, columns)
     largest[:height][face.equal] = np.inf
     small = largest <= 4 * rounding
     pinned = (duals != 0) & ~(small & (largest[small].sum() <= 64 * rounding))

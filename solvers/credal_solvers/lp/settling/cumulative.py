@@ -123,7 +123,8 @@ def _differenced(
     # A bound between two plateaus is measured from the nearer one.
     above = last.searchsorted(events.size)
     free = np.flatnonzero(events.size < first[above])
-    row, sign, bound, size = (part[free] for part in events[:4])
+    row, sign = events.rows[free], events.sign[free]
+    bound, size = events.bound[free], events.size[free]
     above, below = above[free], above[free] - 1
     from_below = abs(bound - level[below]) < share * bound
     from_above = (abs(bound - level[above]) < share * bound) & ~from_below

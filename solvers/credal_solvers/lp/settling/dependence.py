@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from credal_solvers.arithmetic.matrix import Entries, row_maxima
+from credal_solvers.arithmetic.matrix import Entries, generic_vector, row_maxima
 from credal_solvers.arithmetic.rationals import Array
 from credal_solvers.arithmetic.rounding import small_share
 from credal_solvers.arithmetic.tolerances import RTOL, UNDERFLOW
@@ -28,6 +28,20 @@ class Dependence(NamedTuple):
     rest: Array
     weights: Array
     implied: Array
+
+
+def drop_dependent_rows(work: WorkingRows) -> bool:
+    """Drop the rows that the equalities hold at zero but for rounding. Returns whether any were."""
+    if not (found := dependence(work, work.equal, work.dead)):
+        return False
+    implied = found.rest[found.implied]
+    if (small := work.small[implied] & ~work.equal[implied]).any():
+        # These are tight too, and as equalities they may be kept in place of larger rows.
+        work.pin(implied[small], [])
+        drop_dependent_rows(work)
+    else:
+        work.drop(implied)
+    return bool(len(implied))
 
 
 def dependence(work: WorkingRows, equal: Array, dead: Array) -> Dependence | None:
@@ -65,9 +79,9 @@ def _combinations(
 ) -> Dependence | None:
     """How the chosen rows depend on the equalities among them, with the columns at this scale."""
     rows, sizes, unit = _scaled(work, chosen, scale)
-    # Pivoting takes large rows first. So scaling up keeps the structural ones, the typed ones, and
-    # those of small bounds, which would lose digits as differences of large ones. Of the rest, the
-    # largest can best absorb the others' rounding.
+    # Rows of high priority stay in the basis: first the structural ones, then the typed ones and
+    # those of small bounds, which would lose digits as differences of large ones. The row with the
+    # largest computed bound comes last, since it can best absorb the others' rounding.
     large, magnitudes = (work.computed & ~work.small)[chosen], work.magnitudes[chosen]
     shares = magnitudes * large / magnitudes.max(where=large, initial=UNDERFLOW)
     priority = np.where(large, 2 - shares, PREFERENCE)
@@ -77,8 +91,8 @@ def _combinations(
         return None
     kept, solve = candidates[basis[0]], basis[1]
     # An inequality that is far from their span shows it on any one vector orthogonal to them.
-    spanning, probe = rows[kept], np.sin(1.0 + np.arange(len(scale)) ** 2)
-    for _ in range(2 * bool(len(kept))):
+    spanning, probe = rows[kept], generic_vector(len(scale))
+    for _ in range(2 if len(kept) else 0):  # the second projection corrects the first
         probe = probe - spanning.T @ solve((spanning @ probe)[:, None])[:, 0]
     near = ~equal[chosen] & (abs(rows @ probe) <= work.eps**0.25 * sizes.sum(axis=1))
     near &= near.sum() * len(scale) <= MAX_DENSE_ENTRIES
@@ -87,7 +101,7 @@ def _combinations(
         return None
     # Least squares by the seminormal equations, which are accurate once corrected (Björck 1987).
     residual, weights = as_array(rows[rest]), np.zeros((len(rest), len(kept)))
-    for _ in range(3 * bool(weights.size)):
+    for _ in range(3 if weights.size else 0):
         step = solve(spanning @ residual.T).T
         weights, residual = weights + step, residual - step @ spanning
     own = work.roundings[chosen]

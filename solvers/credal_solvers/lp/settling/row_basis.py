@@ -16,8 +16,10 @@ MAX_DENSE_ENTRIES = 9_000_000
 GRAM_ENTRIES = 20_000
 # It has half their digits, so a pivot below this share of its row's length may be noise.
 GRAM_PIVOT = 1e-5
-# From this many sparse rows on, dependences are sought directly, if fewer than the second number.
-SPARSE_ROWS, FEW_DEPENDENCES = 500, 8
+# From this many sparse rows on, dependences are sought by inverse iteration.
+SPARSE_ROWS = 500
+# That iterates this many vectors, and so finds fewer dependences than this.
+FEW_DEPENDENCES = 8
 
 # The indices of the rows, and a function that solves with their Gram matrix for several columns.
 Basis = tuple[Array, Callable[[Array], Array]]
@@ -95,4 +97,5 @@ def _by_pivoting(rows: Any, priority: Array, least: float) -> Basis:
 
 
 def as_array(matrix: Any) -> Array:
+    """A NumPy or SciPy sparse array as a NumPy one."""
     return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()

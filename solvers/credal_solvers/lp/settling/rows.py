@@ -156,7 +156,9 @@ class WorkingRows:
         found = is_narrow & (np.bincount(rows.row[left], minlength=len(is_narrow)) > 0)
         last = np.full(len(found), -1)
         last[rows.row[left]] = left
-        for terms in last[last >= 0], left:  # one term usually decides a row
+        # `is_typed` is slow. One term usually shows a row to be computed, so each row's last is
+        # tried first, and the rest only in rows that are still undecided.
+        for terms in last[last >= 0], left:
             terms = terms[~found[rows.row[terms]]]
             distinct, which = np.unique(rows.values[terms], return_inverse=True)
             typed = np.array([*map(is_typed, distinct.tolist())], bool)

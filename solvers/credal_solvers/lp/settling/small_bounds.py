@@ -51,7 +51,8 @@ def _least_slacks(work: WorkingRows, face: Face, rows: Array) -> Array:
     cone, slack = work.cone, np.zeros(len(rows))
     width, mass = cone.rows.shape[1], cone.total.dense()[0]
     lifted = Polytope(replace(cone, image=Matrix.identity(width), mass=mass), face)
-    # One point usually meets many of the bounds, as all the tails of a histogram.
+    # One point often attains many bounds, such as all those in the tails of a histogram. So the
+    # rows' sum is minimised for as long as that settles several, and then each row by itself.
     left, met = np.arange(len(rows)), FEW_ROWS
     while min(len(left), met) >= FEW_ROWS:
         part, sizes = cone.rows.take(rows[left]), work.magnitudes[rows[left]]
@@ -60,6 +61,7 @@ def _least_slacks(work: WorkingRows, face: Face, rows: Array) -> Array:
         point = lifted.minimise(total[None], points=True, rtol=0.1, workers=1)[1][0]
         unmet = np.bincount(row, value * point[column], len(left)) > work.rounding * sizes
         left, met = left[unmet], int((~unmet).sum())
-    for some in map(left.__getitem__, chunks(len(left), width)):
+    for chunk in chunks(len(left), width):
+        some = left[chunk]
         slack[some] = lifted.minimise(cone.rows.take(rows[some]).dense(), rtol=0.1, workers=1)[0]
     return slack
