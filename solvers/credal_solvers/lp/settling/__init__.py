@@ -76,7 +76,7 @@ def settled(cone: Cone, eps: float, fixed: int = 0, refute: Refuter | None = Non
     settling = _Settling(work, refute)
     if not eps:
         return Polytope(cone, settling.face(cone))
-    if not fixed and (polytope := settled_cumulative(cone, eps)):
+    if not fixed and (polytope := settled_cumulative(work)):
         return polytope
     try:
         return settling.run()

@@ -16,12 +16,13 @@ import numpy as np
 from credal_solvers.arithmetic.matrix import Matrix, row_maxima
 from credal_solvers.arithmetic.rationals import Array
 from credal_solvers.arithmetic.rounding import small_share
-from credal_solvers.lp.cone import Cone
 from credal_solvers.lp.facial_reduction import Empty, Face, face_of
 from credal_solvers.lp.polytope import Polytope
 from credal_solvers.lp.settling.nested_events import NestedEvents, nested_events
-from credal_solvers.lp.settling.row_basis import MAX_DENSE_ENTRIES
 from credal_solvers.lp.settling.rows import MIN_BULK_ROWS, WorkingRows, cleared
+
+# The events are listed in full, so the rows times the columns may be at most this many.
+MAX_ENTRIES = 36_000_000
 
 
 class Plateau(NamedTuple):
@@ -32,13 +33,16 @@ class Plateau(NamedTuple):
     level: float
 
 
-def settled_cumulative(cone: Cone, eps: float) -> Polytope | None:
+def settled_cumulative(stated: WorkingRows) -> Polytope | None:
     """The settled polytope, or None if the general method is needed or would be as quick.
 
-    It is needed if the bounds conflict, or if another kind of row may have a part in the rounding.
+    It is needed if the bounds conflict or were computed in different precisions, or if another kind
+    of row may have a part in the rounding.
     """
-    work = WorkingRows(cone, eps, 0)
-    if not _has_close_bounds(work) or not (events := nested_events(cone)):
+    if not _has_close_bounds(stated) or not (events := nested_events(cone := stated.cone)):
+        return None
+    work = WorkingRows(cone, stated.eps, 0)  # the general method may yet need `stated` unchanged
+    if (work.roundings[work.computed] != work.rounding).any():
         return None
     plateaus = _plateaus(events, cone.equal[events.rows], 2 * work.rounding)
     if (kept := _pin(work, events, plateaus)) is None:
@@ -53,13 +57,18 @@ def settled_cumulative(cone: Cone, eps: float) -> Polytope | None:
 
 
 def _has_close_bounds(work: WorkingRows) -> bool:
-    """Whether there are many bounds, computed in one precision, and two share most digits."""
-    height, width = work.cone.rows.shape
-    if height < MIN_BULK_ROWS or height * width > 4 * MAX_DENSE_ENTRIES or not work.has_computed:
+    """Whether some lower bound is close to an upper bound or to one, but not equal to it."""
+    rows, (height, width) = work.cone.rows, work.cone.rows.shape
+    if height < MIN_BULK_ROWS or height * width > MAX_ENTRIES or not work.has_computed:
         return False
     levels = np.unique(np.append(work.magnitudes, 1))
-    is_close = np.diff(levels) < max(work.rounding**0.5, 16 * work.rounding) * levels[1:]
-    return bool(is_close.any() and (work.roundings[work.computed] == work.rounding).all())
+    close = np.diff(levels) < max(work.rounding**0.5, 16 * work.rounding) * levels[1:]
+    if not close.any():
+        return False
+    is_lower = row_maxima(rows.row, rows.rounded_values, height) > work.magnitudes
+    lower = np.isin(levels, work.magnitudes[is_lower | work.equal])
+    upper = np.isin(levels, work.magnitudes[~is_lower | work.equal]) | (levels == 1)
+    return bool((close & (lower[:-1] & upper[1:] | upper[:-1] & lower[1:])).any())
 
 
 def _plateaus(events: NestedEvents, equal: Array, error: float) -> list[Plateau]:
