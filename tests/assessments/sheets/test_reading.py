@@ -239,7 +239,7 @@ def test_damaged_files_give_value_errors(seed, tmp_path, read):
     for content in contents:
         try:
             read(content)
-        except ValueError:
+        except (ValueError, TooLargeError):  # damage to an archive's header can claim any size
             refused += 1
     assert refused
 
