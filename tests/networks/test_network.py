@@ -300,7 +300,9 @@ def test_exact_answers_are_refused():
         Assessments(SPACE, exact=True).independent()
 
 
-def test_a_search_that_runs_out_of_time():
+def test_a_search_that_runs_out_of_time(monkeypatch):
+    # Wait for the compiler, so that the result does not depend on whether an earlier test did.
+    monkeypatch.setattr("credal_solvers.multilinear.passes.PATIENT", -np.inf)
     net, event = tangled()
     found = net.enclose(event, seconds=0)
     assert not found.closed and found.inner in found.outer
