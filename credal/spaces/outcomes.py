@@ -89,6 +89,7 @@ class Outcomes:
     def __init__(self, axes: Mapping[str, Sequence[Any]], codes: Mapping[str, Array] | None = None):
         self.axes = dict(axes)
         self._codes = dict(codes or {})
+        self._ranked: dict[str, Payoffs] = {}
         self.size = len(next(iter(codes.values()))) if codes else math.prod(map(len, axes.values()))
 
     @staticmethod
@@ -127,6 +128,14 @@ class Outcomes:
             block = np.repeat(block, math.prod(sizes[at + 1 :]))
             self._codes[name] = np.tile(block, math.prod(sizes[:at]))
         return self._codes[name]
+
+    def ranked(self, name: str) -> Payoffs:
+        """The values of a finite, numeric variable, with the levels in ascending order."""
+        if name not in self._ranked:
+            values = fractions(np.array(self.axes[name], dtype=object))
+            levels, rank = np.unique(values, return_inverse=True)
+            self._ranked[name] = Payoffs(levels, rank[self.codes(name)])
+        return self._ranked[name]
 
     def take(self, kept: Array) -> "Outcomes":
         """Some of the outcomes, chosen by a mask or by indices."""

@@ -101,3 +101,15 @@ def test_a_range_is_cut_into_cells_with_both_ends():
 def test_errors_name_the_cause(job, message):
     with pytest.raises((ValueError, TypeError), match=message):
         job()
+
+
+@pytest.mark.parametrize("seed", seeds(10))
+def test_a_variable_is_compared_with_a_number_exactly(seed):
+    rng = random.Random(seed)
+    values = rng.sample([-3, -0.1, 0, 0.1, 1 / 3, 0.3333, 2, 10**17, 10**17 + 1], 6)
+    space = Space.product(y=2, x=values)
+    space = space.where((space["y"] == 1) | (space["x"] != values[0]))
+    for at in [*values, Fraction(1, 7), -4, 10**18]:
+        for relation in [operator.lt, operator.le, operator.ge, operator.gt]:
+            expected = [relation(x, at) for _, x in space.labels]
+            assert space.mask(relation(space["x"], at)).tolist() == expected

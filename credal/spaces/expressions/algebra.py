@@ -163,6 +163,24 @@ class Expression:
         """
         raise NotImplementedError
 
+    def excess(self, other: "Expression", outcomes: Outcomes) -> Payoffs:
+        """Evaluate as much of `self - other` as a comparison needs, which is its sign.
+
+        Args:
+            other: A gamble over finite variables, as this one is.
+            outcomes: The outcomes to evaluate it on, such as `space.outcomes`.
+
+        Returns:
+            Payoffs that have the sign of the difference at each outcome.
+
+        Examples:
+            >>> from credal import Space
+            >>> space = Space.product(goals=3)
+            >>> (2 * space["goals"]).excess(space["goals"], space.outcomes).array() > 0
+            array([False,  True,  True])
+        """
+        return (self - other).payoffs(outcomes, slopes=False)
+
     def event(self) -> "Event":
         """This expression as an event. Anything but an event or a yes/no variable is refused.
 
@@ -414,7 +432,7 @@ class Comparison(Event):
         return (self.left, self.right)
 
     def holds(self, outcomes: Outcomes) -> Array:
-        levels, place = (self.left - self.right).payoffs(outcomes, slopes=False)
+        levels, place = self.left.excess(self.right, outcomes)
         return RELATIONS[self.relation](levels, 0)[place]
 
     def __str__(self) -> str:

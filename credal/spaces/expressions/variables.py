@@ -29,6 +29,7 @@ from credal_solvers.arithmetic.rationals import Array, fraction, fractions
 
 # The name of the one variable of a space that is not a product.
 OUTCOME = "outcome"
+SIGNS = np.array([Fraction(-1), Fraction(0), Fraction(1)])
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -107,11 +108,20 @@ class Variable(Expression):
         return self.event().terms
 
     def levels(self, outcomes: Outcomes) -> Payoffs:
-        axis = outcomes.axes[self.name]
-        if self.continuous:
-            axis = [np.sign(p.at) if abs(p.at) == math.inf else p.at for p in axis]
+        if not self.continuous:
+            return outcomes.ranked(self.name)
+        axis = [np.sign(p.at) if abs(p.at) == math.inf else p.at for p in outcomes.axes[self.name]]
         levels = fractions(np.array(axis, dtype=object))
         return Payoffs(levels, outcomes.codes(self.name).astype(np.intp))
+
+    def excess(self, other: Expression, outcomes: Outcomes) -> Payoffs:
+        is_number = isinstance(other, Sum) and not other.parts
+        if not is_number or self.continuous or not self.numeric:
+            return super().excess(other, outcomes)
+        # A number is placed among the values by bisection, since Fractions are slow to subtract.
+        (levels, rank), at = self.levels(outcomes), sum(term.coefficient for term in other.terms)
+        side = (rank >= bisect_left(levels, at)) * 1 + (rank >= bisect_right(levels, at))
+        return Payoffs(SIGNS, side)
 
     @cached_property
     def yes_code(self) -> int | None:
