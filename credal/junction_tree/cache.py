@@ -10,6 +10,7 @@ import numpy as np
 from credal.junction_tree.marginal_polytope import MarginalPolytope
 from credal.junction_tree.program import CliqueProgram
 from credal.junction_tree.tree import DENSE_OUTCOMES
+from credal.spaces.alignment import holds_labelled
 from credal.spaces.cells import ConditionalGamble
 from credal.spaces.expressions import Expression
 from credal.spaces.space import Space
@@ -106,11 +107,13 @@ def is_small(space: Space) -> bool:
 
 def as_expressions(space: Space, f: Any) -> Array | None:
     """An expression, or nested lists of them, as an array of objects. None for any other gamble."""
-    if isinstance(f, Expression) or (isinstance(f, set | frozenset) and not f):
+    is_empty = isinstance(f, set | frozenset) and not f
+    if isinstance(f, Expression) or is_empty or space.is_constant(f):
         single = np.empty((), dtype=object)
         single[()] = space.expression(f)
         return single
-    if not isinstance(f, list | tuple) or not f or isinstance(f[0], int | float):
+    # A list of numbers alone has a payoff for each outcome.
+    if not isinstance(f, list | tuple) or not holds_labelled(f):
         return None
     parts = [part for each in f if (part := as_expressions(space, each)) is not None]
     return np.stack(parts) if len(parts) == len(f) else None

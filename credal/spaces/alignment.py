@@ -38,7 +38,8 @@ def holds_labelled(value: Any) -> bool:
     """Whether it is read by label, or is a nested list with an entry that is."""
     if not isinstance(value, list | tuple):
         return is_labelled(value)
-    return bool(value) and not isinstance(value[0], int | float) and any(map(holds_labelled, value))
+    kinds = set(map(type, value))  # which is quick for a long list of numbers
+    return not kinds <= {int, float, bool} and any(map(holds_labelled, value))
 
 
 def is_crosstab(frame: Any, variables: Mapping[str, Any]) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from collections.abc import Set as AbstractSet
 from functools import cached_property
 from itertools import islice
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,17 @@ from credal.common.sizes import check_outcomes
 from credal.common.wording import listing, suggestion
 from credal.errors import TooLargeError
 from credal.spaces.alignment import holds_labelled, positional, stacked
-from credal.spaces.expressions import NEVER, OUTCOME, Event, Expression, Junction, Variable
+from credal.spaces.expressions import (
+    NEVER,
+    OUTCOME,
+    Event,
+    Expression,
+    Junction,
+    Sum,
+    Term,
+    Variable,
+    scalar,
+)
 from credal.spaces.expressions.tables import Subset, Table
 from credal.spaces.labels import codes_of, order_of, same, values_of
 from credal.spaces.outcomes import MAX_OUTCOMES, Outcomes, Payoffs
@@ -321,7 +332,8 @@ class Space:
         Args:
             f: An array-like, a mapping or pandas object by label, an event, an expression, or a
                 list of these. On a product without rules, an array whose last axis is not as long
-                as the space may end in an axis for each variable.
+                as the space may end in an axis for each variable. With several variables, a number
+                is a constant gamble.
             exact: Whether to give the numbers as typed, in `Fraction`s, rather than as floats.
             name: What an error message calls the argument.
             infinite: Whether infinities are allowed.
@@ -338,8 +350,8 @@ class Space:
         small = type(f) is np.ndarray and f.dtype is FLOAT and f.size <= SMALL_GAMBLE and not exact
         if small and f.shape[-1:] == (self._size,) and math.isfinite(sum(f.ravel().tolist())):
             return f
-        if isinstance(f, Expression):
-            return self._own(f, name).payoffs(self.outcomes).array(exact)
+        if isinstance(f, Expression) or self.is_constant(f):
+            return self.expression(f, name).payoffs(self.outcomes).array(exact)
         if isinstance(f, AbstractSet):
             mask = self.event(f, name).holds(self.outcomes)
             return fractions(mask) if exact else mask.astype(float)
@@ -391,6 +403,8 @@ class Space:
             and event.shape[-1:] == (len(self),)
         ):
             return event
+        if self.is_constant(event):
+            raise ValueError(f"{name} must be a set of labels, a boolean mask or an expression")
         indicator = self.gamble(event, name=name)
         if not ((indicator == 0) | (indicator == 1)).all():
             raise ValueError(f"{name} must be a set of labels, a boolean mask or an expression")
@@ -437,6 +451,9 @@ class Space:
             return self._own(f, name)
         if isinstance(f, AbstractSet):
             return self.event(f, name)
+        if self.is_constant(f):
+            constant = scalar(f, name)
+            return Sum((Term(constant, ()),) if constant else ())
         f = positional(self, f, name)
         plain = isinstance(f, np.ndarray) and f.dtype.kind in "bf"
         plain = plain or (isinstance(f, list) and all(type(value) is float for value in f))
@@ -444,6 +461,24 @@ class Space:
         if not plain:
             payoffs = Payoffs.of(payoffs).typed()
         return Table(tuple(self._variables.values()), self.outcomes, payoffs)
+
+    def is_constant(self, f: Any) -> bool:
+        """Whether `f` is a number that stands for a constant gamble.
+
+        On one variable it does not, since it may have been meant as a label. Nor does a boolean,
+        which is more often a comparison that was made by mistake.
+
+        Args:
+            f: A gamble in any form.
+
+        Returns:
+            True for a number, if the space has several variables.
+
+        Examples:
+            >>> Space.product(rain=2, wet=2).is_constant(3), Space(4).is_constant(3)
+            (True, False)
+        """
+        return len(self._variables) > 1 and isinstance(f, Real) and not isinstance(f, bool)
 
     def _own(self, f: Expression, name: str) -> Expression:
         """`f`, after checking that its variables are this space's."""

@@ -338,3 +338,18 @@ def test_the_check_of_a_long_chain_settles_many_bounds_a_solve(monkeypatch):
     monkeypatch.setattr(local_bounds.Subtree, "__init__", lambda *args: made.append(make(*args)))
     assert beliefs.check().coherent
     assert 0 < len(made) < 60
+
+
+@pytest.mark.parametrize("count", [2, 40])
+def test_a_number_is_a_constant_gamble_on_several_variables(count):
+    space = Space.product({f"x{i}": 2 for i in range(count)})
+    model = Assessments(space, [P(space["x0"]) >= 0.5]).credal_set()
+    assert model.lower(3) == 3 and model.upper(0.1, exact=True) == Fraction(1, 10)
+    assert model.lower([0, space["x0"], -1.5]).tolist() == [0, 0.5, -1.5]
+    with pytest.raises((TypeError, ValueError), match="event"):
+        model.condition(1)
+
+
+def test_a_number_is_refused_where_it_may_be_a_label():
+    with pytest.raises(ValueError, match="an event is a set"):
+        Assessments(Space(4), []).credal_set().lower(3)
