@@ -130,10 +130,13 @@ class Certifier:
         """What it could cost to move `x` into the cone, or NaN if it is too far out."""
         rounding = RESIDUAL_RTOL * size
         forgiven = size <= self._forgiven_size[:, None]
-        if (hiding := self._may_hide(x)) is not None:
-            # With no more tight rows than a vertex needs, the true vertex has the same zeros.
+        if (hiding := self._may_hide(x)).any() or not forgiven.all():
+            # With no more tight rows than a vertex needs, the true vertex has the same zeros. It
+            # is then no matter that slight evidence has scaled the whole point up.
             tight = ((violation >= -rounding) & (size > 0)).sum(axis=0)
-            forgiven &= ~hiding | (tight < (x > 0).sum(axis=0))
+            growth = np.maximum(self._units.T @ x / (self._units.T @ self._inside), 1)
+            allowance = np.where(tight < (x > 0).sum(axis=0), growth, ~hiding)
+            forgiven = size <= self._forgiven_size[:, None] * allowance
         excess = violation - (
             rounding if forgiven.all() else np.where(forgiven, rounding, -rounding / 8)
         )
@@ -144,13 +147,12 @@ class Certifier:
         outside = (violation > 2 * rounding).any(axis=0) | (distance > FEASIBILITY_ATOL)
         return np.where(outside, np.nan, step * abs(self._inside @ cost - value))
 
-    def _may_hide(self, x: Array) -> Array | None:
-        """A mask of the points whose terms may be lost in a row's rounding, or None if none may."""
+    def _may_hide(self, x: Array) -> Array:
+        """A mask of the points whose terms may be lost in a row's rounding."""
         if self._has_tiny_terms:
             return np.ones(x.shape[1], bool)
         x = x * self._units
-        tiny = (x > 0) & (x < HIDDEN_RATIO * x.max(axis=0))
-        return tiny.any(axis=0) if tiny.any() else None
+        return ((x > 0) & (x < HIDDEN_RATIO * x.max(axis=0))).any(axis=0)
 
     def _dual_error(self, reduced: Array, weight: Array, own: Array) -> Array | float:
         """How much the columns with doubtful reduced costs could still lower the value.

@@ -24,8 +24,17 @@ BARRED = 1e30
 # What is left of a zero after refinement is at most this share of the largest entry.
 NOISE = 1e-14
 
+# Single precision cannot hold a row most of whose entries are below this share of its largest.
+SINGLE_RANGE = 1e-3
 # The inverses of one group of costs have at most this many entries, and so stay in the cache.
 GROUP_ENTRIES = 500_000
+
+
+def is_wide(rows: Array) -> bool:
+    """Whether most nonzero entries are far below the largest in their row."""
+    sizes = abs(rows)
+    large = np.count_nonzero(sizes > SINGLE_RANGE * sizes.max(axis=1, keepdims=True))
+    return bool(2 * large < np.count_nonzero(sizes))
 
 
 def solve_batch(

@@ -11,6 +11,12 @@ tight row holds a column. Only the tight rows' columns of the basis's inverse ar
 only they are kept, and the work follows their number. Nonbasic variables are numbered as the
 program's columns and then, from `w.columns`, the tight rows' slacks.
 
+A mass that spans many orders of magnitude, as with a sharp likelihood, would leave the inverse no
+digits. The least ratio of cost to mass is then found by the parametric simplex method (Gass and
+Saaty 1955). It minimises `(cost - level * mass) @ x` where `sum(x) >= 1`, so the mass enters only
+the reduced costs, whose sizes may differ freely. Dual steps solve that at a level where no cost is
+negative. Primal steps then keep the basis optimal as the level rises, until the minimum is zero.
+
 Throughout, `w` is the workspace and `count` is the number of tight rows.
 """
 
@@ -21,10 +27,14 @@ import numpy as np
 from credal_solvers.arithmetic.rationals import Array
 from credal_solvers.lp.dense_simplex import aligned
 from credal_solvers.lp.lanes import LANES, if_less, largest, load, register, store
-from credal_solvers.lp.lockstep_simplex import BARRED, FEASIBILITY, LEAST_PIVOT, NOISE, TIE
+from credal_solvers.lp.lockstep_simplex import BARRED, FEASIBILITY, LEAST_PIVOT, NOISE, TIE, is_wide
 
 # Refinement ends with a step of this relative size, as each step gains five digits or so.
 LAST_STEP, REFINEMENTS = 1e-11, 8
+# The parametric method's first tolerance for ties, which is near the end of the range of singles.
+LEAST_TIE = 1e-36
+# Its multipliers are for a level that is too low by this share, so that they prove it with room.
+MARGIN = 1e-10
 
 NUMBA_OPTIONS = {"_nrt": False, "forceinline": True}
 
@@ -34,7 +44,9 @@ class Workspace(NamedTuple):
 
     columns: int  # the padded width
     rows: int  # the padded height
-    given: Array  # the matrix in double precision
+    parametric: bool  # whether to use the parametric method
+    mass: Array  # the normalising row as given
+    given: Array  # the matrix in double precision, whose last row is ones if `parametric`
     row_scale: Array  # what makes each row's length one
     matrix: Array  # scaled
     transposed: Array
@@ -49,18 +61,22 @@ class Workspace(NamedTuple):
     values: Array  # of the basic variables
     edge: Array  # the pivot column: how they change with the entering variable
     reduced: Array  # the reduced costs of the nonbasic variables
+    slopes: Array  # the mass's reduced costs: how fast those fall as the level rises
     line: Array  # the pivot row: how the leaving variable changes with each of them
     weights: Array  # the leaving variable's row of the inverse, by tight row
     order: Array  # 0, 1, 2 and so on, as indices
     ranks: Array  # the same numbers in double precision
     squares: Array  # the basis, its transpose, and their inverses, in double precision
     scratch: Array  # rows in double precision
+    cost: Array  # by column, at the first level
 
 
 def workspace(matrix: Array, equal: Array) -> Workspace:
     """Set up `min c x : x >= 0, matrix x >= 0 (= 0 where equal)`, whose last row must equal one."""
     register()
-    height, width = matrix.shape
+    (height, width), mass, parametric = matrix.shape, matrix[-1], is_wide(matrix[-1:])
+    if parametric:
+        matrix, equal = np.vstack([matrix[:-1], np.ones(width)]), np.append(equal[:-1], False)
     rows, columns, most = (-(-n // LANES) * LANES for n in (height, width, min(height, width) + 1))
 
     def single(values: Any, *shape: int) -> Array:
@@ -75,6 +91,8 @@ def workspace(matrix: Array, equal: Array) -> Workspace:
     return Workspace(
         columns,
         rows,
+        parametric,
+        mass,
         np.ascontiguousarray(matrix),
         row_scale,
         matrix=single(scaled, height, columns),
@@ -90,12 +108,14 @@ def workspace(matrix: Array, equal: Array) -> Workspace:
         values=single(0, rows),
         edge=single(0, rows),
         reduced=single(0, columns + most),
+        slopes=single(0, columns + most),
         line=single(0, columns + most),
         weights=single(0, most),
         order=np.arange(most, dtype=np.uint32),
         ranks=np.arange(most, dtype=float),
         squares=aligned(4 * most, most).reshape(4, most, most),
         scratch=aligned(4, most),
+        cost=np.zeros(width),
     )
 
 
@@ -130,11 +150,13 @@ def _argmax(w: Workspace, best: Any, starts: Any, least: float) -> int:
     return int(index) if top > least else -1
 
 
-def _ratio_test(w: Workspace, count: int, sign: float) -> int:
-    """The entering variable, which makes the leaving one feasible at the least cost, or -1."""
+def _ratio_test(
+    w: Workspace, values: Array, changes: Array, length: int, sign: float, least: float, tie: float
+) -> int:
+    """Which value first reaches zero as `sign * changes` is taken from them all, or -1."""
     best = starts = load(w.numbers, 0) * 0
-    for j in range(0, w.columns + count, LANES):
-        score = (load(w.line, j) * sign - LEAST_PIVOT) / (load(w.reduced, j) + TIE)
+    for j in range(0, length, LANES):
+        score = (load(changes, j) * sign - least) / (load(values, j) + tie)
         starts, best = if_less(best, score, j, starts), if_less(best, score, score, best)
     return _argmax(w, best, starts, 1e-20)
 
@@ -157,34 +179,52 @@ def _update(w: Workspace, count: int, value: float) -> int:
     return _argmax(w, best, starts, FEASIBILITY**2)
 
 
+def _reprice(
+    w: Workspace, costs: Array, count: int, place: int, entering: int, least: float, basic: float
+) -> None:
+    """Eliminate the entering variable from reduced costs. None falls below `least`."""
+    step, last = costs[entering] / w.line[entering], w.columns + count - 1
+    for j in range(0, w.columns + count, LANES):
+        cost = load(costs, j) - load(w.line, j) * step
+        store(costs, j, if_less(cost, least, least, cost))
+    if not w.loose[place]:
+        costs[w.held[place]] = step
+    costs[entering] = costs[last]
+    costs[entering if entering < w.columns else last] = basic
+
+
+def _pivot_column(w: Workspace, count: int, entering: int, divisor: float) -> None:
+    """Fill `w.edge`, and divide it. This overwrites `w.line`."""
+    stride = w.inverse.shape[1]
+    if entering >= w.columns:
+        for i in range(0, w.rows, LANES):
+            store(w.edge, i, load(w.inverse, (entering - w.columns) * stride + i) / divisor)
+        return
+    for b in range(count):
+        w.line[b] = w.transposed[entering, w.tight[b]]
+    _combine(w.edge, w.rows, w.inverse, w.order, w.line, count)
+    for i in range(0, w.rows, LANES):
+        own = load(w.transposed, entering * stride + i) * load(w.loose, i)
+        store(w.edge, i, (own - load(w.edge, i)) / divisor)
+
+
 def _pivot(w: Workspace, count: int, place: int, entering: int) -> tuple[int, int]:
     """Swap two variables. Returns the new number of tight rows, and the next place to leave."""
     pivot, value, stride = w.line[entering], w.values[place], w.inverse.shape[1]
-    step, slack = w.reduced[entering] / pivot, entering - w.columns
-    for j in range(0, w.columns + count, LANES):
-        cost = load(w.reduced, j) - load(w.line, j) * step
-        store(w.reduced, j, if_less(cost, 0, 0, cost))
-    if not w.loose[place]:
-        w.reduced[w.held[place]] = step
+    _reprice(w, w.reduced, count, place, entering, 0.0, BARRED)
+    if w.parametric:
+        _reprice(w, w.slopes, count, place, entering, -BARRED, 0.0)
     w.loose[place] = w.fixed[place] = 0
+    _pivot_column(w, count, entering, pivot)
+    w.edge[place], slack = 1 + 1 / pivot, entering - w.columns
     if slack < 0:  # a column enters
-        for b in range(count):
-            w.line[b] = w.transposed[entering, w.tight[b]]
-        _combine(w.edge, w.rows, w.inverse, w.order, w.line, count)
-        for i in range(0, w.rows, LANES):
-            own = load(w.transposed, entering * stride + i) * load(w.loose, i)
-            store(w.edge, i, (own - load(w.edge, i)) / pivot)
-        w.held[place], w.reduced[entering] = entering, BARRED
+        w.held[place] = entering
     else:  # a slack enters, so its row is no longer tight
         count, row = count - 1, w.tight[slack]
         for i in range(0, w.rows, LANES):
-            store(w.edge, i, load(w.inverse, slack * stride + i) / pivot)
             store(w.inverse, slack * stride + i, load(w.inverse, count * stride + i))
         w.tight[slack], w.weights[slack] = w.tight[count], w.weights[count]
-        w.reduced[entering] = w.reduced[w.columns + count]
-        w.reduced[w.columns + count] = BARRED
-    w.edge[place] = 1 + 1 / pivot
-    if slack >= 0:  # the slack returns to its own place, and the column from there takes this one
+        # The slack returns to its own place, and the column from there takes this one.
         for b in range(count):
             w.inverse[b, place], w.inverse[b, row] = w.inverse[b, row], w.inverse[b, place]
         w.edge[place], w.edge[row] = w.edge[row], w.edge[place]
@@ -202,6 +242,7 @@ def _pivot_row(w: Workspace, count: int, place: int) -> int:
             unit = load(w.numbers, 0) + (i - place)
             store(w.inverse, count * w.inverse.shape[1] + i, if_less(unit * unit, 1, -1, 0))
         w.tight[count], w.weights[count] = place, -1
+        w.reduced[w.columns + count], w.slopes[w.columns + count] = BARRED * w.fixed[place], 0
         count += 1
     _combine(w.line, w.columns, w.matrix, w.tight, w.weights, count)
     for j in range(0, w.columns, LANES):
@@ -211,18 +252,36 @@ def _pivot_row(w: Workspace, count: int, place: int) -> int:
     return count
 
 
+def _first_level(w: Workspace) -> None:
+    """Take from `w.cost` the greatest multiple of the mass that leaves no cost negative."""
+    level, heaviest = 1e300, 1e-300
+    for j in range(len(w.cost)):
+        level = min(level, w.cost[j] / w.mass[j]) if w.mass[j] else level
+        heaviest = max(heaviest, w.mass[j])
+    for j in range(len(w.cost)):
+        excess = w.cost[j] - level * w.mass[j]
+        w.cost[j] = excess if abs(excess) > 1e-15 * abs(w.cost[j]) else 0.0
+        w.slopes[j] = w.mass[j] / heaviest
+    for j in range(len(w.cost), w.columns):
+        w.slopes[j] = 0
+
+
 def _start(w: Workspace, cost: Array) -> None:
-    """Make every slack basic, and add a multiple of the mass so that no cost is negative."""
+    """Make every slack basic, and add a multiple of the last row so that no cost is negative."""
     height, width = w.given.shape
     size = 1e-300
     for j in range(width):
-        size = max(size, abs(cost[j]))
+        w.cost[j] = cost[j]
+    if w.parametric:
+        _first_level(w)
+    for j in range(width):
+        size = max(size, abs(w.cost[j]))
     barred = load(w.numbers, 0) * 0 + BARRED
     for j in range(0, len(w.reduced), LANES):
         store(w.reduced, j, barred)
     scale = 1 / size
     for j in range(width):
-        w.reduced[j] = cost[j] * scale
+        w.reduced[j] = w.cost[j] * scale
     best = barred * 0
     for j in range(0, w.columns, LANES):
         gain = load(w.reduced, j) * load(w.per_mass, j) * -1
@@ -238,21 +297,46 @@ def _start(w: Workspace, cost: Array) -> None:
     w.values[height - 1] = -1
 
 
+def _raise_level(w: Workspace, count: int, tie: float) -> int:
+    """Raise the level until a reduced cost is zero. Returns that variable, or -1."""
+    least = TIE * w.slopes[w.columns]
+    entering = _ratio_test(w, w.reduced, w.slopes, w.columns + count, 1.0, least, tie)
+    if entering >= 0:
+        rise = w.reduced[entering] / w.slopes[entering]
+        for j in range(0, w.columns + count, LANES):
+            cost = load(w.reduced, j) - load(w.slopes, j) * rise
+            store(w.reduced, j, if_less(cost, 0, 0, cost))
+        w.reduced[entering] = 0
+    return entering
+
+
 def _optimise(w: Workspace) -> int:
-    """Pivot until the basis is optimal. Returns the number of tight rows, or 0 on failure."""
-    count, place = 0, len(w.given) - 1
+    """Pivot until the basis is optimal. Returns the number of tight rows, or 0 on failure.
+
+    The last row is the first to be tight, so variable `w.columns` is its slack. In the parametric
+    method that slack's reduced cost is the minimum at this level, and its slope is the mass.
+    """
+    count, place, tie = 0, len(w.given) - 1, LEAST_TIE if w.parametric else TIE
     for _ in range(50 + 12 * len(w.tight)):
-        before, count = count, _pivot_row(w, count, place)
-        entering = _ratio_test(w, count, 1.0 if w.values[place] < 0 else -1.0)
+        if place >= 0:  # a dual step
+            count, sign = _pivot_row(w, count, place), 1.0 if w.values[place] < 0 else -1.0
+            entering = _ratio_test(w, w.reduced, w.line, w.columns + count, sign, LEAST_PIVOT, tie)
+        else:  # a primal step
+            entering = _raise_level(w, count, tie) if w.parametric else -1
+            if entering < 0 or entering == w.columns:
+                return count
+            _pivot_column(w, count, entering, 1.0)
+            place = _ratio_test(w, w.values, w.edge, w.rows, -1.0, LEAST_PIVOT, TIE)
+            if place < 0:
+                break
+            count = _pivot_row(w, count, place)
         if not 0 <= entering < w.columns + count:
             break
-        if count > before and not w.fixed[place]:
-            w.reduced[w.columns + before] = 0
         count, place = _pivot(w, count, place, entering)
-        if place < 0:
-            return count
         if count == len(w.tight):  # only noise can lead here
             break
+        if w.parametric:
+            tie = max(tie, TIE * w.reduced[w.columns])
     return 0
 
 
@@ -283,6 +367,26 @@ def _refine(w: Workspace, count: int, basis: Array, inverse: Array) -> None:
         store(solution, i, if_less(new * new, noise, 0, new))
 
 
+def _last_level(w: Workspace, count: int, x: Array) -> float:
+    """Scale `x` to mass one, and return its ratio. The basic costs in `w.scratch[0]` go there."""
+    costs, masses, point, mass, level = w.scratch[0], w.scratch[2], w.scratch[1], 0.0, 0.0
+    for b in range(count):
+        masses[b] = w.mass[w.held[w.tight[b]]]
+        mass += masses[b] * point[b]
+    for b in range(count):
+        x[w.held[w.tight[b]]] = point[b] = point[b] / mass
+    # A heavy column's cost may cancel to far below its rounding, so the level takes several steps.
+    for _ in range(3):
+        rise = size = 0.0
+        for b in range(count):
+            rise, size = rise + costs[b] * point[b], size + abs(costs[b] * point[b])
+        rise -= MARGIN * min(size, abs(level))
+        for b in range(count):
+            costs[b] -= rise * masses[b]
+        level += rise
+    return level
+
+
 def _read_solution(w: Workspace, count: int, cost: Array, x: Array, y: Array) -> None:
     """Write the basis's point and multipliers, in double precision."""
     for b in range(count):
@@ -291,17 +395,22 @@ def _read_solution(w: Workspace, count: int, cost: Array, x: Array, y: Array) ->
             place = w.tight[a]
             w.squares[0, a, b] = w.squares[1, b, a] = w.given[row, w.held[place]]
             w.squares[2, b, a] = w.squares[3, a, b] = w.inverse[b, place] * w.row_scale[row]
+    level = 0.0
     # Side 0 solves for the point, and side 1 with the transpose for the multipliers.
     for side in range(2):
         for b in range(count):
             row = w.tight[b]
             w.scratch[0, b] = cost[w.held[row]] if side else 1.0 * (row == len(w.given) - 1)
+        if side and w.parametric:
+            level = _last_level(w, count, x)
         _refine(w, count, w.squares[side], w.squares[2 + side])
         for b in range(count):
             if side:
                 y[w.tight[b]] = w.scratch[1, b]
             else:
                 x[w.held[w.tight[b]]] = w.scratch[1, b]
+    if w.parametric:
+        y[-1] = level
 
 
 def solve_batch(w: Workspace, costs: Array, x: Array, y: Array) -> None:

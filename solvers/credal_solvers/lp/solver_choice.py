@@ -12,6 +12,7 @@ import numpy as np
 
 from credal_solvers.arithmetic.rationals import Array
 from credal_solvers.lp import dense_simplex, lockstep_simplex, single_simplex
+from credal_solvers.lp.lockstep_simplex import is_wide
 from credal_solvers.lp.program import Program, borrowed
 from credal_solvers.lp.vertices import most_vertices
 from credal_solvers.runtime import jit
@@ -36,9 +37,6 @@ SPEED_UPS, FEWEST_COSTS = {"single": 4, "lockstep": 8}, {"single": 4, "lockstep"
 # A short cut rests once fewer than the first share of its answers are certified. Each cost that
 # passes it by then counts as the second share of an answer, so that it is tried again in the end.
 CERTIFIED_SHARE, RESTING_SHARE = 0.5, 0.02
-# Single precision is not tried if the mass or the objectives have most entries below this share of
-# their largest, as with a sharp likelihood.
-SINGLE_RANGE = 1e-3
 # Objectives drift if neighbours differ by less than this share of their own variation.
 DRIFT = 0.03
 # A set is tiny if it has at most this many coordinates and columns, and cannot have more vertices.
@@ -131,7 +129,7 @@ class SolverChoice:
             self._surplus[name] += RESTING_SHARE * count * (self._surplus[name] < 0)
             return None
         some = objectives[max(count // 2 - 4, 0) : count // 2 + 4]
-        return None if _is_wide(some) or (name == "single" and _drifts(some)) else name
+        return None if is_wide(some) or (name == "single" and _drifts(some)) else name
 
     def record(self, short_cut: str, count: int, certified: int) -> None:
         """Note how many of a short cut's answers were certified."""
@@ -153,12 +151,13 @@ class SolverChoice:
     @cached_property
     def _wide_mass(self) -> bool:
         entries = self._program.entries
-        return _is_wide(entries.value[None, entries.row == self._program.shape[0] - 1])
+        return is_wide(entries.value[None, entries.row == self._program.shape[0] - 1])
 
     def _may_take(self, short_cut: str, count: int) -> bool:
-        if count < FEWEST_COSTS[short_cut] or self._surplus[short_cut] < 0 or self._wide_mass:
+        if count < FEWEST_COSTS[short_cut] or self._surplus[short_cut] < 0:
             return False
-        return short_cut == "single" or (self._entries <= SURELY_FASTER and not _pinned())
+        small = self._entries <= SURELY_FASTER
+        return short_cut == "single" or (small and not self._wide_mass and not _pinned())
 
     def _in_lockstep(self, costs: Array, x: Array, y: Array) -> float:
         """Fill in `x` and `y` unless HiGHS turns out faster, and return the seconds taken."""
@@ -206,13 +205,6 @@ def _drifts(objectives: Array) -> bool:
     """Whether each objective is so like the one before that a warm start beats a short cut."""
     variation = abs(objectives - objectives.mean(axis=1, keepdims=True))[1:].sum()
     return bool(abs(objectives[1:] - objectives[:-1]).sum() < DRIFT * variation)
-
-
-def _is_wide(rows: Array) -> bool:
-    """Whether most nonzero entries are far below the largest in their row."""
-    sizes = abs(rows)
-    large = np.count_nonzero(sizes > SINGLE_RANGE * sizes.max(axis=1, keepdims=True))
-    return bool(2 * large < np.count_nonzero(sizes))
 
 
 def _pinned() -> str | None:

@@ -76,6 +76,34 @@ def test_single_precision_answers_nearly_all_in_any_order(short_cut, kind, shape
     np.testing.assert_allclose(model.lower(queries), found, rtol=1e-9)
 
 
+@pytest.mark.parametrize("short_cut", ["single"], indirect=True)
+@pytest.mark.parametrize("kind", oracle.KINDS)
+@pytest.mark.parametrize("seed", seeds(6))
+def test_sharp_likelihoods_have_nine_digits(short_cut, kind, seed):
+    rng = np.random.default_rng(seed)
+    n = rng.integers(4, 9)
+    (gambles, lower), queries = kind(rng, n, rng.integers(1, 10)), oracle.queries(rng, n, 24)
+    weights = oracle.short(10 ** -rng.uniform(0, rng.choice([12, 30, 60]), n))
+    if oracle.exact_lower(gambles, lower, queries[0]) is not None:
+        posterior = CredalSet.from_previsions(gambles, lower).update(weights)
+        for f, value in zip(queries, posterior.lower(queries), strict=True):
+            oracle.assert_close(value, oracle.exact_lower(gambles, lower, f, weights), abs(f).max())
+
+
+@pytest.mark.parametrize("short_cut", ["single"], indirect=True)
+@pytest.mark.parametrize("kind", [oracle.dense, oracle.events])
+@pytest.mark.parametrize("shape", [(33, 31), (70, 40), (48, 130)])
+def test_single_precision_answers_most_sharp_posteriors(short_cut, kind, shape):
+    rng = np.random.default_rng(0)
+    prior, queries = CredalSet.from_previsions(*kind(rng, *shape)), rng.normal(size=(100, shape[0]))
+    queries[::2] = queries[::2] > 0
+    posterior = prior.update(oracle.short(10 ** -rng.uniform(0, 20, shape[0])))
+    before, found = solve_counts["kernel"], posterior.lower(queries)
+    assert solve_counts["kernel"] - before <= 20
+    exact = posterior.lower(queries[:4], exact=True).astype(float)
+    np.testing.assert_allclose(found[:4], exact, rtol=1e-9)
+
+
 @pytest.mark.parametrize("facets", range(5, 12))
 def test_the_upper_bound_theorem(facets):
     expected = [1, 2, facets, 2 * facets - 4, comb(facets, 2) - facets]
