@@ -53,11 +53,13 @@ def test_both_entropies_of_every_kind(kind):
 
 
 @every_kind
-def test_the_conic_solver_agrees(kind):
-    from credal.queries.entropy.upper import _by_cvxpy
+def test_the_interior_point_method_agrees(kind):
+    from credal.queries.entropy.upper import _by_interior_point, _frank_wolfe
 
     for _, m, _, _ in subjects(kind, 2):
-        assert entropy(_by_cvxpy(m.representation)) == close(m.upper_entropy())
+        one, expected = m.representation, close(m.upper_entropy())
+        assert entropy(_by_interior_point(one)) == expected
+        assert entropy(_frank_wolfe(one, m.argmin(np.zeros((1, one.n))))) == expected
 
 
 def interval_vertices(low, high):
@@ -230,6 +232,28 @@ hull = CredalSet.from_vertices([[0.2, 0.3, 0.5], [0.6, 0.3, 0.1]])
 for m in hull, CredalSet.from_intervals(0, [0.5] * 3):
     m.lower_entropy(), m.upper_entropy(), decide.e_admissible(m)
 CredalSet.from_intervals(0, [[0.2] * 100] * 5000).upper_entropy()
+CredalSet.from_previsions([range(40)], upper=10).upper_entropy()
 assert not {"numba", "cvxpy"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize("seed", seeds(4))
+def test_the_interior_point_method_needs_no_help_on_ordinary_sets(seed, monkeypatch):
+    from credal.queries.entropy.upper import _frank_wolfe
+
+    monkeypatch.delattr("credal.queries.entropy.upper._frank_wolfe")
+    rng, n = np.random.default_rng(seed), 30
+    p, gambles = rng.dirichlet(np.ones(n)), rng.normal(size=(rng.choice([3, 20, 90]), n))
+    m = CredalSet.from_previsions(gambles, gambles @ p - 0.02)
+    ball = CredalSet.total_variation(p, 0.2)
+    for each in (
+        m,
+        m.update(rng.uniform(0.01, 1, n)),
+        m & ball,
+        CredalSet.mixture([m, ball], [0.5] * 2),
+    ):
+        value, member = each.upper_entropy(return_member=True)
+        mixed = _frank_wolfe(each.representation, each.argmin(np.zeros((1, n))))
+        assert value == close(entropy(mixed[0]))
+        assert_member(each, member)

@@ -6,6 +6,8 @@ import pytest
 from scipy.special import rel_entr
 
 from credal import CredalError, CredalSet
+from credal_solvers.optimise import entropic
+from credal_solvers.optimise.section import Section
 from tests.subjects import BUILDERS, every_kind, subjects
 
 
@@ -19,6 +21,29 @@ def test_the_gap_encloses_the_optimum(kind):
         assert np.exp(f @ member) == pytest.approx(value)
         value, _, gap = m.maximize(lambda p: cp.sum(cp.entr(p)))
         assert value - 1e-9 <= m.upper_entropy() <= value + min(gap, 1e-7) + 1e-11
+
+
+@every_kind
+def test_no_multipliers_give_a_bound_above_the_least_vertex(kind):
+    for rng, m, _, points in subjects(kind, 2):
+        section = Section(m.representation.polytope)
+        with np.errstate(all="ignore"):
+            candidates = list(entropic.candidates(section))
+        for _, multipliers, slope, _ in candidates:
+            for noise in 0, 1e-12, 1e-3, 1:
+                f, y = (x + noise * rng.normal(size=len(x)) for x in (slope, multipliers))
+                assert section.lower_bound(f, y) <= (points.astype(float) @ f).min() + 1e-14
+
+
+def test_a_projection_onto_a_large_posterior_with_many_near_ties():
+    rng, n = np.random.default_rng(17), 200
+    p = rng.dirichlet(np.full(n, 3))
+    cdf, target = p.cumsum() / p.sum(), rng.dirichlet(np.ones(n))
+    m = CredalSet.from_pbox(cdf**1.3, cdf**0.7).update(10 ** -rng.uniform(0, 3, n))
+    value, member, gap = m.minimize(lambda q: cp.sum_squares(q - target))
+    slope = 2 * (member - target)
+    assert value == pytest.approx(((member - target) ** 2).sum())
+    assert slope @ member - m.lower(slope) < 1e-7 and gap < 1e-7
 
 
 def test_the_kl_projection_onto_a_bound_on_an_event_is_jeffreys_rule():

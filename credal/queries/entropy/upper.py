@@ -9,14 +9,16 @@ from credal.representations.base import Representation
 from credal.representations.batches import as_rows
 from credal_solvers.arithmetic.rationals import Array, floats
 from credal_solvers.arithmetic.row_sums import total
-from credal_solvers.arithmetic.tolerances import RTOL
 from credal_solvers.entropy import mixture_weights
 from credal_solvers.entropy.shannon import entropy, falls_short
-from credal_solvers.optimise.convex import Convex, log_sum
-from credal_solvers.runtime.jit import run
+from credal_solvers.optimise import entropic
+from credal_solvers.optimise.section import Section
+from credal_solvers.runtime.jit import kernel_of, run
 
-# Up to this many outcomes, mixing extreme points is faster than loading and calling cvxpy.
+# Up to this many outcomes, a batch with more sets than outcomes is quicker by Frank-Wolfe.
 MAX_MIXED_OUTCOMES = 24
+# The interior-point method takes about as long for one hull as this many interpreted steps.
+INTERIOR_POINT_STEPS = 30_000
 # The most extreme points that are added to one mixture.
 ROUNDS = 2000
 
@@ -34,26 +36,37 @@ def _general(sets: Representation) -> Array:
     count = math.prod(sets.shape)
     if (points := sets.spanning_points()) is not None:
         points = as_rows(np.moveaxis(points, 0, -2), 2)
-        start = np.tile(floats(np.arange(points.shape[1]) < mixture_weights.ENTERING), (count, 1))
-        return _best_mixtures(points, start)[1]
-    if sets.n <= MAX_MIXED_OUTCOMES:
-        return _frank_wolfe(sets, sets.minimise(np.zeros((count, sets.n)), True, workers=1)[1])
-    return np.array([_by_cvxpy(sets.take_rows(row)) for row in range(count)])
+        kernel, steps = kernel_of(mixture_weights.mixtures), _mixing_steps(points)
+        if steps <= count * INTERIOR_POINT_STEPS or kernel.pays(steps):
+            first = floats(np.arange(points.shape[1]) < mixture_weights.ENTERING)
+            return _best_mixtures(points, np.tile(first, (count, 1)))[1]
+        kernel.steps += count * INTERIOR_POINT_STEPS
+    elif not sets.has_cone or sets.n <= min(MAX_MIXED_OUTCOMES, count - 1):
+        return _frank_wolfe(sets, _any_members(sets))
+    return np.array([_by_interior_point(sets.take_rows(row)) for row in range(count)])
 
 
-def _by_cvxpy(one: Representation) -> Array:
-    """cvxpy's solution if its dual proves it best, and otherwise Frank-Wolfe from that point.
+def _by_interior_point(one: Representation) -> Array:
+    """That method's solution if its dual proves it best, and otherwise Frank-Wolfe from there.
 
     By Fenchel duality, no entropy is above `log(sum(exp(slope))) - lower(slope)` for any `slope`.
     """
-    polytope = one.polytope
-    problem = Convex(polytope, log_sum, 1)
-    point = problem.start()
-    for point, slope in problem.candidates():
-        ceiling = np.logaddexp.reduce(slope[polytope.support]) - one.minimise(slope)[0]
-        if ceiling - entropy(point) <= RTOL * entropy(point) + 1e-13:
-            return point
-    return _frank_wolfe(one, point[None])[0]
+    section, start = Section(one.polytope), None
+    with np.errstate(all="ignore"):
+        for point, multipliers, slope, gain in entropic.candidates(section):
+            if falls_short(value := entropy(point), value + gain):
+                continue  # floats cannot tell that it is a member
+            start, peak = point[None], np.logaddexp.reduce(slope[one.polytope.support])
+            least = section.lower_bound(slope, multipliers)
+            if falls_short(value, peak - least):
+                least = float(one.minimise(slope)[0])
+            if not falls_short(value, peak - least):
+                return point
+    return _frank_wolfe(one, _any_members(one) if start is None else start)[0]
+
+
+def _any_members(sets: Representation) -> Array:
+    return sets.minimise(np.zeros((math.prod(sets.shape), sets.n)), True, workers=1)[1]
 
 
 def _frank_wolfe(sets: Representation, start: Array) -> Array:
@@ -80,10 +93,14 @@ def _frank_wolfe(sets: Representation, start: Array) -> Array:
     raise CredalError(f"the upper entropy did not converge in {ROUNDS} rounds")
 
 
+def _mixing_steps(points: Array) -> int:
+    count, k, n = points.shape
+    return 4 * count * k * (k + 4) * (n + k)
+
+
 def _best_mixtures(points: Array, start: Array) -> tuple[Array, Array]:
     """The best weights for each row of points, and the mixtures."""
-    count, k, n = points.shape
-    weights = run(mixture_weights.mixtures, 4 * count * k * (k + 4) * (n + k), points, start)
+    weights = run(mixture_weights.mixtures, _mixing_steps(points), points, start)
     if np.isnan(weights).any():
         raise CredalError(
             f"the upper entropy did not converge in {mixture_weights.ITERATIONS} steps"

@@ -1,7 +1,8 @@
 """Convex objectives over a polytope, by cvxpy and Clarabel, with a bound on each answer's error.
 
-A convex function lies above its tangent plane, so one certified LP bounds the minimum from below.
-The distance to that bound is the Frank-Wolfe gap (Frank and Wolfe 1956; Jaggi 2013).
+A convex function lies above its tangent plane, so that plane's minimum bounds its own from below.
+The distance to that bound is the Frank-Wolfe gap (Frank and Wolfe 1956; Jaggi 2013). The solver's
+multipliers usually prove it small, and otherwise one certified LP finds it.
 """
 
 import warnings
@@ -12,25 +13,22 @@ import numpy as np
 
 from credal_solvers.arithmetic.matrix import Matrix
 from credal_solvers.arithmetic.rationals import Array
-from credal_solvers.arithmetic.tolerances import RTOL
-from credal_solvers.lp.certificate import RESIDUAL_RTOL
+from credal_solvers.arithmetic.tolerances import RTOL, UNDERFLOW
 from credal_solvers.lp.cone import Cone
 from credal_solvers.lp.polytope import Polytope
+from credal_solvers.optimise.section import NEGLIGIBLE_COORDINATE, Candidate, Section
 
 Objective = Callable[[Any], Any]
 # Given a slope and True, the least value of that linear function on the polytope, and its point.
 Oracle = Callable[[Array, bool], tuple[Any, Array]]
 
 # Clarabel is asked for more than it can give, and ends at the best point that it reaches.
-SETTINGS = {"tol_gap_abs": 1e-13, "tol_gap_rel": 1e-13, "tol_feas": 1e-13, "accept_unknown": True}
-# Clarabel's largest step towards the boundary. These are tried in turn, since each can stall.
-STEP_FRACTIONS = 0.9, 0.7, 0.99
-# An interior-point method never reaches zero, so a coordinate this small may stand for it.
-NEGLIGIBLE_COORDINATE = 1e-9
+SETTINGS = {"tol_feas": 1e-13, "accept_unknown": True}
+# Its duality gap, its largest step towards the boundary, and whether it refines each step. These
+# are tried in turn, since each can stall. The Frank-Wolfe gap may be the square root of its own.
+ATTEMPTS = (1e-13, 0.99, False), (1e-16, 0.9, True), (1e-16, 0.7, True), (1e-13, 0.99, True)
 # A point is stationary if no vertex improves on it by this share, along the solver's subgradient.
 STATIONARY_RTOL = 1e-8
-# How often a point is projected onto the rows that it violates.
-PROJECTIONS = 3
 # The most rounds of simplicial decomposition.
 MAX_HULL_ROUNDS = 200
 
@@ -53,24 +51,33 @@ def minimum(
     Raises:
         Unsolved: If the objective is nowhere finite, or the solver does not converge.
     """
-    whole = problem = Convex(polytope, objective, sign)
-    best, found, lower_bound, vertices = np.inf, np.empty(0), -np.inf, [whole.start()]
+    whole = problem = _Convex(polytope, objective, sign)
+    best, found, lower_bound, vertices = np.inf, np.empty(0), -np.inf, [whole.section.start()]
     for attempt in range(MAX_HULL_ROUNDS):
         stationary, known = False, len(vertices)
-        for point, slope in problem.candidates():
+        for point, multipliers, slope, _ in problem.candidates():
             if not np.isfinite(value := whole.value(point)):
                 point = np.where(point > NEGLIGIBLE_COORDINATE, point, 0)
                 value = whole.value(point)
-            tangent, corner = whole.tangent_bound(point, oracle)
-            lower_bound = max(lower_bound, tangent)
-            for tried in (point, corner):  # the solver only approaches an optimum at a vertex
-                if (height := whole.value(tried)) < best:
-                    best, found = height, tried
-            if best < np.inf and best - lower_bound <= 4 * RTOL * (abs(best) + abs(slope) @ point):
+            if value < best:
+                best, found = value, point
+            size = abs(slope) @ point
+            if tangent := whole.tangent(point):
+                height, gradient = tangent
+                if problem is whole:
+                    least = whole.section.lower_bound(gradient, multipliers)
+                    lower_bound = max(lower_bound, height + least)
+                if not _is_closed(best, lower_bound, size):
+                    least, corner = _least(oracle, gradient, point)
+                    lower_bound = max(lower_bound, height + least)
+                    # The solver only approaches an optimum at a vertex.
+                    if (at_corner := whole.value(corner)) < best:
+                        best, found = at_corner, corner
+            if _is_closed(best, lower_bound, size):
                 return best, found, max(best - lower_bound, 0.0)
             # At a kink the gap stays open, so test the subgradient that the multipliers give.
-            least, vertex = oracle(slope, True)
-            if slope @ point - least <= STATIONARY_RTOL * (1 + abs(slope) @ point):
+            least, vertex = _least(oracle, slope, point)
+            if slope @ point - least <= STATIONARY_RTOL * (1 + size):
                 stationary |= value < np.inf
             elif not any(np.allclose(vertex, other, 1e-12, 0) for other in vertices):
                 vertices.append(vertex)
@@ -78,56 +85,56 @@ def minimum(
             return best, found, best - lower_bound
         if attempt and len(vertices) == known:
             break
-        hull = Polytope(Cone.spanned(Matrix.of(np.transpose(vertices))))
-        problem = Convex(hull, objective, sign)
+        hull = Polytope(
+            Cone.spanned(Matrix.of(np.transpose([*vertices, found] if best < np.inf else vertices)))
+        )
+        problem = _Convex(hull, objective, sign)
     if best == np.inf:
         raise Unsolved("the solver found no member at which the objective is finite")
     raise Unsolved(f"the solver did not converge: {sign * best} may be off by {best - lower_bound}")
 
 
-class Convex:
+class _Convex:
     """`min sign * objective(p)` over a polytope. It must not be shared between threads."""
 
     def __init__(self, polytope: Polytope, objective: Objective, sign: int) -> None:
         import cvxpy
-        from scipy import sparse
 
-        self._polytope = polytope
-        program, image = polytope.solver.program, polytope.solver.scaled_image
-        self._rows, self._sizes = map(sparse.csr_array, program.operators)
-        self._equal, self._right_side = program.equal, np.eye(1, len(program.equal))[0, ::-1]
+        self.section = section = Section(polytope)
+        (rows, self._multiples), image = _sparser(section), polytope.solver.scaled_image
+        right_side, equal = section.right_side - self._multiples, section.equal
         self._p = p = cvxpy.Variable(len(polytope.support), name="p", nonneg=True)
-        self._x = x = cvxpy.Variable(program.shape[1], nonneg=True)
-        self._objective = sign * _checked(objective(p), p, sign)
+        self._x = x = cvxpy.Variable(rows.shape[1], nonneg=True)
+        self._objective = _checked(objective(p), p, sign)
         self._link = p == (x if image is None else image[0] @ x)
-        constraints = [self._link, self._rows[self._equal] @ x == self._right_side[self._equal]]
-        if not self._equal.all():
-            constraints.append(self._rows[~self._equal] @ x >= 0)
-        self._problem = cvxpy.Problem(cvxpy.Minimize(self._objective), constraints)
+        self._rows = [rows[equal] @ x == right_side[equal]]
+        if not equal.all():
+            self._rows.append(rows[~equal] @ x >= right_side[~equal])
+        self._problem = cvxpy.Problem(cvxpy.Minimize(self._objective), [self._link, *self._rows])
 
-    def candidates(self) -> Iterator[tuple[Array, Array]]:
-        """For each attempt, a feasible point and the subgradient that the multipliers give."""
+    def candidates(self) -> Iterator[Candidate]:
+        """For each attempt, a feasible point, the multipliers, and the subgradient they give."""
         import cvxpy
 
-        for fraction in STEP_FRACTIONS:
+        for gap, step, refined in ATTEMPTS:
+            settings = SETTINGS | {"tol_gap_abs": gap, "tol_gap_rel": gap}
+            settings |= {"max_step_fraction": step, "iterative_refinement_enable": refined}
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")  # they warn of inaccuracy, which the gap measures
                 try:
-                    self._problem.solve(cvxpy.CLARABEL, max_step_fraction=fraction, **SETTINGS)
+                    self._problem.solve(cvxpy.CLARABEL, warm_start=False, **settings)
                 except cvxpy.SolverError:
                     continue
-            if (
-                self._x.value is not None
-                and (point := self._made_feasible(self._x.value)) is not None
-            ):
-                yield point, -self._link.dual_value
-
-    def start(self) -> Array:
-        """An interior point, or a vertex if the interior point fails the check in floats."""
-        point = self._verified(self._polytope.solver.inside)
-        if point is None:
-            point = self._polytope.minimise(np.zeros((1, self._p.size)), points=True)[1][0]
-        return point
+            x: Any = self._x.value
+            if x is None:
+                continue
+            equal, y = self.section.equal, np.zeros(len(self._multiples))
+            y[equal] = -self._rows[0].dual_value
+            if not equal.all():
+                y[~equal] = self._rows[1].dual_value
+            y[-1] -= y @ self._multiples
+            if found := self.section.candidate(x, y, -self._link.dual_value):
+                yield found
 
     def value(self, point: Array) -> float:
         """`sign * objective` at a point, or infinity where it is undefined."""
@@ -136,65 +143,58 @@ class Convex:
             value = float(np.asarray(self._objective.value).item())
         return value if np.isfinite(value) else np.inf
 
-    def tangent_bound(self, point: Array, oracle: Oracle) -> tuple[float, Array]:
-        """A lower bound from the tangent plane at `point`, and the vertex that attains it."""
+    def tangent(self, point: Array) -> tuple[float, Array] | None:
+        """The height at the origin and the slope of a tangent plane at `point`, if it has one."""
         from scipy import sparse
 
         near = np.maximum(point, 1e-100)  # logarithms have no slope at zero
         if (value := self.value(near)) == np.inf:
-            return -np.inf, point
+            return None
         try:
             with np.errstate(all="ignore"):
                 slope = self._objective.grad.get(self._p, np.zeros(len(point)))
         except NotImplementedError:
-            return -np.inf, point
+            return None
         slope = np.array(slope.toarray() if sparse.issparse(slope) else slope, float).ravel()
         if not np.isfinite(slope).all():  # cvxpy's None has become NaN
-            return -np.inf, point
-        least, corner = oracle(slope, True)
-        return float(value - slope @ near + least - RTOL * abs(least)), corner
-
-    def _made_feasible(self, x: Any) -> Array | None:
-        """The image of `x` once it is made feasible, or None if that fails.
-
-        It is projected onto the rows that it violates, and then moved towards the interior point.
-        """
-        from scipy.sparse.linalg import lsmr
-
-        rows, equal, solver = self._rows, self._equal, self._polytope.solver
-        x, tight = np.maximum(x, 0), equal.copy()
-        for _ in range(PROJECTIONS):
-            tight |= rows @ x < 0
-            mobility, miss = (
-                np.minimum(x / NEGLIGIBLE_COORDINATE, 1),
-                (self._right_side - rows @ x)[tight],
-            )
-            step = lsmr(
-                rows[tight] * mobility, miss, atol=1e-9, btol=1e-9, maxiter=20 + 2 * len(miss)
-            )
-            x = np.maximum(x + mobility * step[0], 0)
-        short = (-(rows @ x) - RESIDUAL_RTOL * (self._sizes @ x))[~equal]
-        room, failing = (rows @ solver.inside)[~equal].clip(0), short > 0
-        x += (short[failing] / (short + room)[failing]).max(initial=0) * (solver.inside - x)
-        return self._verified(x)
-
-    def _verified(self, x: Array) -> Array | None:
-        """The image of `x` if it meets every row to within rounding, and otherwise None."""
-        solver, miss = self._polytope.solver, self._right_side - self._rows @ x
-        size = self._sizes @ (x + np.minimum(solver.inside, 1))
-        holds = (np.where(self._equal, abs(miss), miss) <= 1e-12 * size).all()
-        return solver.points(x[:, None])[0] if holds else None
+            return None
+        return float(value - slope @ near), slope
 
 
-def log_sum(p: Any) -> Any:
-    """`sum(p log p)`, as an objective."""
-    import cvxpy
+def _is_closed(best: float, lower_bound: float, size: float) -> bool:
+    """Whether the gap is small beside the value and the `size` of its linear terms."""
+    return best < np.inf and best - lower_bound <= 4 * RTOL * (abs(best) + size)
 
-    return -cvxpy.sum(cvxpy.entr(p))
+
+def _least(oracle: Oracle, slope: Array, point: Array) -> tuple[float, Array]:
+    """A close lower bound on a linear function that is nearly least at `point`, and a vertex.
+
+    A constant is added to keep its terms from cancelling, since the oracle would otherwise take
+    exact arithmetic to find digits that are of no use here.
+    """
+    shift = 2 * np.maximum(-slope, 0) @ point
+    least, vertex = oracle(slope + shift, True)
+    return float(least - RTOL * abs(least) - shift), vertex
+
+
+def _sparser(section: Section) -> tuple[Any, Array]:
+    """The rows as a sparse array, each less a multiple of the last, and those multiples.
+
+    A bound on an event fills its row with a multiple of the total mass, which slows the solver.
+    """
+    from scipy.sparse import csr_array
+
+    rows, multiples = section.rows, np.zeros(len(section.equal))
+    if isinstance(rows, np.ndarray) and (rows[-1] > UNDERFLOW).all():
+        ratios = rows / rows[-1]
+        middle = np.sort(ratios[:-1])[:, rows.shape[1] // 2]
+        multiples[:-1] = middle * ((ratios[:-1] == middle[:, None]).mean(axis=1) > 0.5)
+        rows = (ratios - multiples[:, None]) * rows[-1]
+    return csr_array(rows), multiples
 
 
 def _checked(expression: Any, p: Any, sign: int) -> Any:
-    """The user's expression, if it is a scalar in `p` alone and has the right curvature."""
+    """`sign * expression`, if that is a scalar in `p` alone and is convex."""
     import cvxpy
 
     if not isinstance(expression, cvxpy.Expression):
@@ -203,7 +203,7 @@ def _checked(expression: Any, p: Any, sign: int) -> Any:
         raise ValueError(f"objective must return one number, not shape {expression.shape}")
     if any(variable is not p for variable in expression.variables()):
         raise ValueError("objective must have no cvxpy variable other than p")
-    if not (sign * expression).is_convex():
+    if not (signed := expression if sign > 0 else -expression).is_convex():
         shape = "convex" if sign > 0 else "concave"
         raise ValueError(f"objective must be {shape} by cvxpy's rules, and {expression} is not")
-    return expression
+    return signed
