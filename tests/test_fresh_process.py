@@ -5,8 +5,10 @@ import subprocess
 import sys
 
 SLOW = ["scipy", "highspy", "numba", "flint", "numpy.random", "concurrent.futures", "subprocess"]
-# Only saving or a notebook needs these.
-UNNEEDED = ["credal.sets.saving.document", "credal.sets.saving.cdd_files", "html"]
+# Only other sets, other queries, errors, saving or a notebook need these.
+UNNEEDED = ["credal.sets.saving.document", "credal.sets.saving.cdd_files", "html", "difflib"]
+UNNEEDED += [f"credal.representations.{x}" for x in ("families.intervals", "derived.posterior")]
+UNNEEDED += ["credal_solvers.entropy", "credal_solvers.optimise"]
 JOB = """
 import sys, numpy as np
 before = set(sys.modules)

@@ -1,6 +1,5 @@
 """Writing numbers, names and sums as text, for sheets and for messages."""
 
-import difflib
 import math
 import re
 from collections.abc import Iterable
@@ -83,5 +82,7 @@ def suggestion(label: Any, known: Iterable[Any]) -> str:
     """The end of a message about an unknown label: the nearest one, or else the choices."""
     choices = list(islice(known, 1000))
     names = [choice for choice in choices if isinstance(choice, str)]
+    import difflib  # which only an error needs
+
     near = difflib.get_close_matches(label, names, 1) if isinstance(label, str) else []
     return f"did you mean {near[0]!r}?" if near else f"the choices are {listing(choices)}"

@@ -1,1 +1,31 @@
 """General methods, which serve any representation."""
+
+from typing import TYPE_CHECKING
+
+from credal.common.lazy import modules_of
+
+if TYPE_CHECKING:
+    from credal.queries import (
+        conditioning,
+        convex,
+        cvar,
+        entropy,
+        evidence,
+        inclusion,
+        moebius,
+        quantiles,
+        variance,
+    )
+
+__all__ = [
+    "conditioning",
+    "convex",
+    "cvar",
+    "entropy",
+    "evidence",
+    "inclusion",
+    "moebius",
+    "quantiles",
+    "variance",
+]
+__getattr__ = modules_of(__name__)

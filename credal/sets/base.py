@@ -7,25 +7,11 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
+from credal import queries
 from credal.common.frames import is_pandas
 from credal.interval import Interval
-from credal.queries.conditioning import updated
-from credal.queries.evidence import Evidence
+from credal.representations import derived, families
 from credal.representations.base import Representation
-from credal.representations.derived.combined import Intersection, Mixture, hull
-from credal.representations.derived.marginal import Marginal
-from credal.representations.families.belief import Belief
-from credal.representations.families.cumulative import PBox, PossibilityMeasure
-from credal.representations.families.density_ratio import DensityRatio
-from credal.representations.families.intervals import ProbabilityIntervals
-from credal.representations.families.kolmogorov import Kolmogorov
-from credal.representations.families.kullback_leibler import KullbackLeibler
-from credal.representations.families.lower_probability import bounding_events
-from credal.representations.families.neighbourhoods import Contamination, PariMutuel, TotalVariation
-from credal.representations.families.odds_ratio import OddsRatio
-from credal.representations.families.polyhedron import Previsions
-from credal.representations.families.vertices import ConvexHull, Precise, Vacuous
-from credal.representations.families.wasserstein import Wasserstein
 from credal.representations.likelihood import Likelihood
 from credal.sets import saving
 from credal.sets.bounds import Bounded
@@ -68,14 +54,15 @@ class CredalSet(Bounded, Summarised, Displayed):
         Interval(0.6, 0.6)
     """
 
-    # The representations for which `wrapped` builds this subclass rather than a plain `CredalSet`.
-    holds: ClassVar[type | tuple[type, ...]] = ()
+    # The class of representation for which `wrapped` builds this subclass rather than a plain
+    # `CredalSet`. It goes by name, so that its family need not be loaded.
+    holds: ClassVar[str] = ""
 
     def __init__(
         self,
         labels: Labels,
         representation: Representation | None,
-        evidence: Evidence | None = None,
+        evidence: "queries.evidence.Evidence | None" = None,
     ) -> None:
         super().__init__(labels, representation)
         self.evidence = evidence  # what it was last updated on; internal, like `representation`
@@ -110,7 +97,8 @@ class CredalSet(Bounded, Summarised, Displayed):
             Interval(0.5, 1)
         """
         space, matrix, low, high, eps = inputs.previsions(gambles, lower, upper, space, exact)
-        return wrapped(Labels(space), Previsions(matrix, low, high, eps, hasattr(gambles, "tocoo")))
+        built = families.polyhedron.Previsions(matrix, low, high, eps, hasattr(gambles, "tocoo"))
+        return wrapped(Labels(space), built)
 
     @staticmethod
     def from_vertices(
@@ -133,7 +121,7 @@ class CredalSet(Bounded, Summarised, Displayed):
             Interval(0.2, 0.6)
         """
         labels, array, precision = inputs.points(points, axis, space, exact)
-        return wrapped(labels, ConvexHull.of(array, axis, precision))
+        return wrapped(labels, families.vertices.ConvexHull.of(array, axis, precision))
 
     @staticmethod
     def precise(p: Any, *, space: Any = None, exact: bool = False) -> "Vertices":
@@ -153,7 +141,7 @@ class CredalSet(Bounded, Summarised, Displayed):
             Interval(1, 1)
         """
         labels, (array,), precision = inputs.tables(space, exact, p=p)
-        return wrapped(labels, Precise.at(array, precision))
+        return wrapped(labels, families.vertices.Precise.at(array, precision))
 
     @staticmethod
     def vacuous(n: Any = None, *, space: Any = None, exact: bool = False) -> "CredalSet":
@@ -173,7 +161,8 @@ class CredalSet(Bounded, Summarised, Displayed):
             Interval(2, 7)
         """
         outcomes = Space.listed(n if space is None else Space.of(space, n))
-        return wrapped(Labels(outcomes), Vacuous.on(np.ones(len(outcomes), bool), exact))
+        built = families.vertices.Vacuous.on(np.ones(len(outcomes), bool), exact)
+        return wrapped(Labels(outcomes), built)
 
     @staticmethod
     def from_intervals(
@@ -199,7 +188,8 @@ class CredalSet(Bounded, Summarised, Displayed):
             Interval(0.2, 0.3)
         """
         labels, (low, high), precision = inputs.tables(space, exact, lower=lower, upper=upper)
-        return wrapped(labels, ProbabilityIntervals.between(low, high, precision))
+        built = families.intervals.ProbabilityIntervals.between(low, high, precision)
+        return wrapped(labels, built)
 
     @staticmethod
     def contamination(
@@ -224,7 +214,8 @@ class CredalSet(Bounded, Summarised, Displayed):
         labels, centre, size, precision = inputs.neighbourhood(
             p, epsilon, "epsilon", space, exact, at_most=1
         )
-        return wrapped(labels, Contamination.around(centre, size, precision))
+        built = families.neighbourhoods.Contamination.around(centre, size, precision)
+        return wrapped(labels, built)
 
     @staticmethod
     def pari_mutuel(p: Any, delta: Any, *, space: Any = None, exact: bool = False) -> "Intervals":
@@ -245,7 +236,7 @@ class CredalSet(Bounded, Summarised, Displayed):
             Interval(0.04, 0.24)
         """
         labels, centre, size, precision = inputs.neighbourhood(p, delta, "delta", space, exact)
-        return wrapped(labels, PariMutuel.around(centre, size, precision))
+        return wrapped(labels, families.neighbourhoods.PariMutuel.around(centre, size, precision))
 
     @staticmethod
     def total_variation(p: Any, radius: Any, *, space: Any = None, exact: bool = False) -> "Ball":
@@ -266,7 +257,8 @@ class CredalSet(Bounded, Summarised, Displayed):
             Interval(0.4, 0.6)
         """
         labels, centre, size, precision = inputs.neighbourhood(p, radius, "radius", space, exact)
-        return wrapped(labels, TotalVariation.around(centre, size, precision))
+        built = families.neighbourhoods.TotalVariation.around(centre, size, precision)
+        return wrapped(labels, built)
 
     @staticmethod
     def odds_ratio(p: Any, radius: Any, *, space: Any = None, exact: bool = False) -> "CredalSet":
@@ -289,7 +281,7 @@ class CredalSet(Bounded, Summarised, Displayed):
             Interval(0.2, 0.8)
         """
         labels, centre, size, precision = inputs.neighbourhood(p, radius, "radius", space, exact)
-        return wrapped(labels, OddsRatio.around(centre, size, precision))
+        return wrapped(labels, families.odds_ratio.OddsRatio.around(centre, size, precision))
 
     @staticmethod
     def wasserstein(
@@ -319,7 +311,7 @@ class CredalSet(Bounded, Summarised, Displayed):
             Interval(0, 0.1)
         """
         labels, centre, size, costs, precision = inputs.transport(p, radius, cost, space, exact)
-        return wrapped(labels, Wasserstein(centre, size, costs, precision))
+        return wrapped(labels, families.wasserstein.Wasserstein(centre, size, costs, precision))
 
     @staticmethod
     def kolmogorov(p: Any, radius: Any, *, space: Any = None, exact: bool = False) -> "CredalSet":
@@ -342,7 +334,7 @@ class CredalSet(Bounded, Summarised, Displayed):
         labels, centre, size, precision = inputs.neighbourhood(p, radius, "radius", space, exact)
         if space is None:
             check_ordered(labels.space, "p")
-        return wrapped(labels, Kolmogorov.around(centre, size, precision))
+        return wrapped(labels, families.kolmogorov.Kolmogorov.around(centre, size, precision))
 
     @staticmethod
     def kullback_leibler(
@@ -369,7 +361,8 @@ class CredalSet(Bounded, Summarised, Displayed):
         if exact:
             raise ValueError("a Kullback-Leibler ball has no exact answers: they are irrational")
         labels, centre, size, precision = inputs.neighbourhood(p, radius, "radius", space, exact)
-        return wrapped(labels, KullbackLeibler.around(centre, size, precision))
+        built = families.kullback_leibler.KullbackLeibler.around(centre, size, precision)
+        return wrapped(labels, built)
 
     @staticmethod
     def from_possibility(contour: Any, *, space: Any = None, exact: bool = False) -> "Possibility":
@@ -389,7 +382,7 @@ class CredalSet(Bounded, Summarised, Displayed):
             Interval(0.4, 1)
         """
         labels, (array,), precision = inputs.tables(space, exact, contour=contour)
-        return wrapped(labels, PossibilityMeasure.of(array, precision))
+        return wrapped(labels, families.cumulative.PossibilityMeasure.of(array, precision))
 
     @staticmethod
     def from_pbox(
@@ -417,7 +410,7 @@ class CredalSet(Bounded, Summarised, Displayed):
         labels, (low, high), precision = inputs.tables(
             space, exact, lower_cdf=lower_cdf, upper_cdf=upper_cdf
         )
-        return wrapped(labels, PBox.between(low, high, precision))
+        return wrapped(labels, families.cumulative.PBox.between(low, high, precision))
 
     @staticmethod
     def from_density_ratio(
@@ -443,7 +436,7 @@ class CredalSet(Bounded, Summarised, Displayed):
             Interval(0.25, 0.75)
         """
         labels, (low, high), precision = inputs.tables(space, exact, lower=lower, upper=upper)
-        return wrapped(labels, DensityRatio.between(low, high, precision))
+        return wrapped(labels, families.density_ratio.DensityRatio.between(low, high, precision))
 
     @staticmethod
     def from_masses(masses: Any, space: Any = None, *, exact: bool = False) -> "CredalSet":
@@ -463,7 +456,8 @@ class CredalSet(Bounded, Summarised, Displayed):
             Interval(0.4, 1)
         """
         labels, events, array, precision = inputs.on_events(masses, "masses", space, exact)
-        return wrapped(labels, Belief.of(events, array, len(labels.space), precision))
+        built = families.belief.Belief.of(events, array, len(labels.space), precision)
+        return wrapped(labels, built)
 
     @staticmethod
     def from_lower_probability(
@@ -493,7 +487,10 @@ class CredalSet(Bounded, Summarised, Displayed):
             Interval(0.25, 1)
         """
         labels, events, array, precision = inputs.on_events(lower, "lower", space, exact)
-        return wrapped(labels, bounding_events(events, array, len(labels.space), precision))
+        built = families.lower_probability.bounding_events(
+            events, array, len(labels.space), precision
+        )
+        return wrapped(labels, built)
 
     @staticmethod
     def read_cdd(path: Any, *, space: Any = None, exact: bool = False) -> "CredalSet":
@@ -564,21 +561,22 @@ class CredalSet(Bounded, Summarised, Displayed):
         (space, index), representations = matched(parts, "the other set")
         rows = BatchLabels(index)
         shares = aligned(weights, _order_of_weights(sets, weights.space), rows, "weights")
-        return wrapped(Labels(space, rows.labels), Mixture(representations, shares))
+        built = derived.combined.Mixture(representations, shares)
+        return wrapped(Labels(space, rows.labels), built)
 
     def __and__(self, other: "CredalSet") -> "CredalSet":
         """The intersection. Raises `SureLossError` if it is empty."""
         if not isinstance(other, CredalSet):
             return NotImplemented
         labels, parts = matched([self, other], "the other set")
-        return wrapped(labels, Intersection(*parts))
+        return wrapped(labels, derived.combined.Intersection(*parts))
 
     def __or__(self, other: "CredalSet") -> "CredalSet":
         """The convex hull of the union."""
         if not isinstance(other, CredalSet):
             return NotImplemented
         labels, parts = matched([self, other], "the other set")
-        return wrapped(labels, hull(*parts))
+        return wrapped(labels, derived.combined.hull(*parts))
 
     def __getitem__(self, index: Any) -> "CredalSet":
         """Some sets of a batch."""
@@ -677,7 +675,9 @@ class CredalSet(Bounded, Summarised, Displayed):
                 )
         elif not isinstance(rule, str) or rule not in RULES:
             raise ValueError(f'rule must be "regular", "natural" or a CredalSet, not {rule!r}')
-        posterior, evidence = updated(self.representation, likelihood, rule, outcomes)
+        posterior, evidence = queries.conditioning.updated(
+            self.representation, likelihood, rule, outcomes
+        )
         return wrapped(Labels(self.space, rows.labels), posterior, evidence)
 
     @cached_property
@@ -706,7 +706,8 @@ class CredalSet(Bounded, Summarised, Displayed):
             Interval(0.25, 0.75)
         """
         space, index = self.space.coarsen(*onto)
-        return wrapped(Labels(space, self.index), Marginal(self.representation, len(space), index))
+        built = derived.marginal.Marginal(self.representation, len(space), index)
+        return wrapped(Labels(space, self.index), built)
 
     def listing(self, f: Any) -> tuple["CredalSet", Any]:
         """A set whose outcomes can be listed, and gambles on it that have the same bounds as `f`.
@@ -740,11 +741,14 @@ def _order_of_weights(sets: Any, own: Space) -> Space:
 
 
 def wrapped(
-    labels: Labels, representation: Representation, evidence: Evidence | None = None
+    labels: Labels,
+    representation: Representation,
+    evidence: "queries.evidence.Evidence | None" = None,
 ) -> Any:
     """A `CredalSet`, or its subclass with further methods for this representation."""
+    names = [parent.__name__ for parent in type(representation).__mro__]
     for kind in CredalSet.__subclasses__():
-        if isinstance(representation, kind.holds):
+        if kind.holds in names:
             return kind(labels, representation, evidence)
     return CredalSet(labels, representation, evidence)
 
@@ -758,8 +762,8 @@ class Vertices(CredalSet):
         array([0.5, 0.5])
     """
 
-    holds = ConvexHull
-    representation: ConvexHull
+    holds = "ConvexHull"
+    representation: "families.vertices.ConvexHull"
 
     @property
     def points(self) -> Array:
@@ -776,8 +780,8 @@ class Ball(CredalSet):
         array([0.25, 0.75])
     """
 
-    holds = TotalVariation
-    representation: TotalVariation
+    holds = "TotalVariation"
+    representation: "families.neighbourhoods.TotalVariation"
 
     @property
     def centre(self) -> Array:
@@ -799,8 +803,8 @@ class Possibility(CredalSet):
         array([0.25, 1.  ])
     """
 
-    holds = PossibilityMeasure
-    representation: PossibilityMeasure
+    holds = "PossibilityMeasure"
+    representation: "families.cumulative.PossibilityMeasure"
 
     @property
     def contour(self) -> Array:

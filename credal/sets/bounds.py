@@ -2,8 +2,9 @@
 
 from typing import Any
 
+from credal import queries
 from credal.interval import Enclosure, Interval
-from credal.queries import enumeration, inclusion, moebius
+from credal.queries import enumeration
 from credal.representations.batches import to_scalar
 from credal.sets import saving
 from credal.sets.certificate import Certificate
@@ -223,7 +224,7 @@ class Bounded(Labelled):
         """
         sets, points = self.representation, self._gambles(p, name="p")
         eps = 0 if sets.exact else max(sets.precision.eps, coarseness(p))
-        return inclusion.members(sets, points, eps)[()]
+        return queries.inclusion.members(sets, points, eps)[()]
 
     def __contains__(self, p: Any) -> bool:
         if (found := self.contains(p)).ndim:
@@ -236,7 +237,9 @@ class Bounded(Labelled):
         """Whether every member is a member of the other set."""
         if not isinstance(other, Labelled):
             return NotImplemented
-        return inclusion.separating_gamble(*matched([self, other], "the other set")[1]) is None
+        return (
+            queries.inclusion.separating_gamble(*matched([self, other], "the other set")[1]) is None
+        )
 
     def __eq__(self, other: object) -> bool:
         """Whether they have the same members. Batches must have one shape, and agree set by set."""
@@ -266,7 +269,7 @@ class Bounded(Labelled):
             >>> CredalSet.from_possibility([1, 0.25]).moebius()
             {frozenset({0}): 0.75, frozenset({0, 1}): 0.25}
         """
-        exact, found = self._is_exact(exact), moebius.masses(self.representation)
+        exact, found = self._is_exact(exact), queries.moebius.masses(self.representation)
         labels = self.space.labels
         return {
             frozenset(labels[at] for at in event): to_scalar(mass if exact else floats(mass))

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from credal import queries
 from credal.errors import TooLargeError
-from credal.queries.inclusion import clearly_differ, separating_gamble
 from credal.representations.base import Representation
 from credal.representations.closed_form import ClosedForm
 from credal.sets import saving
@@ -31,7 +31,7 @@ def are_equal(one: Labelled, other: Labelled) -> bool:
     left, right = matched([one, other], "the other set")[1]
     if _same_data(left, right):
         return True
-    if clearly_differ(left, right):
+    if queries.inclusion.clearly_differ(left, right):
         return False
     if saving.sets.same_definition(left, right):
         return True
@@ -57,7 +57,7 @@ def _same_data(one: Representation, other: Representation) -> bool:
 
 
 def _within(inner: Representation, outer: Representation) -> bool:
-    return separating_gamble(inner, outer) is None
+    return queries.inclusion.separating_gamble(inner, outer) is None
 
 
 def _same_outcomes(one: Labelled, other: Labelled) -> bool:

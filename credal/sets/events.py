@@ -1,6 +1,6 @@
 """Sets that are given by lower probabilities on events."""
 
-from credal.representations.families.lower_probability import EventBounds
+from credal.representations import families
 from credal.sets.base import CredalSet
 
 
@@ -16,8 +16,8 @@ class LowerProbability(CredalSet):
         <CredalSet: lower probability on 2 outcomes>
     """
 
-    holds = EventBounds
-    representation: EventBounds
+    holds = "EventBounds"
+    representation: "families.lower_probability.EventBounds"
 
     def is_two_monotone(self) -> bool:
         """Whether `L(A | B) + L(A & B) >= L(A) + L(B)` for all events.

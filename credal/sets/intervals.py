@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from credal.representations import families
 from credal.representations.closed_form import frozen
-from credal.representations.families.intervals import Box
 from credal.sets.base import CredalSet
 from credal_solvers.arithmetic.rationals import Array
 from credal_solvers.arithmetic.row_sums import total
@@ -21,8 +21,8 @@ class Intervals(CredalSet):
         array([0.3, 0.5, 0.4])
     """
 
-    holds = Box
-    representation: Box
+    holds = "Box"
+    representation: "families.intervals.Box"
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name not in ("low", "high")}

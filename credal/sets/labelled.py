@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from credal.interval import Interval, with_axes
+from credal.representations import derived
 from credal.representations.base import Representation
-from credal.representations.derived.marginal import Marginal
 from credal.spaces.alignment import BatchLabels, is_labelled
 from credal.spaces.inputs import Labels
 from credal.spaces.labels import is_unlabelled
@@ -128,7 +128,7 @@ def aligned(one: Labelled, space: Space, rows: BatchLabels, name: str) -> Repres
         if one.space == space:
             return representation
         if (places := space.places_of(one.space)) is not None:
-            return Marginal(representation, len(space), places)
+            return derived.marginal.Marginal(representation, len(space), places)
         if is_unlabelled(space) or is_unlabelled(one.space):
             return representation
     raise ValueError(f"{name} is on {one.space!r}, but must be on {space!r}")

@@ -8,21 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from credal.errors import CredalError
+from credal import queries
 from credal.interval import Interval
 from credal.optimise import Optimum
-from credal.queries.cvar import upper_cvars
-from credal.queries.entropy import entropies
-from credal.queries.entropy.lower import min_entropy
-from credal.queries.entropy.upper import max_entropy
-from credal.queries.quantiles import cdfs, quantiles
-from credal.queries.variance import variances
 from credal.representations.batches import in_chunks, to_scalar
 from credal.sets.labelled import Labelled
 from credal.spaces.alignment import BatchLabels
 from credal.spaces.inputs import intended, levels
 from credal_solvers.arithmetic.rationals import Array, floats, numbers
-from credal_solvers.optimise.convex import Unsolved, minimum
 from credal_solvers.runtime.parallel import Workers
 
 
@@ -60,7 +53,11 @@ class Summarised(Labelled):
         gambles = intended(self._gambles(f, exact, rows=rows), f)
         at = intended(numbers(rows.column(x, "x"), "x", gambles.dtype == object, infinite=True), x)
         ends = in_chunks(
-            cdfs, self.representation, gambles, self._as_column(gambles, at, "x"), workers=workers
+            queries.quantiles.cdfs,
+            self.representation,
+            gambles,
+            self._as_column(gambles, at, "x"),
+            workers=workers,
         )
         return self._with_rows(Interval(*map(to_scalar, ends)), f, x)
 
@@ -123,7 +120,10 @@ class Summarised(Labelled):
         """The least quantile at the level `low`, and the greatest at `high`."""
         ends = []
         for sign, level in (-1, low), (1, high):
-            job, level = partial(quantiles, sign), self._as_column(gambles, level, "level")
+            job, level = (
+                partial(queries.quantiles.quantiles, sign),
+                self._as_column(gambles, level, "level"),
+            )
             ends += in_chunks(job, self.representation, gambles, level, workers=workers)
         return Interval(*map(to_scalar, ends))
 
@@ -164,7 +164,9 @@ class Summarised(Labelled):
         rows = BatchLabels(self.index)
         losses = self._gambles(loss, exact, "loss", rows)
         tails = self._as_column(losses, read_tails(rows, tail, losses.dtype == object), "tail")
-        (values,) = in_chunks(upper_cvars, self.representation, losses, tails, workers=workers)
+        (values,) = in_chunks(
+            queries.cvar.upper_cvars, self.representation, losses, tails, workers=workers
+        )
         return to_scalar(values)
 
     def variance(self, f: Any, *, exact: bool | None = None, workers: Workers = None) -> Interval:
@@ -185,7 +187,12 @@ class Summarised(Labelled):
             >>> CredalSet.from_intervals([0.1, 0.3], 1).variance([0, 1])
             Interval(0.09, 0.25)
         """
-        ends = in_chunks(variances, self.representation, self._gambles(f, exact), workers=workers)
+        ends = in_chunks(
+            queries.variance.variances,
+            self.representation,
+            self._gambles(f, exact),
+            workers=workers,
+        )
         return self._with_rows(Interval(*map(to_scalar, ends)), f)
 
     def lower_entropy(
@@ -209,7 +216,7 @@ class Summarised(Labelled):
             >>> CredalSet.from_intervals(0, [0.5, 0.5, 0.5, 0.5]).lower_entropy(base=2)
             1.0
         """
-        return self._entropy(min_entropy, base, return_member, workers)
+        return self._entropy(queries.entropy.lower.min_entropy, base, return_member, workers)
 
     def upper_entropy(
         self, base: float = math.e, *, return_member: bool = False, workers: Workers = None
@@ -229,7 +236,7 @@ class Summarised(Labelled):
             >>> CredalSet.from_intervals([0.5, 0, 0], 1).upper_entropy(2, return_member=True)
             (1.5, array([0.5 , 0.25, 0.25]))
         """
-        return self._entropy(max_entropy, base, return_member, workers)
+        return self._entropy(queries.entropy.upper.max_entropy, base, return_member, workers)
 
     def _entropy(
         self, find: Callable[..., Array], base: Any, members: bool, workers: Workers
@@ -238,7 +245,7 @@ class Summarised(Labelled):
             raise TypeError(f"base must be a number, not {base!r}")
         if not 1 < float(base) < math.inf:
             raise ValueError(f"base must be a finite number above 1, not {base}")
-        job = partial(entropies, find, members)
+        job = partial(queries.entropy.entropies, find, members)
         values, *found = in_chunks(job, self.representation, workers=workers)
         values /= math.log(base)
         return (to_scalar(values), *found) if members else to_scalar(values)
@@ -264,7 +271,7 @@ class Summarised(Labelled):
             >>> m.minimize(lambda p: cvxpy.sum(cvxpy.rel_entr(p, 1 / 3))).member.round(3)
             array([0.5 , 0.25, 0.25])
         """
-        return self._optimum(objective, 1)
+        return queries.convex.optimum(self.representation, objective, 1)
 
     def maximize(self, objective: Callable[[Any], Any]) -> Optimum:
         """The maximum of a concave function over one set.
@@ -282,20 +289,7 @@ class Summarised(Labelled):
             >>> round(m.maximize(lambda p: 1 - cvxpy.sum_squares(p)).value, 6)
             0.375
         """
-        return self._optimum(objective, -1)
-
-    def _optimum(self, objective: Callable[[Any], Any], sign: int) -> Optimum:
-        if not callable(objective):
-            raise TypeError(
-                f"objective must be a function of p, such as lambda p: cvxpy.sum_squares(p), "
-                f"not {objective!r}"
-            )
-        try:
-            one = self.representation
-            value, member, gap = minimum(one.polytope, one.minimise, objective, sign)
-        except Unsolved as error:
-            raise CredalError(str(error)) from None
-        return Optimum(sign * value + 0.0, member, gap)
+        return queries.convex.optimum(self.representation, objective, -1)
 
 
 def read_tails(rows: BatchLabels, tail: Any, exact: bool) -> Array:

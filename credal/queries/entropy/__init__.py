@@ -1,13 +1,21 @@
 """The least and the greatest Shannon entropy in a set."""
 
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from credal.common.lazy import modules_of
 from credal.representations.base import Representation
 from credal_solvers.arithmetic.rationals import Array
 from credal_solvers.entropy.shannon import entropy
 from credal_solvers.runtime.parallel import Workers
+
+if TYPE_CHECKING:
+    from credal.queries.entropy import lower, upper
+
+__all__ = ["entropies", "lower", "upper"]
+__getattr__ = modules_of(__name__)
 
 
 def entropies(

@@ -1,1 +1,11 @@
 """Representations that are computed lazily from others."""
+
+from typing import TYPE_CHECKING
+
+from credal.common.lazy import modules_of
+
+if TYPE_CHECKING:
+    from credal.representations.derived import combined, marginal
+
+__all__ = ["combined", "marginal"]
+__getattr__ = modules_of(__name__)
