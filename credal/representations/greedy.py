@@ -97,14 +97,14 @@ def _iterate(
         a, b = first[min(row, len(first) - 1)], second[min(row, len(second) - 1)]
         own, at = amounts[min(row, len(amounts) - 1)], places[min(row, len(places) - 1)]
         least, target, in_range = _survey(f, w)
-        best, sure = np.inf, False
+        best, sure, marginal = np.inf, False, 0
         for step in range(MAX_ROW_STEPS if in_range else 0):
             for i in range(n):
                 costs[i] = w[i] * (f[i] - target) if target < np.inf else -w[i]
             for i in range(half):
                 merged[i] = min(costs[i], costs[half + i])
             if kind == FILL:
-                _fill(merged, a, b, own[0], own[1], p, errors, keys, rooms)
+                marginal = _fill(merged, a, b, own[0], own[1], marginal, p, errors, keys, rooms)
             elif kind == NESTED:
                 _nested(merged, a, b, at, p, errors)
             elif kind == BAND:
@@ -163,61 +163,64 @@ def _fill(
     room: Array,
     spare: float,
     free: float,
+    marginal: int,
     p: Array,
     errors: Array,
     keys: Array,
     rooms: Array,
-) -> None:
-    """The fractional knapsack. The amount at the margin is a difference, and so has an error."""
+) -> int:
+    """The fractional knapsack. The amount at the margin is a difference, and so has an error.
+
+    Returns an outcome at the margin. That seldom moves in a step, so `marginal` is tried first.
+    """
     n = len(costs)
     if spare < 0:
         for i in range(n):
             p[i], errors[i] = low[i], 0.0
     else:
-        level, rest, tied = _margin(costs, room, spare, keys, rooms)
+        level, rest, tied = _margin(costs, room, spare, costs[marginal], keys, rooms)
         error = SUM_RTOL + n * EPS
         # If the margin is within rounding of an end of its room, the true one may lie beyond it.
         lowest = -np.inf if rest <= error else level
         highest = np.inf if rest >= tied - error else level
+        share = min(max(rest / tied, 0.0), 1.0) if tied else 0.0
         for i in range(n):
-            p[i] = low[i] + room[i] * (costs[i] < level)
+            p[i] = low[i] + room[i] * (share if costs[i] == level else costs[i] < level)
             errors[i] = min(error, room[i]) * ((lowest <= costs[i]) & (costs[i] <= highest))
-        for i in range(n):
-            given = min(max(rest, 0.0), room[i]) * (costs[i] == level)
-            p[i], rest = p[i] + given, rest - given
+            marginal = i if costs[i] == level else marginal
     if free:
         cheapest, cost = 0, costs[0]
         for i in range(1, n):
             cheapest, cost = (i if costs[i] < cost else cheapest), min(cost, costs[i])
         p[cheapest] += free
+    return marginal
 
 
 def _margin(
-    costs: Array, room: Array, spare: float, keys: Array, rooms: Array
+    costs: Array, room: Array, spare: float, level: float, keys: Array, rooms: Array
 ) -> tuple[float, float, float]:
     """The cost at which `spare` runs out, what is left for it, and its room, by quickselect.
 
     See Balas and Zemel (1980). The loops have no branches, which would be mispredicted.
     """
     size = len(costs)
-    for i in range(size):
-        keys[i], rooms[i] = costs[i], room[i]
     while True:
-        x, y, z = keys[0], keys[size // 2], keys[size - 1]
-        level, below, tied = max(min(x, y), min(max(x, y), z)), 0.0, 0.0
+        below = tied = 0.0
         for i in range(size):
-            below += rooms[i] * (keys[i] < level)
-            tied += rooms[i] * (keys[i] == level)
+            below += room[i] * (costs[i] < level)
+            tied += room[i] * (costs[i] == level)
         if below <= spare <= below + tied:
             return level, spare - below, tied
         side, kept = 1.0 if spare > below else -1.0, 0
         for i in range(size):
-            key = keys[i]
-            keys[kept], rooms[kept] = key, rooms[i]
+            key = costs[i]
+            keys[kept], rooms[kept] = key, room[i]
             kept += side * key > side * level
         if not kept:
             return level, spare - below, tied
-        size, spare = kept, spare - (below + tied) * (side > 0)
+        costs, room, size, spare = keys, rooms, kept, spare - (below + tied) * (side > 0)
+        x, y, z = keys[0], keys[size // 2], keys[size - 1]
+        level = max(min(x, y), min(max(x, y), z))
 
 
 def _nested(
