@@ -5,7 +5,7 @@ that each instruction does. Iterative refinement in double precision then gives 
 solution (Langou and others 2006). A wrong basis fails the certificate, and its cost goes to
 `dense_simplex`, which is slower and copes with any scale.
 
-Each cost starts afresh at its cheapest column, and takes dual steepest-edge steps (Forrest and
+A cost starts afresh at its cheapest column, and takes dual steepest-edge steps (Forrest and
 Goldfarb 1992). Basic variables have a place for each row: a loose row holds its own slack, and a
 tight row holds a column. Only the tight rows' columns of the basis's inverse are not trivial, so
 only they are kept, and the work follows their number. Nonbasic variables are numbered as the
@@ -14,8 +14,10 @@ program's columns and then, from `w.columns`, the tight rows' slacks.
 A mass that spans many orders of magnitude, as with a sharp likelihood, would leave the inverse no
 digits. The least ratio of cost to mass is then found by the parametric simplex method (Gass and
 Saaty 1955). It minimises `(cost - level * mass) @ x` where `sum(x) >= 1`, so the mass enters only
-the reduced costs, whose sizes may differ freely. Dual steps solve that at a level where no cost is
-negative. Primal steps then keep the basis optimal as the level rises, until the minimum is zero.
+the reduced costs, whose sizes may differ freely. Primal steps keep the basis optimal as the level
+rises, until the minimum is zero. They start from the basis with the least mass, which is optimal at
+a low level for any cost. But if columns tie for the least ratio, as they do for an event, the
+minimum cancels as the level nears that ratio. Such a cost starts there, with dual steps.
 
 Throughout, `w` is the workspace and `count` is the number of tight rows.
 """
@@ -31,7 +33,7 @@ from credal_solvers.lp.lockstep_simplex import BARRED, FEASIBILITY, LEAST_PIVOT,
 
 # Refinement ends with a step of this relative size, as each step gains five digits or so.
 LAST_STEP, REFINEMENTS = 1e-11, 8
-# The parametric method's first tolerance for ties, which is near the end of the range of singles.
+# The parametric method's tolerance for ties follows its minimum, down to nearly the least single.
 LEAST_TIE = 1e-36
 # Its multipliers are for a level that is too low by this share, so that they prove it with room.
 MARGIN = 1e-10
@@ -53,6 +55,7 @@ class Workspace(NamedTuple):
     per_mass: Array  # by column: its value when it has all the mass, or zero if it has no mass
     equal: Array  # by row: one for an equality
     numbers: Array  # each lane's number: 0, 1, 2 and so on
+    basis: Array  # holds the next six arrays, so that they can be copied at once
     inverse: Array  # by tight row: how the basic variables change with its slack
     tight: Array  # the tight rows
     held: Array  # by tight row of the matrix: the column in its place
@@ -62,13 +65,15 @@ class Workspace(NamedTuple):
     edge: Array  # the pivot column: how they change with the entering variable
     reduced: Array  # the reduced costs of the nonbasic variables
     slopes: Array  # the mass's reduced costs: how fast those fall as the level rises
+    lightest: Array  # the `basis` with the least mass
+    lightest_slopes: Array
     line: Array  # the pivot row: how the leaving variable changes with each of them
     weights: Array  # the leaving variable's row of the inverse, by tight row
     order: Array  # 0, 1, 2 and so on, as indices
     ranks: Array  # the same numbers in double precision
     squares: Array  # the basis, its transpose, and their inverses, in double precision
     scratch: Array  # rows in double precision
-    cost: Array  # by column, at the first level
+    cost: Array  # by column: the current one, scaled
 
 
 def workspace(matrix: Array, equal: Array) -> Workspace:
@@ -87,12 +92,12 @@ def workspace(matrix: Array, equal: Array) -> Workspace:
         return array if shape[1:] else array[0]
 
     row_scale = 1 / np.maximum(np.linalg.norm(matrix, axis=1), 1e-300)
-    scaled = matrix * row_scale[:, None]
+    scaled, basis = matrix * row_scale[:, None], single(0, 5 + most, rows)
     return Workspace(
         columns,
         rows,
         parametric,
-        mass,
+        np.ascontiguousarray(mass),
         np.ascontiguousarray(matrix),
         row_scale,
         matrix=single(scaled, height, columns),
@@ -100,15 +105,18 @@ def workspace(matrix: Array, equal: Array) -> Workspace:
         per_mass=single(1 / np.where(scaled[-1] > 0, scaled[-1], np.inf), columns),
         equal=single(equal, rows),
         numbers=single(np.arange(LANES), LANES),
-        inverse=single(0, most, rows),
-        tight=np.zeros(most, np.uint32),
-        held=np.zeros(rows, np.uint32),
-        loose=single(0, rows),
-        fixed=single(0, rows),
-        values=single(0, rows),
+        basis=basis,
+        inverse=basis[5:],
+        tight=basis[0].view(np.uint32),
+        held=basis[1].view(np.uint32),
+        loose=basis[2],
+        fixed=basis[3],
+        values=basis[4],
         edge=single(0, rows),
         reduced=single(0, columns + most),
         slopes=single(0, columns + most),
+        lightest=single(0, 5 + most, rows),
+        lightest_slopes=single(0, columns + most),
         line=single(0, columns + most),
         weights=single(0, most),
         order=np.arange(most, dtype=np.uint32),
@@ -193,7 +201,7 @@ def _reprice(
     costs[entering if entering < w.columns else last] = basic
 
 
-def _pivot_column(w: Workspace, count: int, entering: int, divisor: float) -> None:
+def _pivot_column(w: Workspace, count: int, entering: int, divisor: Any) -> None:
     """Fill `w.edge`, and divide it. This overwrites `w.line`."""
     stride = w.inverse.shape[1]
     if entering >= w.columns:
@@ -252,36 +260,35 @@ def _pivot_row(w: Workspace, count: int, place: int) -> int:
     return count
 
 
-def _first_level(w: Workspace) -> None:
-    """Take from `w.cost` the greatest multiple of the mass that leaves no cost negative."""
-    level, heaviest = 1e300, 1e-300
-    for j in range(len(w.cost)):
-        level = min(level, w.cost[j] / w.mass[j]) if w.mass[j] else level
-        heaviest = max(heaviest, w.mass[j])
-    for j in range(len(w.cost)):
-        excess = w.cost[j] - level * w.mass[j]
-        w.cost[j] = excess if abs(excess) > 1e-15 * abs(w.cost[j]) else 0.0
-        w.slopes[j] = w.mass[j] / heaviest
-    for j in range(len(w.cost), w.columns):
-        w.slopes[j] = 0
+def _set_cost(w: Workspace, cost: Array) -> bool:
+    """Scale a cost into `w.cost`. Returns whether several columns that have mass cost nothing.
+
+    For the parametric method, the level is first raised to the least ratio of any column.
+    """
+    level, size, free = 0.0, 1e-300, 0
+    if w.parametric:
+        level = 1e300
+        for j in range(len(cost)):
+            level = min(level, cost[j] / w.mass[j]) if w.mass[j] else level
+    for j in range(len(cost)):
+        excess = cost[j] - level * w.mass[j]
+        w.cost[j] = excess if abs(excess) > 1e-15 * abs(cost[j]) else 0.0
+        size, free = max(size, abs(w.cost[j])), free + (w.mass[j] > 0) * (w.cost[j] == 0)
+    scale = 1 / size
+    for j in range(len(cost)):
+        w.cost[j] *= scale
+    return free > 1
 
 
 def _start(w: Workspace, cost: Array) -> None:
     """Make every slack basic, and add a multiple of the last row so that no cost is negative."""
     height, width = w.given.shape
-    size = 1e-300
-    for j in range(width):
-        w.cost[j] = cost[j]
-    if w.parametric:
-        _first_level(w)
-    for j in range(width):
-        size = max(size, abs(w.cost[j]))
     barred = load(w.numbers, 0) * 0 + BARRED
     for j in range(0, len(w.reduced), LANES):
         store(w.reduced, j, barred)
-    scale = 1 / size
+        store(w.slopes, j, barred * 0)
     for j in range(width):
-        w.reduced[j] = w.cost[j] * scale
+        w.reduced[j], w.slopes[j] = cost[j], w.mass[j]
     best = barred * 0
     for j in range(0, w.columns, LANES):
         gain = load(w.reduced, j) * load(w.per_mass, j) * -1
@@ -297,35 +304,77 @@ def _start(w: Workspace, cost: Array) -> None:
     w.values[height - 1] = -1
 
 
+def _copy(source: Array, target: Array, length: int) -> None:
+    for i in range(0, length, LANES):
+        store(target, i, load(source, i))
+
+
+def _keep_lightest(w: Workspace, count: int) -> int:
+    """Keep the basis with the least mass. Returns `count`, or 0 if that mass is zero."""
+    _copy(w.basis, w.lightest, w.basis.size)
+    _copy(w.slopes, w.lightest_slopes, len(w.slopes))
+    return count if w.slopes[w.columns] > 0 else 0
+
+
+def _start_lightest(w: Workspace, count: int) -> None:
+    """Price the basis with the least mass, and lower the level until it is optimal."""
+    _copy(w.lightest, w.basis, (5 + count) * w.basis.shape[1])
+    _copy(w.lightest_slopes, w.slopes, len(w.slopes))
+    for i in range(w.rows):
+        w.edge[i] = 0 if w.loose[i] else w.cost[w.held[i]]
+    for b in range(count):
+        multiplier = np.float32(0)
+        for i in range(w.rows):
+            multiplier += w.inverse[b, i] * w.edge[i]
+        w.weights[b] = multiplier
+    _combine(w.line, w.columns, w.matrix, w.tight, w.weights, count)
+    for j in range(len(w.reduced)):
+        w.reduced[j] = w.cost[j] - w.line[j] if j < len(w.cost) else BARRED
+    for b in range(count):
+        w.reduced[w.held[w.tight[b]]] = BARRED
+        w.reduced[w.columns + b] = BARRED if w.equal[w.tight[b]] else w.weights[b]
+    drop = load(w.numbers, 0) * 0
+    for j in range(0, w.columns + count, LANES):
+        slopes, least = load(w.slopes, j), TIE * w.slopes[w.columns]
+        own = load(w.reduced, j) * -1 / if_less(slopes, least, least, slopes)
+        drop = if_less(drop, own, own, drop)
+    _move_level(w, count, -largest(drop))
+
+
+def _move_level(w: Workspace, count: int, rise: float) -> None:
+    for j in range(0, w.columns + count, LANES):
+        cost = load(w.reduced, j) - load(w.slopes, j) * rise
+        store(w.reduced, j, if_less(cost, 0, 0, cost))
+
+
 def _raise_level(w: Workspace, count: int, tie: float) -> int:
     """Raise the level until a reduced cost is zero. Returns that variable, or -1."""
     least = TIE * w.slopes[w.columns]
     entering = _ratio_test(w, w.reduced, w.slopes, w.columns + count, 1.0, least, tie)
     if entering >= 0:
-        rise = w.reduced[entering] / w.slopes[entering]
-        for j in range(0, w.columns + count, LANES):
-            cost = load(w.reduced, j) - load(w.slopes, j) * rise
-            store(w.reduced, j, if_less(cost, 0, 0, cost))
+        _move_level(w, count, w.reduced[entering] / w.slopes[entering])
         w.reduced[entering] = 0
     return entering
 
 
-def _optimise(w: Workspace) -> int:
+def _optimise(w: Workspace, count: int, rising: bool) -> int:
     """Pivot until the basis is optimal. Returns the number of tight rows, or 0 on failure.
 
     The last row is the first to be tight, so variable `w.columns` is its slack. In the parametric
     method that slack's reduced cost is the minimum at this level, and its slope is the mass.
+    The level stays as it is unless `rising`.
     """
-    count, place, tie = 0, len(w.given) - 1, LEAST_TIE if w.parametric else TIE
-    for _ in range(50 + 12 * len(w.tight)):
+    place = -1 if count else len(w.given) - 1
+    for _ in range(50 + 12 * len(w.order)):
+        tie = LEAST_TIE + TIE * w.reduced[w.columns] * (count > 0) if w.parametric else TIE
         if place >= 0:  # a dual step
             count, sign = _pivot_row(w, count, place), 1.0 if w.values[place] < 0 else -1.0
             entering = _ratio_test(w, w.reduced, w.line, w.columns + count, sign, LEAST_PIVOT, tie)
         else:  # a primal step
-            entering = _raise_level(w, count, tie) if w.parametric else -1
+            entering = _raise_level(w, count, tie) if rising else -1
             if entering < 0 or entering == w.columns:
                 return count
-            _pivot_column(w, count, entering, 1.0)
+            _pivot_column(w, count, entering, np.float32(1))
             place = _ratio_test(w, w.values, w.edge, w.rows, -1.0, LEAST_PIVOT, TIE)
             if place < 0:
                 break
@@ -333,10 +382,8 @@ def _optimise(w: Workspace) -> int:
         if not 0 <= entering < w.columns + count:
             break
         count, place = _pivot(w, count, place, entering)
-        if count == len(w.tight):  # only noise can lead here
+        if count == len(w.order):  # only noise can lead here
             break
-        if w.parametric:
-            tie = max(tie, TIE * w.reduced[w.columns])
     return 0
 
 
@@ -415,8 +462,18 @@ def _read_solution(w: Workspace, count: int, cost: Array, x: Array, y: Array) ->
 
 def solve_batch(w: Workspace, costs: Array, x: Array, y: Array) -> None:
     """For each column of `costs`, write a point and multipliers over the zeros in `x` and `y`."""
-    for k in range(costs.shape[1]):
-        _start(w, costs[:, k])
-        count = _optimise(w)
+    lightest = 0
+    # The parametric method first minimises the mass, where `k` is -1. A second call of `_optimise`
+    # would double the time to compile.
+    for k in range(-1 if w.parametric else 0, costs.shape[1]):
+        ties = k >= 0 and _set_cost(w, costs[:, k])
+        count = lightest * (not ties)
         if count:
+            _start_lightest(w, count)
+        else:
+            _start(w, w.mass if k < 0 else w.cost)
+        count = _optimise(w, count, w.parametric and k >= 0)
+        if k < 0:
+            lightest = _keep_lightest(w, count)
+        elif count:
             _read_solution(w, count, costs[:, k], x[:, k], y[:, k])
