@@ -15,6 +15,19 @@ from credal.spaces.space import Space
 Key = frozenset[str]
 
 
+def leaders_of(ties: Iterable[Sequence[str]]) -> dict[str, str]:
+    """For each tied variable, one member that stands for its whole group (union by size)."""
+    groups: dict[str, list[str]] = {}
+    for tie in ties:
+        for name in tie:
+            ours, theirs = groups.setdefault(tie[0], [tie[0]]), groups.setdefault(name, [name])
+            if ours is not theirs:
+                small, large = sorted((ours, theirs), key=len)
+                large += small
+                groups.update(dict.fromkeys(small, large))
+    return {name: group[0] for name, group in groups.items()}
+
+
 class Parts:
     """Those of a space in which each of `scopes`, a statement's variables, is tied together."""
 
@@ -26,23 +39,16 @@ class Parts:
         ties = [list(scope or self._anywhere) for scope in [*scopes, *(r.variables for r in rules)]]
         used = self._with_inputs(name for tie in ties for name in tie)
         defining = [[name, *gate.inputs] for name, gate in self._gates.items() if name in used]
-        self._members = {name: [name] for name in self._values}
-        self._part = {name: name for name in self._values}
-        for first, *others in ties + defining:
-            for other in others:
-                self._join(self._part[first], self._part[other])
+        self._part = leaders_of([*([name] for name in self._values), *ties, *defining])
+        self._members: dict[str, list[str]] = defaultdict(list)
+        for name, part in self._part.items():
+            self._members[part].append(name)
         self._scopes: dict[str, list[int]] = defaultdict(list)
         self._rules: dict[str, list[Event]] = defaultdict(list)
         for at, tie in enumerate(ties[: len(scopes)]):
             self._scopes[self._part[tie[0]]].append(at)
         for rule, tie in zip(rules, ties[len(scopes) :], strict=True):
             self._rules[self._part[tie[0]]].append(rule)
-
-    def _join(self, first: str, second: str) -> None:
-        if first != second:
-            small, large = sorted((first, second), key=lambda part: len(self._members[part]))
-            self._part |= dict.fromkeys(self._members[small], large)
-            self._members[large] += self._members.pop(small)
 
     def _with_inputs(self, names: Iterable[str]) -> set[str]:
         """These variables, and all on which they depend as gates."""

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from credal.assessments.statements import Quantity, Statement
 from credal.spaces.expressions import Event, Expression
 from credal.spaces.gates import Gate, ancestors, configurations, on_cycles
+from credal.spaces.parts import leaders_of
 from credal.spaces.space import Space
 
 Names = tuple[str, ...]
@@ -51,7 +52,7 @@ def families(
         if place is None or inputs.setdefault(place.child, place.parents) != place.parents:
             ties.append(mentioned(statement))
     tied = ancestors([*(name for tie in ties for name in tie), *on_cycles(inputs)], inputs.get)
-    leaders = _leaders([*ties, *((name, *inputs.get(name, ())) for name in tied)])
+    leaders = leaders_of([*ties, *((name, *inputs.get(name, ())) for name in tied)])
 
     members: dict[str, list[str]] = {}
     for name in space.variables:
@@ -103,19 +104,6 @@ def _place(statement: Statement, gates: Mapping[str, Gate]) -> _Place | None:
         return None
     holds = given.holds(rows)
     return _Place(child, parents, int(holds.argmax())) if holds.sum() == 1 else None
-
-
-def _leaders(ties: Iterable[Names]) -> dict[str, str]:
-    """For each tied variable, one member that stands for its whole group (union by size)."""
-    groups: dict[str, list[str]] = {}
-    for tie in ties:
-        for name in tie:
-            ours, theirs = groups.setdefault(tie[0], [tie[0]]), groups.setdefault(name, [name])
-            if ours is not theirs:
-                small, large = sorted((ours, theirs), key=len)
-                large += small
-                groups.update(dict.fromkeys(small, large))
-    return {name: group[0] for name, group in groups.items()}
 
 
 def _inputs_first(names: list[str], gates: Mapping[str, Gate]) -> Names:

@@ -30,7 +30,7 @@ class Summand(NamedTuple):
 
 
 # A test, or the literals of a conjunction.
-TestOrAnd = Test | list[int]
+Operation = Test | list[int]
 
 
 class BooleanCircuit:
@@ -48,7 +48,7 @@ class BooleanCircuit:
     def __init__(
         self,
         sources: list[Source],
-        gates: Mapping[int, TestOrAnd],
+        gates: Mapping[int, Operation],
         summands: Sequence[Summand],
         targets: set[int],
         span: tuple[float, float],
@@ -66,6 +66,6 @@ class BooleanCircuit:
         return sign * self.span[sign < 0]
 
 
-def inputs(gate: TestOrAnd) -> list[int]:
+def inputs(gate: Operation) -> list[int]:
     """The literals that a gate depends on."""
     return [] if isinstance(gate, Test) else gate

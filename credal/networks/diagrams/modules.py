@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from credal.networks.diagrams.circuit import BooleanCircuit, Test, TestOrAnd, inputs
+from credal.networks.diagrams.circuit import BooleanCircuit, Operation, Test, inputs
 from credal.networks.diagrams.sources import SMALLEST_NORMAL, Source, VertexSource
 from credal_solvers.arithmetic.rationals import Array
 
@@ -81,7 +81,7 @@ class _Round:
 
     def __init__(self, circuit: BooleanCircuit) -> None:
         self._sources, self._targets = list(circuit.sources), set(circuit.targets)
-        self._gates: dict[int, TestOrAnd] = {}
+        self._gates: dict[int, Operation] = {}
         self._next = max(circuit.gates, default=0) + 1
         # The gates that use each literal. Summands count too, under negative numbers.
         users: dict[int, list[int]] = defaultdict(list)

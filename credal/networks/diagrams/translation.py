@@ -13,7 +13,7 @@ from itertools import accumulate, product
 import numpy as np
 
 from credal.errors import TooLargeError
-from credal.networks.diagrams.circuit import FALSE, TRUE, BooleanCircuit, Summand, Test, TestOrAnd
+from credal.networks.diagrams.circuit import FALSE, TRUE, BooleanCircuit, Operation, Summand, Test
 from credal.networks.diagrams.sources import Source, sources_of
 from credal.networks.graph import Graph
 from credal.spaces.expressions import Comparison, Event, Expression, Junction, Member, Not, Variable
@@ -39,7 +39,7 @@ class Translation:
         self.nodes: list[int] = []
         self._graph = graph
         self._sources: list[Source] = []
-        self._gates: list[TestOrAnd] = [[]]
+        self._gates: list[Operation] = [[]]
         self._literals: dict[frozenset[int] | Test, int] = {}  # of the circuit's gates
         self._defined: dict[str, int] = {}  # of the graph's gates, by name
         # For each node, its rows' sources, each with the literal that the parents select that row.
@@ -206,7 +206,7 @@ class Translation:
         for source, states in allowed.items():
             yield self._test(source, tuple(states.tolist()))
 
-    def _gate(self, key: frozenset[int] | Test, gate: TestOrAnd) -> int:
+    def _gate(self, key: frozenset[int] | Test, gate: Operation) -> int:
         if key not in self._literals:
             _check_size(len(self._gates))
             self._literals[key] = 2 * len(self._gates)
