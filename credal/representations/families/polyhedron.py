@@ -9,6 +9,8 @@ import numpy as np
 
 from credal.errors import SureLossError
 from credal.representations.base import Representation, Traits
+from credal.representations.closed_form import normalised
+from credal.representations.families.intervals import ProbabilityIntervals
 from credal_solvers.arithmetic.matrix import Matrix
 from credal_solvers.arithmetic.rationals import Array, compact, fractions
 from credal_solvers.arithmetic.rounding import (
@@ -28,6 +30,7 @@ from credal_solvers.lp.cone import Cone
 from credal_solvers.lp.facial_reduction import Face
 from credal_solvers.lp.polytope import Empty, Polytope, Proof
 from credal_solvers.lp.settling import settled
+from credal_solvers.lp.settling.single_outcomes import settled_intervals
 from credal_solvers.runtime.parallel import Workers
 
 # How many conflicting rows a message lists.
@@ -52,9 +55,14 @@ class Polyhedron(Representation):
         return self.polytope.cone
 
 
-class Previsions(Polyhedron):
-    """`{p : lower <= gambles @ p <= upper}`, where an infinite bound is no bound."""
+class Previsions(Representation):
+    """`{p : lower <= gambles @ p <= upper}`, where an infinite bound is no bound.
 
+    Bounds on single outcomes are answered as probability intervals, and their LP is built only for
+    a question that needs it.
+    """
+
+    kind = "polytope"
     traits = Traits(closed_form=False, two_monotone=False, sums_of_data=False)
 
     def __init__(
@@ -68,35 +76,72 @@ class Previsions(Polyhedron):
             *(_event_bounds(gambles, bounds, eps) for bounds in (lower, upper)),
         ]
         (values, lower, upper), precision = as_meant(stated, eps, gambles.shape[1])
-        lifted = sparse or _is_mostly_zero(gambles, lower == upper)
-        self._stated, sources = _cone(replace(gambles, values=values), lower, upper, lifted)
+        super().__init__(gambles.shape[1], (), precision)
+        self._meant = replace(gambles, values=values), lower, upper
+        self._intervals = found = settled_intervals(*self._meant, precision)
+        self._box = found and ProbabilityIntervals(self.n, (), (found.low, found.high), precision)
+        if found:
+            return
         try:
-            polytope = settled(self._stated, eps)
+            self.may_underflow = self.polytope.cone.rows.entries.clipped
         except Empty as empty:
             if not were_printed_as_single([lower, upper], eps):
+                sources = self._stated[1]
                 rows = sources[empty.multipliers[: len(sources)] != 0]
                 raise _sure_loss(np.unique(rows)) from None
             again = Previsions(gambles, as_single(lower), as_single(upper), SINGLE.eps, sparse)
-            polytope, precision = again.polytope, again.precision
+            self.polytope, self.precision = again.polytope, again.precision
+            self.may_underflow = again.may_underflow
+
+    @cached_property
+    def _stated(self) -> tuple[Cone, Array]:
+        gambles, lower, upper = self._meant
+        return _cone(*self._meant, self.given[-1] or _is_mostly_zero(gambles, lower == upper))
+
+    @cached_property
+    def polytope(self) -> Polytope:
+        (cone, sources), (*_, eps, sparse) = self._stated, self.given
+        if self._intervals and self._intervals.point is not None:
+            polytope = self._intervals.pinned(cone, sources, eps)
         else:
-            if lifted and not sparse:
-                polytope = _DenseProofs(polytope.cone, polytope.solver.face, len(sources))
-        super().__init__(polytope, precision)
-        self.may_underflow = polytope.cone.rows.entries.clipped
+            polytope = settled(cone, eps)
+        if sparse or cone.image.is_identity:
+            return polytope
+        return _DenseProofs(polytope.cone, polytope.solver.face, len(sources))
+
+    def cone(self) -> Cone:
+        return self.polytope.cone
 
     def minimise(
         self, gambles: Array, members: bool = False, rtol: float = RTOL, workers: Workers = None
     ) -> tuple[Array, Any]:
-        values, found = super().minimise(gambles, members, rtol, workers)
-        return values, self._polish(gambles, found) if members else None
+        if not (self._box and self._intervals):
+            values, found = super().minimise(gambles, members, rtol, workers)
+            return values, self._polish(gambles, found) if members else None
+        values, found = self._box.minimise(gambles, members, rtol, workers)
+        if members and (point := self._intervals.point) is not None:
+            found[...] = normalised(point)  # so that no one bound bears all the rounding
+        return values, found
+
+    def minimise_exactly(self, gamble: Array, member: bool = False) -> tuple[Any, Any]:
+        return (self._box or self.polytope).minimise_exactly(gamble, member)
+
+    def outcome_bounds(self, sign: int, exact: bool, workers: Workers) -> Array:
+        if self._box:
+            return self._box.outcome_bounds(sign, exact, workers)
+        return super().outcome_bounds(sign, exact, workers)
+
+    @cached_property
+    def support(self) -> Array:
+        return (self._box or self.polytope).support
 
     @cached_property
     def _polish(self) -> Polisher:
-        return Polisher(self._stated, self.polytope, self.precision.eps)
+        return Polisher(self._stated[0], self.polytope, self.precision.eps)
 
     @cached_property
     def _rows(self) -> Explicit:
-        rows = explicit(self._stated)
+        rows = explicit(self._stated[0])
         assert rows is not None
         return rows
 

@@ -8,10 +8,13 @@ from fractions import Fraction
 
 import numpy as np
 
-from credal_solvers.arithmetic.rationals import TYPED_DENOMINATOR, Array, fraction
+from credal_solvers.arithmetic.rationals import (
+    VECTORISED_ABOVE,
+    Array,
+    fraction,
+    is_simple_fraction,
+)
 
-# Up to this many numbers are converted faster one by one, as `Fraction`s.
-VECTORISED_ABOVE = 24
 # The range of the vectorised method. For each decade, the scale moves 15 significant digits before
 # the decimal point. It is at most 1e22, the largest power of ten that is exactly a float.
 DECADES = np.array([float(f"1e{exponent}") for exponent in range(-8, 2)])
@@ -24,7 +27,7 @@ def residues(values: Array) -> Array:
     if len(values) > VECTORISED_ABOVE:
         in_range = (values >= DECADES[0]) & (values < DECADES[-1])
         found[in_range], unsure = _to_shortest_decimal(values[in_range])
-        one_by_one[in_range] = unsure | _is_simple_fraction(values[in_range])
+        one_by_one[in_range] = unsure | is_simple_fraction(values[in_range])
     distinct, places = np.unique(values[one_by_one], return_inverse=True)
     found[one_by_one] = np.array([float(fraction(x) - Fraction(x)) for x in distinct.tolist()])[
         places
@@ -49,18 +52,6 @@ def _to_shortest_decimal(values: Array) -> tuple[Array, Array]:
         found = np.where(nearest, -rest / scale, found)
         rest, scale = 10 * rest, 10 * scale
     return found, unsure
-
-
-def _is_simple_fraction(values: Array) -> Array:
-    """Whether each value is the float of a simple fraction, found by a continued fraction."""
-    simple, rest = np.zeros(len(values), bool), values
-    q, q_before = np.ones(len(values)), np.zeros(len(values))
-    with np.errstate(all="ignore"):
-        while (small := abs(q) <= TYPED_DENOMINATOR).any():
-            simple |= small & (np.rint(values * q) / q == values)
-            rest = 1 / (rest - np.rint(rest))
-            q, q_before = np.rint(rest) * q + q_before, q
-    return simple
 
 
 def _exact_product(left: Array, right: Array) -> tuple[Array, Array]:

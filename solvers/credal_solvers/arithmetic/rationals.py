@@ -20,6 +20,8 @@ EPS = float(np.finfo(float).eps)
 # up to this denominator.
 TYPED_DIGITS = 12
 TYPED_DENOMINATOR = 10**6
+# Up to this many numbers are read faster one by one than as an array.
+VECTORISED_ABOVE = 24
 
 
 def fraction(value: Any) -> Fraction:
@@ -58,6 +60,18 @@ def convergent(
             return None
         if abs(p / q - value) <= distance:
             return Fraction(p, q)
+
+
+def is_simple_fraction(values: Array) -> Array:
+    """Whether `convergent` finds a fraction for each float. Their magnitudes must be below ten."""
+    simple, rest = np.zeros(len(values), bool), values
+    q, q_before = np.ones(len(values)), np.zeros(len(values))
+    with np.errstate(all="ignore"):
+        while (small := abs(q) <= TYPED_DENOMINATOR).any():
+            simple |= small & (np.rint(values * q) / q == values)
+            rest = 1 / (rest - np.rint(rest))
+            q, q_before = np.rint(rest) * q + q_before, q
+    return simple
 
 
 def fractions(values: Any) -> Array:

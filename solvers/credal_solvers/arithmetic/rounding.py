@@ -14,7 +14,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from credal_solvers.arithmetic.rationals import EPS, TYPED_DIGITS, Array, convergent, fraction
+from credal_solvers.arithmetic.rationals import (
+    EPS,
+    TYPED_DIGITS,
+    VECTORISED_ABOVE,
+    Array,
+    convergent,
+    distinct,
+    fraction,
+    is_simple_fraction,
+)
 from credal_solvers.arithmetic.tolerances import (
     MEMBERSHIP_ROUNDINGS,
     MEMBERSHIP_RTOL,
@@ -204,6 +213,18 @@ def is_typed(value: Any) -> bool:
             return True
         value = float(value)
     return float(f"{value:.{TYPED_DIGITS}g}") == value or convergent(value) is not None
+
+
+def are_typed(values: Array) -> Array:
+    """`is_typed` for each number of a flat array. Most computed floats are told apart at once."""
+    values, places = distinct(values)
+    typed = np.ones(len(values), bool)
+    if values.dtype != object and len(values) > VECTORISED_ABOVE:
+        sizes = abs(values).clip(UNDERFLOW, 10)
+        digits = sizes * 10 ** (TYPED_DIGITS - np.ceil(np.log10(sizes) - 1e-13))
+        typed = (abs(digits - np.rint(digits)) < 0.01) | is_simple_fraction(sizes)
+    typed[typed] = [*map(is_typed, values[typed].tolist())]
+    return typed[places]
 
 
 def is_computed(values: Array, eps: float) -> bool:

@@ -88,7 +88,7 @@ from credal import CredalSet
 from credal_solvers.lp import solver_choice
 from credal_solvers.lp.polytope import solve_counts
 f = np.random.default_rng(0).normal(size=(50_000, 4))
-found = CredalSet.from_previsions(np.eye(4), 0.1).lower(f)
+found = CredalSet.from_previsions(2 * np.eye(4), 0.2).lower(f)
 np.testing.assert_allclose(found, 0.1 * f.sum(1) + 0.6 * f.min(1), atol=1e-14)
 assert solve_counts["vertices"] == len(f) and not {"cdd", "numba"} & set(sys.modules)
 """

@@ -40,14 +40,8 @@ from credal_solvers.lp.polytope import Polytope
 from credal_solvers.lp.program import Program
 from credal_solvers.lp.settling.cumulative import settled_cumulative
 from credal_solvers.lp.settling.pinning import pin_at_once, pin_collapse
-from credal_solvers.lp.settling.presolve import presolve
-from credal_solvers.lp.settling.rows import (
-    MIN_BULK_ROWS,
-    PREFERENCE,
-    WorkingRows,
-    is_nearly_zero,
-    row_sizes,
-)
+from credal_solvers.lp.settling.presolve import is_worth_presolving, presolve
+from credal_solvers.lp.settling.rows import PREFERENCE, WorkingRows, is_nearly_zero, row_sizes
 from credal_solvers.lp.settling.small_bounds import spare_small_bounds
 
 # A Farkas certificate shows a contradiction of size one. It is in doubt if the rounding of its rows
@@ -117,8 +111,8 @@ class _Settling:
     def run(self) -> Polytope:
         """Each row is set aside at most once between one dropped row and the next, so this ends."""
         work = self._work
-        if (work.equal & work.stated).sum() >= MIN_BULK_ROWS and work.allows_bulk:
-            self._presolve_once()  # so many equalities are often dependent, which fails a search
+        if is_worth_presolving(work):
+            self._presolve_once()
         while True:
             cone = work.relaxation()
             try:

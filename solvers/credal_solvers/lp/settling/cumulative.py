@@ -8,6 +8,7 @@ What is left may still have steps of 1e-13 between numbers near one, which float
 the solver is given the exact differences of the rows, in which each step is a bound of its own.
 """
 
+from bisect import bisect_left
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -25,12 +26,12 @@ from credal_solvers.lp.settling.rows import MIN_BULK_ROWS, WorkingRows, cleared
 MAX_ENTRIES = 36_000_000
 
 
-class Plateau(NamedTuple):
-    """The events of sizes `first` to `last`, which all have the probability `level`."""
+class Plateaus(NamedTuple):
+    """In each, the events of sizes `first` to `last` all have the probability `level`."""
 
-    first: int
-    last: int
-    level: float
+    first: Array
+    last: Array
+    level: Array
 
 
 def settled_cumulative(stated: WorkingRows) -> Polytope | None:
@@ -71,7 +72,7 @@ def _has_close_bounds(work: WorkingRows) -> bool:
     return bool((close & (lower[:-1] & upper[1:] | upper[:-1] & lower[1:])).any())
 
 
-def _plateaus(events: NestedEvents, equal: Array, error: float) -> list[Plateau]:
+def _plateaus(events: NestedEvents, equal: Array, error: float) -> Plateaus:
     """The plateaus in ascending order, from that of the empty event to that of the sure one.
 
     `error` is the relative rounding of a bound. Each plateau is measured from its top, so that many
@@ -80,53 +81,54 @@ def _plateaus(events: NestedEvents, equal: Array, error: float) -> list[Plateau]
     n, is_lower, is_upper = len(events.order), (events.sign > 0) | equal, (events.sign < 0) | equal
     floors = np.maximum.accumulate(row_maxima(events.size[is_lower], events.bound[is_lower], n + 1))
     floors[n], least = max(floors[n], 1), 1 - error
-    found = [Plateau(int(floors.searchsorted(least)), n, 1.0)]
-    ceilings = zip(events.size[is_upper].tolist(), events.bound[is_upper].tolist(), strict=True)
-    for size, ceiling in sorted(ceilings, key=lambda pair: (-pair[0], pair[1])):
-        if size < found[-1].first and ceiling < least and floors[size] >= ceiling * (1 - 2 * error):
+    found, rising = [(int(floors.searchsorted(least)), n, 1.0)], floors.tolist()
+    sizes, ceilings = events.size[is_upper], events.bound[is_upper]
+    order = np.lexsort((ceilings, -sizes))
+    for size, ceiling in zip(sizes[order].tolist(), ceilings[order].tolist(), strict=True):
+        if size < found[-1][0] and ceiling < least and rising[size] >= ceiling * (1 - 2 * error):
             least = ceiling * (1 - 2 * error)
-            found.append(Plateau(int(floors.searchsorted(least)), size, ceiling))
-    return ([Plateau(0, 0, 0.0)] if found[-1].level else []) + found[::-1]
+            found.append((bisect_left(rising, least), size, ceiling))
+    found += [(0, 0, 0.0)] * bool(found[-1][2])
+    return Plateaus(*map(np.array, zip(*found[::-1], strict=True)))
 
 
-def _pin(work: WorkingRows, events: NestedEvents, plateaus: list[Plateau]) -> Array | None:
+def _pin(work: WorkingRows, events: NestedEvents, plateaus: Plateaus) -> Array | None:
     """Pin the outcomes within each plateau, and drop all of its rows but one, as an equality.
 
     The lowest and the highest plateau need no row. A typed bound within rounding of a level takes
     its place in `plateaus`. Returns the rows kept, or None if a bound would have to move too far.
     """
-    kept, error = [], 4 * work.rounding
-    typed, equal = ~work.computed[events.rows], work.cone.equal[events.rows]
-    for at, (first, last, level) in enumerate(plateaus):
-        within = np.flatnonzero((first <= events.size) & (events.size <= last))
-        rows, bounds = events.rows[within], events.bound[within]
-        near = abs(bounds - level) <= error * level
-        if 0 < at < len(plateaus) - 1:
-            best = np.argmax(2 * (near & typed[within]) + (bounds == level))
-            plateaus[at] = Plateau(first, last, level := bounds[best])
-            kept.append(rows[best])
-            work.equal[rows[best]] = True
-        slack = events.sign[within] * (level - bounds)
-        missed = np.where(equal[within], abs(slack), -slack)
-        moved = typed[within] & ((missed > 0) | near & (slack != 0))
-        if moved.any() or (missed > 2 * error * level).any():
-            return None
-        work.dead[events.order[first:last]] = True
-        work.drop(rows[rows != kept[-1]] if kept else rows)
-    return np.array(kept, np.intp)
+    (first, last, levels), error = plateaus, 4 * work.rounding
+    at = last.searchsorted(events.size)
+    within = first[at] <= events.size
+    at, rows, sign, bounds = (v[within] for v in (at, events.rows, events.sign, events.bound))
+    typed, near = ~work.computed[rows], abs(bounds - levels[at]) <= error * levels[at]
+    order = np.lexsort((bounds != levels[at], ~(near & typed), at))
+    best = order[at[order].searchsorted(np.arange(1, len(levels) - 1))]
+    levels[1:-1] = bounds[best]
+    slack = sign * (levels[at] - bounds)
+    missed = np.where(work.cone.equal[rows], abs(slack), -slack)
+    moved = typed & ((missed > 0) | near & (slack != 0))
+    if moved.any() or (missed > 2 * error * levels[at]).any():
+        return None
+    places = np.arange(len(events.order))
+    work.dead[events.order] = first[last.searchsorted(places, "right")] <= places
+    work.equal[rows[best]] = True
+    work.drop(np.delete(rows, best))
+    return rows[best]
 
 
 def _differenced(
-    rows: Matrix, events: NestedEvents, plateaus: list[Plateau], kept: Array, share: float
+    rows: Matrix, events: NestedEvents, plateaus: Plateaus, kept: Array, share: float
 ) -> Matrix:
     """Rows that cut out the same cone, in which no bound is within this share of a plateau's level.
 
     The `kept` rows become the steps from each plateau to the next. The largest step is left out,
     since it follows from the others with no loss of digits.
     """
-    first, last, level = map(np.array, zip(*plateaus, strict=True))
+    first, last, level = plateaus
     steps = np.delete(np.arange(len(kept) + 1), np.diff(level).argmax())
-    parts = [
+    parts: list[tuple[Array, ...]] = [
         (kept, np.ones(len(kept)), last[steps], first[steps + 1], level[steps], level[steps + 1])
     ]
     # A bound between two plateaus is measured from the nearer one.

@@ -3,10 +3,29 @@
 import numpy as np
 
 from credal_solvers.arithmetic.matrix import row_hashes
-from credal_solvers.arithmetic.tolerances import RTOL
+from credal_solvers.arithmetic.rationals import Array
 from credal_solvers.lp.settling.dependence import drop_dependent_rows
 from credal_solvers.lp.settling.pinning import pin_at_once
-from credal_solvers.lp.settling.rows import PREFERENCE, WorkingRows, count_signs, is_nearly_zero
+from credal_solvers.lp.settling.rows import (
+    MIN_BULK_ROWS,
+    PREFERENCE,
+    WorkingRows,
+    count_signs,
+    is_nearly_zero,
+)
+
+# A row's hash is summed to this accuracy, relative to its terms.
+HASH_RTOL = 1e-13
+
+
+def is_worth_presolving(work: WorkingRows) -> bool:
+    """Whether a search for an interior is likely to fail on the rows as they were stated.
+
+    That is so if there are many equalities, which are often dependent, or many opposite rows.
+    """
+    if work.stated.sum() < MIN_BULK_ROWS or not work.has_computed:
+        return False
+    return bool((work.equal & work.stated).sum() + _neighbours(work).size >= MIN_BULK_ROWS)
 
 
 def presolve(work: WorkingRows) -> bool:
@@ -33,29 +52,36 @@ def _settle_saturated_rows(work: WorkingRows) -> None:
         work.set_aside(sorted(rows, key=excluded.__getitem__), sign)
 
 
-def _join_opposite_rows(work: WorkingRows) -> None:
-    """Make one equality of bounds such as `P(A) >= a` and `P(not A) >= 1 - a`."""
+def _neighbours(work: WorkingRows) -> Array:
+    """Pairs of inequalities whose hashes are opposite but for rounding, one pair a column."""
     free = np.flatnonzero(work.untried & ~work.cone.equal & (work.magnitudes > 0))
     if len(free) < 2 or not work.has_computed:
-        return
-    rows, roundings = work.cone.rows, work.roundings / 4
-    hashes = row_hashes(rows.row, rows.column, rows.rounded_values, len(roundings))
-    sizes = np.bincount(rows.row, abs(rows.rounded_values), len(roundings))
+        return np.zeros((2, 0), np.intp)
+    rows, height = work.cone.rows, len(work.equal)
+    hashes = row_hashes(rows.row, rows.column, rows.rounded_values, height)
+    sizes = np.bincount(rows.row, abs(rows.rounded_values), height)
     # In this order, rows that are nearly opposite are neighbours.
     order = free[np.argsort(abs(hashes[free]))]
     pairs = np.array([order[:-1], order[1:]])
-    error = (roundings[pairs].max(0) + RTOL) * sizes[pairs].sum(0)
+    error = (work.roundings[pairs].max(0) / 4 + HASH_RTOL) * sizes[pairs].sum(0)
     # A bound as small as the other's rounding is opposite to it whatever it says.
     least, most = np.sort(work.magnitudes[pairs], axis=0)
-    pairs = pairs[:, (abs(hashes[pairs].sum(0)) <= error) & (least > 4 * work.rounding * most)]
-    close = is_nearly_zero(rows.take(pairs[0]) + rows.take(pairs[1]), roundings[pairs].max(0))
+    return pairs[:, (abs(hashes[pairs].sum(0)) <= error) & (least > 4 * work.rounding * most)]
+
+
+def _join_opposite_rows(work: WorkingRows) -> None:
+    """Make one equality of bounds such as `P(A) >= a` and `P(not A) >= 1 - a`."""
+    if not (pairs := _neighbours(work)).size:
+        return
+    rows, roundings = work.cone.rows, work.roundings[pairs].max(0) / 4
+    close = is_nearly_zero(rows.take(pairs[0]) + rows.take(pairs[1]), roundings)
+    pairs = pairs[:, close & work.computed[pairs].any(0)]
+    weights = work.magnitudes[pairs] * np.where(work.computed[pairs], PREFERENCE, 1)
     kept, dropped, paired = [], [], set[int]()
-    for pair in pairs.T[close].tolist():
-        computed = work.computed[pair]
-        if computed.any() and paired.isdisjoint(pair):
-            at = np.argmax(work.magnitudes[pair] * np.where(computed, PREFERENCE, 1))
-            dropped.append(pair[at])
-            kept.append(pair[1 - at])
-            paired.update(pair)
+    for heavy, light in np.where(weights[0] >= weights[1], pairs, pairs[::-1]).T.tolist():
+        if paired.isdisjoint((heavy, light)):
+            dropped.append(heavy)
+            kept.append(light)
+            paired.update((heavy, light))
     work.equal[kept] = True
     work.drop(dropped)

@@ -7,7 +7,7 @@ import numpy as np
 
 from credal_solvers.arithmetic.matrix import Matrix, row_maxima
 from credal_solvers.arithmetic.rationals import EPS, Array, fractions
-from credal_solvers.arithmetic.rounding import epsilons, is_computed, is_long, is_typed, tolerance
+from credal_solvers.arithmetic.rounding import are_typed, epsilons, is_computed, is_long, tolerance
 from credal_solvers.arithmetic.tolerances import RTOL
 from credal_solvers.lp.cone import Cone
 from credal_solvers.lp.facial_reduction import Face
@@ -134,6 +134,8 @@ class WorkingRows:
     @cached_property
     def _epsilons(self) -> Array:
         rows = self.cone.rows
+        if self.eps <= EPS:
+            return np.full(rows.shape[0], EPS)
         own = row_maxima(rows.row, epsilons(rows.rounded_values, self.eps), rows.shape[0])
         return np.maximum(own, EPS)
 
@@ -156,13 +158,11 @@ class WorkingRows:
         found = is_narrow & (np.bincount(rows.row[left], minlength=len(is_narrow)) > 0)
         last = np.full(len(found), -1)
         last[rows.row[left]] = left
-        # `is_typed` is slow. One term usually shows a row to be computed, so each row's last is
+        # `are_typed` is slow. One term usually shows a row to be computed, so each row's last is
         # tried first, and the rest only in rows that are still undecided.
         for terms in last[last >= 0], left:
             terms = terms[~found[rows.row[terms]]]
-            distinct, which = np.unique(rows.values[terms], return_inverse=True)
-            typed = np.array([*map(is_typed, distinct.tolist())], bool)
-            found[rows.row[terms[~typed[which]]]] = True
+            found[rows.row[terms[~are_typed(rows.values[terms])]]] = True
         return found
 
     @cached_property
