@@ -97,3 +97,14 @@ def test_a_small_bound_that_large_ones_imply_keeps_all_its_digits(form, equal, s
     m = CredalSet.from_previsions(form(rows), rows @ p, upper)
     assert m.lower({0}, exact=True) == pytest.approx(p[0], rel=1e-14, abs=0)
     assert m.contains(m.argmin(rng.normal(size=(3, 8)))).all()
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("count", [10_000, 1237])
+@pytest.mark.parametrize("seed", seeds(3))
+def test_typed_bounds_that_are_all_tight_give_their_point(form, count, seed, floats_only):
+    rng = np.random.default_rng(seed)
+    counts = np.append(rng.multinomial(count, np.full(20, 0.05)), 0)
+    events = rng.random((120, 21)) < 0.5
+    m = CredalSet.from_previsions(form(1.0 * events), events @ counts / count)
+    np.testing.assert_allclose(list(m.bounds()), [counts / count] * 2, rtol=1e-9)

@@ -22,6 +22,7 @@ from credal_solvers.arithmetic.rationals import (
     fractions,
     is_written,
 )
+from credal_solvers.arithmetic.rounding import DECIMAL_UNIT, is_long
 from credal_solvers.arithmetic.tolerances import OVERFLOW, UNDERFLOW
 
 # Terms that cancel to less than this share of their size are added exactly.
@@ -178,6 +179,8 @@ class Matrix:
     @cached_property
     def integers(self) -> tuple[Array, Array, Array, Array]:
         """The nonzero entries with each row scaled to integers, and the rows' scales."""
+        if found := self._decimal_integers():
+            return found
         height, width = self.shape
         order = np.argsort(self.row * width + self.column, kind="stable")
         row, column = self.row[order], self.column[order]
@@ -193,6 +196,23 @@ class Matrix:
         values = np.add.reduceat((top * (scales[owner] // bottom))[pair], first)
         kept = values.astype(bool)
         return row[first][kept], column[first][kept], values[kept], scales
+
+    def _decimal_integers(self) -> tuple[Array, Array, Array, Array] | None:
+        """`integers` without `Fraction`s, if all terms are decimals whose sums floats can hold."""
+        if self.values.dtype == object or is_long(self.values).any():
+            return None
+        (places, entry), terms = self.positions, np.rint(self.values * DECIMAL_UNIT)
+        if abs(terms).sum() >= 2**53:
+            return None
+        sums = np.bincount(entry, terms, len(places)).astype(np.int64)
+        (row, column), sums = np.divmod(places[sums != 0], max(self.shape[1], 1)), sums[sums != 0]
+        common, starts = (
+            np.full(self.shape[0], DECIMAL_UNIT),
+            np.flatnonzero(np.diff(row, prepend=-1)),
+        )
+        common[row[starts]] = np.gcd(np.gcd.reduceat(sums, starts), DECIMAL_UNIT)
+        values, scales = sums // common[row], DECIMAL_UNIT // common
+        return row, column, values.astype(object), scales.astype(object)
 
     @cached_property
     def exact_values(self) -> Array:

@@ -37,6 +37,8 @@ SINGLE_EPS = float(np.finfo(np.float32).eps)
 SAMPLE_SIZE = 32
 # In more float32 numbers than this, some would look like a remainder by chance.
 FEW_SINGLES = 1000
+# A multiple of one over this is a decimal of six places, which is quick to recognise.
+DECIMAL_UNIT = 10**6
 
 
 class Precision(NamedTuple):
@@ -237,7 +239,7 @@ def is_computed(values: Array, eps: float) -> bool:
 def is_long(values: Array) -> Array:
     """A quick mask of the floats that may be computed. The rest are decimals of six places."""
     with np.errstate(over="ignore"):
-        return (np.rint(values * 1e6) / 1e6 != values) | (abs(values) > 1e6)
+        return (np.rint(values * DECIMAL_UNIT) / DECIMAL_UNIT != values) | (abs(values) > 1e6)
 
 
 def _candidates(arrays: Sequence[Array]) -> Iterable[Any]:

@@ -94,8 +94,10 @@ def centre(entries: Entries, equal: Array, scale: Array) -> Centre:
             break
         x += primal * dx
         if primal == 1:  # a full step meets the constraints
+            error = np.inf
             for _ in range(MAX_REFINEMENTS if has_equalities else 0):
-                if abs(residual := forward(x)).max() <= EPS * x.max():
+                before, error = error, abs(residual := forward(x)).max()
+                if not EPS * x.max() < error < before:
                     break
                 x -= weight * backward(solve(residual))
             return Centre(x[:width] * scale)

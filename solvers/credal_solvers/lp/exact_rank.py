@@ -6,7 +6,7 @@ is tried if that fails.
 """
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,61 +16,95 @@ from credal_solvers.arithmetic.rationals import Array, Ratios
 PRIME_LIMIT = 2**27
 
 
-def spanning_rows(matrix: Array) -> Array:
-    """The indices of rows that are linearly independent and span all the rows."""
-    tall = matrix.shape[0] > matrix.shape[1]
-    narrow = matrix if tall else matrix.T  # which has the fewer columns to solve for
-    for rows, columns in _regular_parts(narrow):
-        kept, rest = narrow[:, columns], np.delete(narrow, columns, axis=1)
-        if not rest.size or _solved(kept, rows, rest) is not None:
-            break
-    return rows if tall else columns
+class RowBasis:
+    """The earliest rows that are linearly independent and span all the rows.
+
+    Attributes:
+        rows: Their indices.
+    """
+
+    def __init__(self, matrix: Array) -> None:
+        self._matrix = _flint(matrix)
+        tall = matrix.shape[0] > matrix.shape[1]
+        narrow = self._matrix if tall else self._matrix.transpose()  # fewer columns to solve for
+        for part in _regular_parts(narrow):
+            rest = np.delete(np.arange(narrow.ncols()), part.columns)
+            if not len(rest) or _onto_kernel(narrow, part, _picking(rest, narrow.ncols())):
+                break
+        self._across = part.transposed if tall else part
+        self.rows = self._across.columns
+
+    def cancelled(self, multipliers: Array) -> Ratios:
+        """Integers, changed at the basis so that `multipliers @ matrix` is zero."""
+        found = _onto_kernel(self._matrix.transpose(), self._across, _flint(multipliers[:, None]))
+        return _ratios(found)
 
 
 def kernel_point(matrix: Array, point: Array) -> Ratios:
     """A point of integers, with its earliest entries changed so that `matrix @ point` is zero."""
-    excess = (matrix @ point)[:, None]
-    for rows, columns in _regular_parts(matrix):
-        if (step := _solved(matrix[:, columns], rows, excess)) is not None:
-            break
-    assert step is not None
-    top = point * int(step[1])
-    top[columns] -= np.array([*map(int, step[0].entries())], object)
-    return Ratios(top, int(step[1]))
+    whole, start = _flint(matrix), _flint(point[:, None])
+    tries = (_onto_kernel(whole, part, start) for part in _regular_parts(whole))
+    return _ratios(next(filter(None, tries)))
 
 
-def _regular_parts(matrix: Array) -> Iterator[tuple[Array, Array]]:
+class _Regular(NamedTuple):
+    """A regular submatrix, and where it lies."""
+
+    rows: Array
+    columns: Array
+    square: Any
+
+    @property
+    def transposed(self) -> "_Regular":
+        return _Regular(self.columns, self.rows, self.square.transpose())
+
+
+def _regular_parts(matrix: Any) -> Iterator[_Regular]:
     """For one prime after another, the earliest rows and columns of a largest regular submatrix."""
-    from flint import fmpz
+    from flint import fmpz, nmod_mat
 
     for prime in range(PRIME_LIMIT - 1, 1, -2):
         if fmpz(prime).is_prime():
-            residues = (matrix % prime).astype(np.int64)
-            columns = _pivots(residues, prime)
-            yield _pivots(residues[:, columns].T, prime), columns
+            residues = nmod_mat(matrix, prime)
+            rows, columns = _pivots(residues.transpose()), _pivots(residues)
+            left, right = _picking(rows, matrix.nrows()), _picking(columns, matrix.ncols())
+            yield _Regular(rows, columns, left.transpose() * matrix * right)
 
 
-def _pivots(residues: Array, prime: int) -> Array:
+def _pivots(residues: Any) -> Array:
     """The pivot columns of the row echelon form."""
-    from flint import nmod_mat
-
-    (reduced, rank), column = nmod_mat(_flint(residues), prime).rref(), 0
+    (reduced, rank), column = residues.rref(), 0
     pivots = np.zeros(rank, int)
     for row in range(rank):
-        while reduced[row, column] == 0:
+        while not reduced[row, column]:
             column += 1
         pivots[row] = column
     return pivots
 
 
-def _solved(matrix: Array, rows: Array, right: Array) -> tuple[Any, Any] | None:
-    """The numerators and denominator of `x` with `matrix @ x = right`, or None if there is none.
+def _onto_kernel(matrix: Any, part: _Regular, points: Any) -> tuple[Any, Any] | None:
+    """Columns of points, changed at the part's columns so that `matrix @ points` is zero.
 
-    The matrix must be square and regular at these rows.
+    Returns their numerators and denominator, or None if the part is too small for that.
     """
-    top, bottom = _flint(matrix[rows]).solve(_flint(right[rows])).numer_denom()
-    others, wanted = (_flint(np.delete(part, rows, axis=0)) for part in (matrix, right))
-    return (top, bottom) if others * top == wanted * bottom else None
+    excess = _picking(part.rows, matrix.nrows()).transpose() * (matrix * points)
+    step, bottom = part.square.solve(excess).numer_denom()
+    top = points * bottom - _picking(part.columns, matrix.ncols()) * step
+    return (top, bottom) if (matrix * top).is_zero() else None
+
+
+def _picking(indices: Array, length: int) -> Any:
+    """These columns of the identity. A product with them is quicker than converting a submatrix."""
+    from flint import fmpz_mat
+
+    picking = fmpz_mat(length, len(indices))
+    for column, row in enumerate(indices.tolist()):
+        picking[row, column] = 1
+    return picking
+
+
+def _ratios(found: Any) -> Ratios:
+    return Ratios(np.array([*map(int, found[0].entries())], object), int(found[1]))
 
 
 def _flint(matrix: Array) -> Any:

@@ -17,7 +17,7 @@ import numpy as np
 from credal_solvers.arithmetic.matrix import Matrix, product
 from credal_solvers.arithmetic.rationals import Array, Ratios
 from credal_solvers.lp.exact_lu import FLINT_DENSITY, Elimination, ExactLU
-from credal_solvers.lp.exact_rank import kernel_point, spanning_rows
+from credal_solvers.lp.exact_rank import RowBasis, kernel_point
 
 Refiner = Callable[[Array, Array, Array], Any]
 # The optimal value if it is infinite and otherwise None, the variables, and their reduced costs.
@@ -186,18 +186,34 @@ def independent_rows(matrix: Matrix) -> Array:
     """A mask of rows that are linearly independent and span all the rows."""
     row, column, values, _ = matrix.integers
     if len(values) > FLINT_DENSITY * math.prod(matrix.shape):
-        pivots = spanning_rows(_dense(row, column, values, matrix.shape))
+        pivots = RowBasis(_dense(row, column, values, matrix.shape)).rows
         return np.isin(np.arange(matrix.shape[0]), pivots)
     elimination = Elimination(row, column, values, matrix.shape[0])
     elimination.run(until_dense=False)
     return ~np.isin(np.arange(matrix.shape[0]), list(elimination.remaining))
 
 
+def dependence_near(matrix: Matrix, multipliers: Array) -> tuple[Array, Array]:
+    """Exact multipliers near these floats that cancel the rows, and `independent_rows`.
+
+    The multipliers that change are the largest that will do. All are scaled by one positive number.
+    """
+    order = np.argsort(-abs(multipliers), kind="stable")
+    whole = np.rint(np.ldexp(multipliers, 40 - np.frexp(abs(multipliers).max())[1]))
+    row, column, values, scales = matrix.integers
+    if len(values) <= FLINT_DENSITY * math.prod(matrix.shape):
+        return onto_kernel(matrix.T, whole, order), independent_rows(matrix)
+    basis, places = RowBasis(_dense(row, column, values, matrix.shape)[order]), order.argsort()
+    scaled = whole.astype(np.int64).astype(object) * scales.max() // scales
+    return basis.cancelled(scaled[order]).top[places] * scales, np.isin(places, basis.rows)
+
+
 def combination_signs(matrix: Matrix, multipliers: Array) -> Array:
     """The signs of `multipliers @ matrix`, found in integers, which are quicker than fractions."""
-    used = multipliers != 0
+    used = (multipliers != 0) & (np.bincount(matrix.row, minlength=len(multipliers)) > 0)
     row, column, values, scales = matrix.take(used).integers
-    sums = product(column, row, values, Ratios.of(multipliers[used] / scales).top, matrix.shape[1])
+    weights = Ratios.of([*map(Fraction, multipliers[used], scales)]).top
+    sums = product(column, row, values, weights, matrix.shape[1])
     return np.sign(sums).astype(int)
 
 

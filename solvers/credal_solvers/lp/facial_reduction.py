@@ -15,10 +15,10 @@ import numpy as np
 
 from credal_solvers.arithmetic.matrix import Entries, Matrix, generic_vector, row_hashes, row_maxima
 from credal_solvers.arithmetic.rationals import EPS, Array, fractions, nearest_floats
-from credal_solvers.arithmetic.rounding import is_long
+from credal_solvers.arithmetic.rounding import are_typed, is_long
 from credal_solvers.arithmetic.tolerances import OVERFLOW, UNDERFLOW
 from credal_solvers.lp.analytic_centre import Centre, Collapse, centre, unit_rows
-from credal_solvers.lp.exact_simplex import combination_signs, independent_rows, onto_kernel
+from credal_solvers.lp.exact_simplex import combination_signs, dependence_near, independent_rows
 from credal_solvers.lp.normal_equations import NormalEquations
 from credal_solvers.lp.program import Program, power_of_two
 from credal_solvers.lp.solver_choice import SolverChoice
@@ -326,23 +326,25 @@ def _active_rows(duals: Array, entries: Entries) -> Array | None:
 def _reduced_at_once(face: Face, collapse: Collapse) -> Face | None:
     """A smaller face, if the multipliers of a failed search prove one once they cancel exactly.
 
-    An LP would find only one of the proofs that they blend. Long numbers seldom cancel, and are
-    slow to eliminate, so they are left to that.
+    An LP would find only one of the proofs that they blend. Computed numbers seldom cancel, and
+    are slow to eliminate, so they are left to that.
     """
     rows, y = collapse.strain > 0, collapse.multipliers
     if len(face.matrix.values) < MANY_ENTRIES:  # an equality may have a part too small to see
         rows = rows | face.equal
     part = face.matrix.take(rows, ~collapse.dead)
-    if not (len(part.values) and np.isfinite(y).all()) or is_long(part.rounded_values).any():
+    terms = part.rounded_values
+    if not (len(terms) and np.isfinite(y).all() and are_typed(terms[is_long(terms)]).all()):
         return None
-    whole = np.rint(np.ldexp(y[rows], 40 - np.frexp(abs(y[rows]).max())[1]))
-    multipliers = np.full(len(rows), Fraction(0))
-    multipliers[rows] = onto_kernel(part.T, whole, np.argsort(-abs(whole), kind="stable"))
-    stakes = multipliers[~face.equal]
-    sums = face.matrix.take(columns=collapse.dead).T.dot(multipliers)
-    if (stakes < 0).any() or (sums > 0).any() or not (stakes.any() or sums.any()):
+    multipliers, needed = np.zeros(len(rows), object), np.ones(len(rows), bool)
+    multipliers[rows], needed[rows] = dependence_near(part, y[rows])
+    stakes, live = multipliers[~face.equal], ~collapse.dead
+    signs = combination_signs(face.matrix.take(columns=collapse.dead), multipliers)
+    if (stakes < 0).any() or (signs > 0).any() or not (stakes.any() or signs.any()):
         return None
-    return _reduced_by(face, multipliers)
+    live[collapse.dead], face = signs == 0, face.tightening(multipliers != 0)
+    as_suspected = face.equal[rows].all() and signs.all()
+    return face.keeping(needed | (not as_suspected), live)
 
 
 def _reduced_locally(face: Face, duals: Array) -> Face | None:

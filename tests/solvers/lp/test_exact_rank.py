@@ -23,7 +23,9 @@ def test_rows_span_and_points_reach_the_kernel(unlucky):
         matrix = (left @ right).astype(object)
         if unlucky:  # the rank is greater than it seems modulo that prime
             matrix += (rng.random(matrix.shape) < 0.2).astype(object) * first_prime
-        rows = exact_rank.spanning_rows(matrix)
+        rows = (basis := exact_rank.RowBasis(matrix)).rows
+        multipliers = basis.cancelled(given := rng.integers(1, 10**6, height)).fractions()
+        assert not (multipliers @ matrix).any() and not np.delete(multipliers - given, rows).any()
         assert len(rows) == rank(matrix[rows]) == rank(matrix)
         start = rng.integers(1, 10**6, width).astype(object)
         point = exact_rank.kernel_point(matrix, start).fractions()
