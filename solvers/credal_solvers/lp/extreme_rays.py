@@ -32,16 +32,22 @@ def cut(rays: dict[Ray, int], row: Sequence[int], equal: bool, bit: int) -> dict
 
     `rays` has the bits of each ray's tight constraints, and `bit` is that of the new one.
     """
-    sides = [(sum(map(mul, row, ray)), ray, tight) for ray, tight in rays.items()]
-    kept = {ray: tight | bit for slack, ray, tight in sides if slack == 0}
-    inside, masks = [side for side in sides if side[0] > 0], list(rays.values())
-    for down, outer, outer_tight in (side for side in sides if side[0] < 0):
+    kept: dict[Ray, int] = {}
+    inside: list[tuple[int, Ray, int]] = []
+    outside: list[tuple[int, Ray, int]] = []
+    for ray, tight in rays.items():
+        if slack := sum(map(mul, row, ray)):
+            (inside if slack > 0 else outside).append((slack, ray, tight))
+        else:
+            kept[ray] = tight | bit
+    masks, needed = list(rays.values()), len(row) - 2
+    for down, outer, outer_tight in outside:
+        # Two rays are adjacent if no third is tight wherever both are. A ray that has only as many
+        # tight constraints as it needs has independent ones, so then counting them is enough.
+        is_simple = outer_tight.bit_count() == needed + 1
         for up, inner, inner_tight in inside:
-            shared = outer_tight & inner_tight
-            # Two rays are adjacent if no third is tight wherever both are.
-            if (
-                shared.bit_count() >= len(row) - 2
-                and [mask & shared for mask in masks].count(shared) == 2
+            if (shared := outer_tight & inner_tight).bit_count() >= needed and (
+                is_simple or [mask & shared for mask in masks].count(shared) == 2
             ):
                 between = [up * a - down * b for a, b in zip(outer, inner, strict=True)]
                 kept[_primitive(between)] = shared | bit

@@ -14,6 +14,7 @@ from credal_solvers.arithmetic.tolerances import RTOL
 from credal_solvers.lp.cone import Cone
 from credal_solvers.lp.facial_reduction import Empty, Face, face_of
 from credal_solvers.lp.solve import CertifiedSolver, Extent, solve_counts
+from credal_solvers.lp.solver_choice import lists_vertices
 from credal_solvers.runtime.parallel import Workers, chunks, is_executor, spread, thread_count
 
 __all__ = ["Empty", "Polytope", "Proof", "solve_counts"]
@@ -177,12 +178,14 @@ class Polytope:
         self, objectives: Array, workers: Workers, **options: Any
     ) -> Iterator[tuple[Array, Any]]:
         """Time a few objectives to choose the solver and the chunk size, and then do the rest."""
-        done, count, choice = 0, len(objectives), self.solver.choice
-        if choice.lists_vertices(count, objectives.shape[1]) and self.solver.vertices is not None:
-            parts = (objectives[chunk] for chunk in chunks(count, len(self.solver.vertices)))
+        (count, n), face = objectives.shape, self._face
+        is_tiny = lists_vertices(face.equal, len(face.columns), count, n)
+        if is_tiny and self.solver.vertices is not None:
+            parts = (objectives[chunk] for chunk in chunks(count, n))
             job = partial(self._answer, float_solver="vertices", **options)
             yield from spread(job, parts, workers if is_executor(workers) else 1)
             return
+        done, choice = 0, self.solver.choice
         while done < count and choice.needs_timing(name := choice.choose(count - done), count):
             yield self._answer(objectives[done : done + TIMED_OBJECTIVES], name, **options)
             done += TIMED_OBJECTIVES

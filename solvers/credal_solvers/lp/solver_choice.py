@@ -109,19 +109,6 @@ class SolverChoice:
         name = SHORT_CUTS[solver]
         return 4 * FEWEST_COSTS[name] if self._may_take(name, FEWEST_COSTS[name]) else 1
 
-    def lists_vertices(self, count: int, coordinates: int) -> bool:
-        """Whether the set is so tiny that listing its vertices beats solving for `count` costs."""
-        (height, width), equalities = self._program.shape, int(self._program.equal.sum())
-        if count < LISTING_SOLVES or max(width, coordinates) > TINY_WIDTH or _pinned():
-            return False
-        most = max(  # each equality may add vertices as it takes a dimension away
-            most_vertices(width + height - equalities, max(width - 1 - lost, 0))
-            for lost in range(equalities)
-        )
-        speed = KERNEL_SOLVES if _kernel().loaded else 1
-        solves = LISTING_SOLVES + VERTEX_SOLVES * height * most
-        return most <= TINY_VERTICES and count >= speed * solves
-
     def short_cut(self, solver: str, objectives: Array) -> str | None:
         """The method in single precision to try on these objectives before a solver, if any."""
         name, count = SHORT_CUTS[solver], len(objectives)
@@ -188,6 +175,20 @@ class SolverChoice:
             start = time.perf_counter()
             kernel_of(method.solve_batch)(work, costs, x, y)
         return time.perf_counter() - start
+
+
+def lists_vertices(equal: Array, width: int, count: int, coordinates: int) -> bool:
+    """Whether a cone is so tiny that listing its vertices beats solving for `count` costs."""
+    if count < LISTING_SOLVES or max(width, coordinates) > TINY_WIDTH or _pinned():
+        return False
+    height, equalities = len(equal) + 1, int(equal.sum()) + 1  # with the row for the mass
+    most = max(  # each equality may add vertices as it takes a dimension away
+        most_vertices(width + height - equalities, max(width - 1 - lost, 0))
+        for lost in range(equalities)
+    )
+    speed = KERNEL_SOLVES if _kernel().loaded else 1
+    solves = LISTING_SOLVES + VERTEX_SOLVES * height * most
+    return bool(most <= TINY_VERTICES and count >= speed * solves)
 
 
 def _kernel() -> Kernel:

@@ -9,12 +9,15 @@ import math
 import numpy as np
 
 from credal_solvers.arithmetic.matrix import Matrix
-from credal_solvers.arithmetic.rationals import EPS, Array, Ratios
+from credal_solvers.arithmetic.rationals import EPS, Array, Ratios, fractions
 from credal_solvers.arithmetic.tolerances import CANCELLATION_RTOL, UNDERFLOW
 from credal_solvers.lp.extreme_rays import extreme_rays
+from credal_solvers.runtime.parallel import chunks
 
 # A product of two numbers between this and its inverse can neither underflow nor overflow.
 LEAST_FACTOR = UNDERFLOW**0.5
+# This many products at a time stay in the processor's cache.
+BLOCK_ENTRIES = 2**16
 
 
 def most_vertices(inequalities: int, dimension: int) -> int:
@@ -30,8 +33,8 @@ def most_vertices(inequalities: int, dimension: int) -> int:
 def vertices(rows: Matrix, equal: Array, image: Matrix, total: Matrix) -> Array | None:
     """The images of the vertices of `{x >= 0 : rows x >= 0 (= 0 where equal), total x = 1}`.
 
-    Each is a row of the nearest floats. The result is None if the image is unbounded, or has
-    coordinates too small or too large to multiply safely.
+    Each is a row of integers, of which the last is the denominator of the rest. The result is None
+    if the image is unbounded, or has coordinates too small or too large to multiply safely.
     """
     order = np.argsort(~equal, kind="stable")  # equalities first, since they leave the fewest rays
     cuts = _integers(rows)[order].tolist()
@@ -42,38 +45,57 @@ def vertices(rows: Matrix, equal: Array, image: Matrix, total: Matrix) -> Array 
     ratio = int(1 / LEAST_FACTOR)
     if ((points > ratio * mass) | ((points > 0) & (ratio * points < mass))).any():
         return None
-    return (points / mass).astype(float)
+    return images
 
 
 def minima(
-    points: Array, objectives: Array, rtol: float, where: bool
+    listed: Array, objectives: Array, rtol: float, where: bool
 ) -> tuple[Array, Array | None]:
-    """Each objective's least value on the points, and if asked, a point that attains it.
+    """Each objective's least value on the `listed` vertices, and if asked, one that attains it.
 
-    A value is NaN if rounding leaves it in doubt, and zero if its terms cancel.
+    A value is zero if its terms cancel, and NaN if it is in doubt at the edge of the floats' range.
     """
+    points = (listed[:, :-1] / listed[:, -1:]).astype(float)
+    values, best = np.empty(len(objectives)), np.empty(len(objectives) * where, np.intp)
+    blocks = chunks(len(objectives), len(points), BLOCK_ENTRIES)
+    # One buffer serves all blocks, since fresh memory costs more than the product does.
+    buffer = np.empty((len(points), blocks[0].stop))
+    for block in blocks:
+        products = np.matmul(points, objectives[block].T, out=buffer[:, : block.stop - block.start])
+        products.min(axis=0, out=values[block])
+        if where:
+            best[block] = products.argmin(axis=0)
     # Each term carries the rounding of both factors and of the sum, at half an epsilon each.
     rounding = (points.shape[1] + 3) * EPS / 2
-    products = points @ objectives.T
-    values = products.min(axis=0)
-    best = products.argmin(axis=0) if where else None
     # One error bound for the whole batch settles most values. The rest get a bound for each point.
     most_terms = max(objectives.max(), -objectives.min()) * points.sum(axis=1).max()
-    sure = abs(values) * rtol > 2 * rounding * most_terms + UNDERFLOW
-    if len(close := np.flatnonzero(~sure)):
-        products, sizes = products.take(close, axis=1), abs(objectives.take(close, axis=0))
-        terms = points @ sizes.T
-        errors = rounding * terms
-        highs = products + errors
-        low, high, value = (products - errors).min(axis=0), highs.min(axis=0), values[close]
-        doubtful = np.flatnonzero(~(high - low <= rtol * abs(value)) | np.isinf(value))
-        least = highs[:, doubtful].argmin(axis=0)
-        cancelled = np.maximum(-low, high)[doubtful] / CANCELLATION_RTOL < terms[least, doubtful]
-        value[doubtful] = np.where(cancelled, 0, np.nan)
-        if (tiny := (sizes > 0) & (sizes < LEAST_FACTOR)).any():
-            value[tiny.any(axis=1)] = np.nan
-        values[close] = value
-    return values, None if best is None else points[best]
+    close = np.flatnonzero(~(abs(values) > (2 * rounding * most_terms + UNDERFLOW) / rtol))
+    for block in chunks(len(close), len(points), BLOCK_ENTRIES):
+        values[close[block]] = _checked_minima(points, objectives[close[block]], rounding, rtol)
+    # The few values that are still in doubt are found in integers.
+    for at in close[np.isnan(values[close])]:
+        if abs(objectives[at]).max() < 1 / LEAST_FACTOR:
+            top, bottom = Ratios.of(fractions(objectives[at]))
+            means = listed[:, :-1] @ top / (listed[:, -1] * bottom)
+            if abs(means[least := means.argmin()]) > UNDERFLOW:
+                values[at], best[at : at + 1] = means[least], least
+    return values, points[best] if where else None
+
+
+def _checked_minima(points: Array, objectives: Array, rounding: float, rtol: float) -> Array:
+    """The least values, or NaN where a bound on each product's error leaves one in doubt."""
+    products, sizes = points @ objectives.T, abs(objectives)
+    terms = points @ sizes.T
+    errors = rounding * terms
+    highs = products + errors
+    low, high, values = (products - errors).min(axis=0), highs.min(axis=0), products.min(axis=0)
+    doubtful = np.flatnonzero(~(high - low <= rtol * abs(values)) | np.isinf(values))
+    least = highs[:, doubtful].argmin(axis=0)
+    cancelled = np.maximum(-low, high)[doubtful] / CANCELLATION_RTOL < terms[least, doubtful]
+    values[doubtful] = np.where(cancelled, 0, np.nan)
+    if (tiny := (sizes > 0) & (sizes < LEAST_FACTOR)).any():
+        values[tiny.any(axis=1)] = np.nan
+    return values
 
 
 def _integers(matrix: Matrix) -> Array:

@@ -18,7 +18,8 @@ def short_cut(request, monkeypatch):
     monkeypatch.setattr(SolverChoice, "choose", lambda *_: "kernel")
     if request.param != "vertices":
         monkeypatch.setattr(SolverChoice, "short_cut", lambda *_: request.param)
-    monkeypatch.setattr(SolverChoice, "lists_vertices", lambda *_: request.param == "vertices")
+    listed = request.param == "vertices"
+    monkeypatch.setattr("credal_solvers.lp.polytope.lists_vertices", lambda *_: listed)
     return request.param
 
 
@@ -108,3 +109,16 @@ def test_single_precision_answers_most_sharp_posteriors(short_cut, kind, shape):
 def test_the_upper_bound_theorem(facets):
     expected = [1, 2, facets, 2 * facets - 4, comb(facets, 2) - facets]
     assert [most_vertices(facets, dimension) for dimension in range(5)] == expected
+
+
+@pytest.mark.parametrize("seed", seeds(6))
+def test_a_tiny_set_needs_no_solver_for_values_that_nearly_cancel(seed, monkeypatch):
+    rng = np.random.default_rng(seed)
+    gambles, queries = rng.normal(size=(6, 4)), rng.normal(size=(12, 4))
+    m = CredalSet.from_previsions(gambles, gambles.mean(axis=1) - 0.2)
+    queries += 10 ** -rng.uniform(7, 11, (12, 1)) - m.lower(queries)[:, None]
+    expected = m.lower(queries, exact=True).astype(float)
+    monkeypatch.setattr("credal_solvers.lp.polytope.lists_vertices", lambda *_: True)
+    monkeypatch.delattr(SolverChoice, "propose")
+    np.testing.assert_allclose(m.lower(queries), expected, rtol=1e-9)
+    np.testing.assert_allclose((m.argmin(queries) * queries).sum(axis=1), expected, atol=1e-14)
