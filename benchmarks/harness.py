@@ -17,7 +17,9 @@ figures = []
 
 def load_kernel():
     """Run a batch that loads the simplex kernels, which is a cost of the process, not of a job."""
-    CredalSet.from_previsions(np.eye(20), 0.01).lower(np.tile(np.arange(20.0), (200_000, 1)))
+    waves = np.sin(np.arange(400.0) ** 2).reshape(20, 20)
+    model = CredalSet.from_previsions(waves, waves.mean(axis=1) - 0.1)
+    model.lower(np.tile(np.arange(20.0), (200_000, 1)))
 
 
 def seconds(job, budget=0.5):

@@ -11,6 +11,7 @@ import pytest
 from benchmarks import chart, compare, harness, public
 from benchmarks.sweep.calls import calls
 from benchmarks.sweep.sets import compositions, families
+from credal_solvers.lp.polytope import solve_counts
 
 
 @pytest.fixture
@@ -70,3 +71,10 @@ def test_the_sweep_and_its_baselines_agree(name):
     ours, theirs = calls(rng, p)[name]
     for own, plain in (kinds | compositions(rng, kinds, 12)).values():
         harness.agree(ours(own()), theirs(plain()))
+
+
+def test_loading_the_kernel_reaches_the_simplex_method(monkeypatch):
+    monkeypatch.setenv("CREDAL_SOLVER", "kernel")
+    before = solve_counts["kernel"] + solve_counts["single"]
+    harness.load_kernel()
+    assert solve_counts["kernel"] + solve_counts["single"] > before
