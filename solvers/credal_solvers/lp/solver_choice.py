@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from credal_solvers.arithmetic.rationals import Array
-from credal_solvers.lp import dense_simplex, lockstep_simplex, single_simplex
+from credal_solvers.lp import dense_sifting, dense_simplex, lockstep_simplex, single_simplex
 from credal_solvers.lp.lockstep_simplex import is_wide
 from credal_solvers.lp.program import Program, borrowed
 from credal_solvers.lp.vertices import most_vertices
@@ -39,6 +39,8 @@ SPEED_UPS, FEWEST_COSTS = {"single": 4, "lockstep": 8}, {"single": 4, "lockstep"
 CERTIFIED_SHARE, RESTING_SHARE = 0.5, 0.02
 # Objectives drift if neighbours differ by less than this share of their own variation.
 DRIFT = 0.03
+# The kernel sifts a dense program that has this many columns, and this many for each row.
+SIFTING_WIDTH, SIFTING_RATIO = 1000, 50
 # A set is tiny if it has at most this many coordinates and columns, and cannot have more vertices.
 TINY_WIDTH, TINY_VERTICES = 32, 500
 # Listing vertices takes as long as this many solves in lockstep, and this many more for each row
@@ -83,7 +85,7 @@ class SolverChoice:
             return "highs"
         if pinned:
             return pinned
-        if self._entries > SURELY_FASTER:
+        if self._entries > SURELY_FASTER and not (_kernel().loaded and self._sifts):
             if all(name in self.seconds for name in SOLVERS):
                 return min(SOLVERS, key=lambda name: self.seconds_each(name, count))
             trial = TRIAL_SECONDS * self._entries * min(self._program.shape)
@@ -140,6 +142,13 @@ class SolverChoice:
         entries = self._program.entries
         return is_wide(entries.value[None, entries.row == self._program.shape[0] - 1])
 
+    @cached_property
+    def _sifts(self) -> bool:
+        program, (height, width) = self._program, self._program.shape
+        if program.inside is None or width < max(SIFTING_WIDTH, SIFTING_RATIO * height):
+            return False
+        return isinstance(program.operators[0], np.ndarray)
+
     def _may_take(self, short_cut: str, count: int) -> bool:
         if count < FEWEST_COSTS[short_cut] or self._surplus[short_cut] < 0:
             return False
@@ -170,6 +179,12 @@ class SolverChoice:
                 work = method.workspace(np.ones((1, 1)), np.ones(1, bool))
                 kernel_of(method.solve_batch)(work, none, none, none)
         program, method = self._program, KERNELS[name]
+        if name == "kernel" and self._sifts:
+            start = time.perf_counter()
+            answers = zip(costs.T, x.T, y.T, strict=True)
+            if all(dense_sifting.solve(program, *answer) for answer in answers):
+                return time.perf_counter() - start
+            x[:], y[:] = 0, 0
         idle = self._idle[name]
         with borrowed(idle, lambda: method.workspace(program.dense(), program.equal)) as work:
             start = time.perf_counter()
