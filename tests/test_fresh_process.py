@@ -7,8 +7,8 @@ import sys
 SLOW = ["scipy", "highspy", "numba", "flint", "numpy.random", "concurrent.futures", "subprocess"]
 # Only other sets, other queries, errors, saving or a notebook need these.
 UNNEEDED = ["credal.sets.saving.document", "credal.sets.saving.cdd_files", "html", "difflib"]
-UNNEEDED += [f"credal.representations.{x}" for x in ("families.intervals", "derived.posterior")]
-UNNEEDED += ["credal_solvers.entropy", "credal_solvers.optimise"]
+UNNEEDED += [f"credal.representations.{x}" for x in ("families.belief", "derived.combined")]
+UNNEEDED += ["credal.queries.variance", "credal_solvers.optimise.convex"]
 JOB = """
 import sys, numpy as np
 before = set(sys.modules)
