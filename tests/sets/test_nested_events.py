@@ -104,3 +104,44 @@ def test_one_minus_a_cdf_is_no_sure_loss():
     assert EPS in tails
     credal_set = stated("dense", 1 - np.tri(n), tails, tails)
     assert credal_set.lower({150}) == pytest.approx(tails[149] - tails[150], rel=1e-9)
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("shift", [0, 0.2])
+@pytest.mark.parametrize("least, most", [(0.9, 1.1), (1, 1.1), (1, 1)])
+def test_events_outside_the_chain_need_no_exact_lp(form, shift, least, most):
+    n, before = 100, solve_counts["exact"]
+    x = np.linspace(-9, 9, n)
+    p = np.diff(norm.cdf(x), prepend=0)
+    p[x > 1] = -np.diff(norm.sf(x), prepend=1)[x > 1]
+    events = 1.0 * np.array([np.arange(n) % 3 == 1, abs(x) < 1, abs(x) > 5])
+    for some in events[:2], events[1:]:
+        low = np.append(norm.cdf(x - shift), least * (some @ p))
+        high = np.append(norm.cdf(x + shift), most * (some @ p))
+        ours = stated(form, np.vstack([np.tri(n), some]), low, high)
+        assert ours.contains(ours.argmin(x)) and (shift or ours.lower(x) == pytest.approx(p @ x))
+        if least == 1:
+            np.testing.assert_allclose(ours.lower(some), some @ p, rtol=1e-9)
+    assert shift or solve_counts["exact"] == before
+
+
+@pytest.mark.parametrize("seed", seeds(10))
+def test_rounded_bounds_beside_other_events_give_the_ideal_set(seed):
+    rng, n = np.random.default_rng(seed), 24
+    cdf, kept = ideal_cdf(rng, n), rng.permutation(n)[: n - seed % 3]
+    others = rng.random((2, n)) < rng.choice([0.15, 0.5])
+    values = others @ np.diff(cdf, prepend=Fraction(0))
+    events, low = np.vstack([np.tri(n)[kept], others]), np.append(cdf[kept], values)
+    high = np.append(cdf[kept], [values[0], 1])
+    ours = CredalSet.from_previsions(events, low.astype(float), high.astype(float))
+    ideal = CredalSet.from_previsions(events, low, high, exact=True)
+    for found, expected in zip(ours.bounds(), ideal.bounds(), strict=True):
+        np.testing.assert_allclose(found, expected.astype(float), rtol=1e-9, atol=40 * EPS)
+    assert ours.lower(others[0]) == pytest.approx(float(values[0]), rel=1e-9, abs=0)
+
+
+def test_an_event_outside_the_chain_may_conflict_with_it():
+    cdf, odd = norm.cdf(np.linspace(-9, 9, 30)), np.arange(30) % 2
+    least = odd @ np.diff(cdf, prepend=0) + 1e-12
+    with pytest.raises(SureLossError):
+        CredalSet.from_previsions(np.vstack([np.tri(30), odd]), [*cdf, least], [*cdf, 1])

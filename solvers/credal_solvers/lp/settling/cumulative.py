@@ -20,7 +20,7 @@ from credal_solvers.arithmetic.rounding import small_share
 from credal_solvers.lp.facial_reduction import Empty, Face, face_of
 from credal_solvers.lp.polytope import Polytope
 from credal_solvers.lp.settling.nested_events import NestedEvents, nested_events
-from credal_solvers.lp.settling.rows import MIN_BULK_ROWS, WorkingRows, cleared
+from credal_solvers.lp.settling.rows import MIN_BULK_ROWS, PREFERENCE, WorkingRows, cleared
 
 # The events are listed in full, so the rows times the columns may be at most this many.
 MAX_ENTRIES = 36_000_000
@@ -48,6 +48,7 @@ def settled_cumulative(stated: WorkingRows) -> Polytope | None:
     plateaus = _plateaus(events, cone.equal[events.rows], 2 * work.rounding)
     if (kept := _pin(work, events, plateaus)) is None:
         return None
+    plateaus, kept = _settle_other_rows(work, events, plateaus, kept)
     relaxed = work.relaxation()
     rows = _differenced(relaxed.rows, events, plateaus, kept, small_share(work.rounding))
     try:
@@ -118,6 +119,40 @@ def _pin(work: WorkingRows, events: NestedEvents, plateaus: Plateaus) -> Array |
     return rows[best]
 
 
+def _settle_other_rows(
+    work: WorkingRows, events: NestedEvents, plateaus: Plateaus, kept: Array
+) -> tuple[Plateaus, Array]:
+    """Settle the rows outside the chain that the plateaus hold at zero but for rounding.
+
+    A row is constant on the set if it pays the same on all outcomes from one plateau to the next.
+    A large computed one is dropped. Any other must keep its digits, so it is pinned, and the level
+    that weighs most in it is dropped instead. Returns the plateaus and kept rows that are left.
+    """
+    others = np.delete(np.arange(len(work.equal)), np.append(events.rows, events.definitions))
+    if not (len(others) and len(kept)):
+        return plateaus, kept
+    payoffs = (work.cone.rows.take(others) @ events.sums).dense()[:, events.order]
+    live = ~work.dead[events.order]
+    step = plateaus.last.searchsorted(np.flatnonzero(live), "right") - 1
+    steps = payoffs[:, plateaus.last[:-1]]
+    constant = (payoffs[:, live] == steps[:, step]).all(axis=1)
+    weights = abs(np.diff(steps)) * plateaus.level[1:-1] * work.computed[kept]
+    own, passed_on = work.magnitudes[others], weights.sum(axis=1)
+    tight = abs(steps @ np.diff(plateaus.level)) <= 2 * work.rounding * (own + passed_on)
+    large = work.computed[others] & (own > small_share(work.rounding) * passed_on)
+    work.drop(others[constant & tight & large])
+    left, free = np.ones(len(kept), bool), np.ones(len(kept), bool)
+    for at in np.flatnonzero(constant & tight & ~large):
+        # The level must have no part in a row pinned before, and no dropped level a part in this.
+        level = (weights[at] * free).argmax()
+        absorbs = weights[at, level] * free[level] * PREFERENCE > max(own[at], weights[at].max())
+        if absorbs and not weights[at, ~left].any():
+            work.pin(others[[at]], [])
+            work.drop(kept[[level]])
+            left[level], free = False, free & (weights[at] == 0)
+    return Plateaus(*(part[np.r_[True, left, True]] for part in plateaus)), kept[left]
+
+
 def _differenced(
     rows: Matrix, events: NestedEvents, plateaus: Plateaus, kept: Array, share: float
 ) -> Matrix:
@@ -133,7 +168,8 @@ def _differenced(
     ]
     # A bound between two plateaus is measured from the nearer one.
     above = last.searchsorted(events.size)
-    free = np.flatnonzero(events.size < first[above])
+    is_present = np.bincount(rows.row, minlength=rows.shape[0]) > 0
+    free = np.flatnonzero((events.size < first[above]) & is_present[events.rows])
     row, sign = events.rows[free], events.sign[free]
     bound, size = events.bound[free], events.size[free]
     above, below = above[free], above[free] - 1
@@ -163,7 +199,11 @@ def _is_clear(work: WorkingRows, events: NestedEvents, face: Face) -> bool:
         return False
     slack = np.bincount(rows.row, rows.values * point[rows.column], height)
     room = np.where(work.equal, room, slack) / point[events.order].sum()
-    clear = room > small_share(work.rounding) * row_maxima(rows.row, abs(rows.values), height)
+    # Each step of the chain may pass on its rounding.
+    share = min(small_share(work.rounding), 4 * len(events.order) * work.rounding)
+    clear = room > share * row_maxima(rows.row, abs(rows.values), height)
     binding = (rows.values < 0) | (rows.values > 0) & work.equal[rows.row]
     vacuous = np.bincount(rows.row, binding, height) == 0
-    return bool(np.delete(clear | vacuous, np.append(events.rows, events.definitions)).all())
+    return bool(
+        np.delete(clear | vacuous | work.dropped, np.append(events.rows, events.definitions)).all()
+    )

@@ -9,6 +9,9 @@ from credal_solvers.arithmetic.matrix import Matrix, row_maxima
 from credal_solvers.arithmetic.rationals import Array
 from credal_solvers.lp.cone import Cone
 
+# The search for nested events among others follows this many chains.
+BEAM_WIDTH = 16
+
 
 class NestedEvents(NamedTuple):
     """Rows `sign * (P(A) - bound)`, where each `A` is the first `size` outcomes in one order.
@@ -21,6 +24,7 @@ class NestedEvents(NamedTuple):
         order: The outcomes' columns in that order.
         mass: One row that sums all the outcomes, with a single term if a column holds that sum.
         definitions: The indices of the rows that define the other columns as sums of outcomes.
+        sums: A row for each column, of the outcomes that it sums.
     """
 
     rows: Array
@@ -30,10 +34,11 @@ class NestedEvents(NamedTuple):
     order: Array
     mass: Matrix
     definitions: Array
+    sums: Matrix
 
 
 def nested_events(cone: Cone) -> NestedEvents | None:
-    """The cone's bounds on events, or None if they are not nested. It may have other rows too."""
+    """The cone's bounds on nested events, or None unless they are most of its bounds on events."""
     rows, (height, width) = cone.rows, cone.rows.shape
     is_outcome = np.bincount(cone.image.column, minlength=width) > 0
     if rows.values.dtype == object or not (found := _sums_of_outcomes(cone, is_outcome)):
@@ -45,23 +50,53 @@ def nested_events(cone: Cone) -> NestedEvents | None:
     lower = (above == 1) & ((minus_size == n) & (below > 0) | (below == 0) & cone.equal)
     upper = (below == 1) & ((plus_size == n) & (above > 0) | (above == 0)) & ~lower
     lower[definitions] = upper[definitions] = False
+    bounded = np.append(np.flatnonzero(lower), np.flatnonzero(upper))
     events = Matrix.blocks([[plus.take(lower)], [minus.take(upper)]])
-    size = np.append(plus_size[lower], minus_size[upper])
-    # If the events are nested, each consists of the outcomes that lie in the most of them.
-    order = np.argsort(-np.bincount(events.column, minlength=width) - is_outcome, kind="stable")
-    if not len(size) or (order.argsort()[events.column] >= size[events.row]).any():
+    if not len(bounded):
         return None
+    if (order := _nesting_order(events, is_outcome)) is None:
+        if 2 * len(chain := _long_chain(events)) <= len(bounded):
+            return None
+        bounded, order = bounded[chain], _nesting_order(events.take(chain), is_outcome)
+    assert order is not None
     totals = np.flatnonzero(np.bincount(sums.row, minlength=width) == n)
     mass = np.arange(width) == totals[0] if len(totals) else is_outcome
     return NestedEvents(
-        np.append(np.flatnonzero(lower), np.flatnonzero(upper)),
-        np.repeat([1, -1], [lower.sum(), upper.sum()]),
-        np.append(below[lower], above[upper]),
-        size,
+        bounded,
+        np.where(lower, 1, -1)[bounded],
+        np.where(lower, below, above)[bounded],
+        np.where(lower, plus_size, minus_size)[bounded],
         order[:n],
         Matrix.of(mass[None]),
         definitions,
+        sums,
     )
+
+
+def _nesting_order(events: Matrix, is_outcome: Array) -> Array | None:
+    """The columns in an order in which each event's outcomes come first, or None."""
+    # If the events are nested, each consists of the outcomes that lie in the most of them.
+    counts = np.bincount(events.column, minlength=len(is_outcome))
+    order = np.argsort(-counts - is_outcome, kind="stable")
+    is_nested = (order.argsort()[events.column] < np.bincount(events.row)[events.row]).all()
+    return order if is_nested else None
+
+
+def _long_chain(events: Matrix) -> Array:
+    """The indices of many events that are nested, by a beam search from the smallest event up."""
+    members = np.zeros(events.shape, bool)
+    members[events.row, events.column] = True
+    masks = [int.from_bytes(bits.tobytes()) for bits in np.packbits(members, axis=1)]
+    beam: list[tuple[int, int]] = []  # the length and the last event of the longest chains
+    before = {}
+    for event in np.argsort(members.sum(axis=1), kind="stable").tolist():
+        inside = (end for end in beam if not masks[end[1]] & ~masks[event])
+        length, before[event] = next(inside, (0, -1))
+        beam = sorted([*beam, (length + 1, event)], reverse=True)[:BEAM_WIDTH]
+    chain = [beam[0][1]]
+    while before[chain[-1]] >= 0:
+        chain.append(before[chain[-1]])
+    return np.sort(chain)
 
 
 def _side(rows: Matrix, sign: int, sums: Matrix) -> tuple[Matrix, Array]:
