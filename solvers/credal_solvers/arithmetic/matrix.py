@@ -150,6 +150,14 @@ class Matrix:
         kept = np.flatnonzero((row | column) >= 0)
         return Matrix(row[kept], column[kept], self.values[kept], (height, width))
 
+    def masked(self, rows: Array, columns: Array) -> "Matrix":
+        """`take` for two masks, which keeps the `entries` so that they are not summed again."""
+        part, (row, column, value, size) = self.take(rows, columns), self.entries
+        at = np.flatnonzero(rows[row] & columns[column])
+        places = (rows.cumsum() - 1)[row[at]], (columns.cumsum() - 1)[column[at]]
+        vars(part)["entries"] = Entries(*places, value[at], size[at])
+        return part
+
     def repeated_rows(self, rows: Array) -> "Matrix":
         """The rows at indices that may repeat. The terms must be in the order of their rows."""
         row, terms = _terms_in_rows(self.row, self.shape[0], rows)

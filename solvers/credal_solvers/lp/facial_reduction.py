@@ -103,7 +103,7 @@ class Face:
     def keeping(self, rows: Array, columns: Array | None = None) -> "Face":
         """The face with only the rows and columns in these masks."""
         kept = np.ones(len(self.columns), bool) if columns is None else columns
-        matrix, whole = self.matrix.take(rows, kept), self.whole and bool(kept.all())
+        matrix, whole = self.matrix.masked(rows, kept), self.whole and bool(kept.all())
         return Face(matrix, self.equal[rows], self.rows[rows], self.columns[kept], whole)
 
     def tightening(self, rows: Array) -> "Face":
@@ -219,11 +219,11 @@ def _merged_opposites(face: Face) -> Face:
     row, column, value, _ = face.matrix.entries
     height = len(face.equal)
     hashes = row_hashes(row, column, value, height).clip(-1e30, 1e30).astype("f4")
-    seen = {key: i for i, key in enumerate(hashes.tolist()) if key < 0}
-    pairs = {seen[-key]: i for i, key in enumerate(hashes.tolist()) if -key in seen}
-    if not pairs:
+    falling, rising = np.flatnonzero(hashes < 0)[::-1], np.flatnonzero(hashes > 0)[::-1]
+    _, first, second = np.intersect1d(-hashes[falling], hashes[rising], return_indices=True)
+    if not len(first):
         return face
-    first, second = np.array(list(pairs.items())).T
+    first, second = falling[first], rising[second]
     # The hashes only suggest pairs. Those that are opposite but for rounding differ in every
     # column, so a test of one column cheaply removes most of them before the full test.
     for columns in column[:1], slice(None):

@@ -24,8 +24,6 @@ ROWWISE, MINIMISE = 2, 1
 WARM_TIME_DECAY = 0.97
 # From this many rows, a growing program starts cold by the interior point method.
 INTERIOR_POINT_ROWS = 600
-# Presolve can pay from this many rows.
-PRESOLVED_ROWS = 100
 
 
 class Highs:
@@ -35,13 +33,17 @@ class Highs:
     start of the dual one, so both are timed. Answers are only candidates until they are certified.
     """
 
-    def __init__(self, entries: Entries, equal: Array, width: int, right: Any = None) -> None:
-        """`right` replaces the right side, which is zero but for the last row."""
+    def __init__(
+        self, entries: Entries, equal: Array, width: int, right: Any = None, bounds: Any = None
+    ) -> None:
+        """`right` replaces the right side, and `bounds` the columns' lower and upper bounds."""
         self._height, self._columns = len(equal), np.arange(width, dtype=np.int32)
         if right is None:
             right = np.append(np.zeros(self._height - 1), 1)
-        columns = np.zeros(width), np.zeros(width), np.full(width, np.inf)
-        self._model = _model(entries, *columns, right, np.where(equal, right, np.inf))
+        if bounds is None:
+            bounds = np.zeros(width), np.full(width, np.inf)
+        rows = right, np.where(equal, right, np.inf)
+        self._model = _model(entries, np.zeros(width), *bounds, *rows)
         self._solved: bytes | None = None  # the cost for which the basis is optimal
         self._strategy, self._seconds = DUAL_SIMPLEX, {DUAL_SIMPLEX: 0.0, PRIMAL_SIMPLEX: 0.0}
 
@@ -93,47 +95,6 @@ class Highs:
         self._seconds[strategy] = time.thread_time() - start
         if strategy == DUAL_SIMPLEX:
             self._seconds[PRIMAL_SIMPLEX] *= WARM_TIME_DECAY
-
-
-class Presolved(Highs):
-    """For a program in which most rows compare one column with a variable for the total mass.
-
-    The row that defines such a variable is a multiple of the last row, plus one entry. Subtracting
-    that multiple fixes the variable. HiGHS's presolve then makes bounds of the comparisons, each of
-    which would otherwise take a pivot.
-    """
-
-    def __init__(self, entries: Entries, equal: Array, width: int, multiples: Array) -> None:
-        row, column, _, _ = entries
-        kept = (multiples[row] == 0) | ~np.isin(column, column[row == len(equal) - 1])
-        self._multiples, right = multiples, np.append(-multiples[:-1], 1)
-        super().__init__(Entries(*(part[kept] for part in entries)), equal, width, right)
-        _check(self._model.setOptionValue("presolve", "on"))
-
-    @staticmethod
-    def if_suited(entries: Entries, equal: Array, width: int) -> "Presolved | None":
-        (row, column, value, _), height = entries, len(equal)
-        if height < PRESOLVED_ROWS:
-            return None
-        counts, last = np.bincount(row, minlength=height), np.zeros(width)
-        if 2 * np.count_nonzero(counts <= 2) < height:
-            return None
-        last[column[row == height - 1]] = value[row == height - 1]
-        multiples = np.zeros(height)
-        for i in np.flatnonzero(equal & (counts == counts[-1] + 1) & (counts > 2)):
-            shared = (row == i) & (last[column] != 0)
-            ratios = value[shared] / last[column[shared]]
-            if len(ratios) == counts[-1] and (ratios == ratios[0]).all():
-                multiples[i] = ratios[0]
-        return Presolved(entries, equal, width, multiples) if multiples.any() else None
-
-    def solve(self, cost: Array, warm: bool = False) -> tuple[Array, Array] | None:
-        if not (found := super().solve(cost, warm)):  # presolve's tolerances can lose a thin set
-            _check(self._model.setOptionValue("presolve", "off"))
-            found = super().solve(cost, warm)
-        if found:
-            found[1][-1] -= self._multiples @ found[1]
-        return found
 
 
 class GrowingHighs:
