@@ -4,6 +4,7 @@ import io
 import math
 import operator
 from fractions import Fraction
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -394,3 +395,59 @@ def test_overlapping_computed_statements_give_the_exact_models_answers(seed):
     for given in {0, 1}, {1, 2}:
         expected = [float(end) for end in exact.natural_extension({1}, given)]
         assert list(beliefs.natural_extension({1}, given)) == pytest.approx(expected, abs=400 * eps)
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("seed", seeds(12))
+def test_a_settled_set_contains_its_exact_minimisers(form, seed):
+    """The rows that were dropped collect the rounding of those that were kept."""
+    rng, n = np.random.default_rng(seed), 14
+    p, events = normalised(np.exp(4 * rng.normal(size=n))), 1.0 * (rng.random((3 * n, n)) < 0.5)
+    lower = events @ p * (1 + np.finfo(float).eps * rng.integers(-3, 4, 3 * n))
+    m, f = CredalSet.from_previsions(form(events), lower), rng.normal(size=n)
+    assert m.argmin(f) in m and m.certificate(f).member in m
+    assert m.argmin(f, exact=True).astype(float) in m
+    assert normalised(p * (1 + 1e-10 * rng.normal(size=n))) not in m
+
+
+@pytest.mark.parametrize("solver", ["highs", "kernel"])
+def test_an_intersection_contains_its_minimisers(solver, monkeypatch):
+    monkeypatch.setenv("CREDAL_SOLVER", solver)
+    p = np.diff([0, 0.057, 0.1422, 0.2471, 0.251, 0.5876, 1])
+    powers = np.linspace(0, 1, 6) ** np.arange(1, 5)[:, None]
+    m = CredalSet.from_previsions(powers, powers @ p, powers @ p) & CredalSet.from_intervals(p, 1)
+    assert m.contains(m.argmin(np.random.default_rng(0).normal(size=(8, 6)))).all()
+
+
+def sets_around(p, rng):
+    """Sets that hold `p`, each of which settles its own rounding in another way."""
+    n = len(p)
+    gambles, first = rng.normal(size=(2, n)).astype(p.dtype), np.eye(1, n, dtype=p.dtype)
+    yield CredalSet.precise(p)
+    yield CredalSet.from_vertices([p, normalised(p * (1 + first[0]))])
+    yield CredalSet.from_intervals(p, 1)
+    yield CredalSet.from_pbox(p.cumsum(), p.cumsum())
+    yield CredalSet.from_previsions(np.eye(n), None, p)
+    yield CredalSet.from_previsions(gambles, gambles @ p, gambles @ p)
+    yield CredalSet.from_previsions(first, p[0], p[0])
+
+
+@pytest.mark.parametrize("dtype", [float, np.float32])
+@pytest.mark.parametrize("seed", seeds(3))
+def test_sets_that_share_a_computed_distribution_intersect(dtype, seed):
+    rng = np.random.default_rng(seed)
+    p = normalised(rng.random(5).astype(dtype))
+    if dtype is float:  # alone, the first number is read as 1e-4
+        p = np.append(1 - 0.9999, 0.9999 * p)
+    for one, other in combinations(sets_around(p, rng), 2):
+        assert (one & other).upper({0}) == pytest.approx(p[0], rel=1e-4)
+
+
+@pytest.mark.parametrize("dtype, miss", [(float, 1e-13), (np.float32, 1e-5)])
+def test_an_intersection_forgives_no_real_conflict(dtype, miss):
+    p = normalised(np.array([1, 2, math.pi], dtype))
+    with pytest.raises(SureLossError):
+        CredalSet.precise(p) & CredalSet.from_previsions(np.eye(1, 3), p[:1] + dtype(miss))
+    typed = CredalSet.from_previsions(np.eye(2, 3), [0.3000001, p[1]])
+    with pytest.raises(SureLossError):
+        typed & CredalSet.from_previsions(np.eye(1, 3), None, 0.3)

@@ -1,6 +1,8 @@
 """Sets made from several others on the same outcomes: hulls, intersections and mixtures."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property, partial, reduce
 from typing import Any
 
@@ -19,10 +21,11 @@ from credal.representations.derived.mixing import (
 from credal.representations.derived.posterior import posterior_of
 from credal.representations.likelihood import Likelihood
 from credal_solvers.arithmetic.rationals import Array, nearest
+from credal_solvers.arithmetic.rounding import as_computed
 from credal_solvers.arithmetic.tolerances import CANCELLATION_RTOL, RTOL
 from credal_solvers.geometry.polishing import Polisher
 from credal_solvers.lp import cone
-from credal_solvers.lp.polytope import Empty
+from credal_solvers.lp.polytope import Empty, Polytope
 from credal_solvers.lp.settling import settled
 from credal_solvers.runtime.parallel import Workers
 
@@ -235,7 +238,18 @@ class Intersection(Combined):
         try:
             self.polytope = settled(self._as_stated, self.precision.eps)
         except Empty:
-            raise SureLossError("sure loss: the two sets share no distribution", [0, 1]) from None
+            if not (polytope := self._within_rounding()):
+                message = "sure loss: the two sets share no distribution"
+                raise SureLossError(message, [0, 1]) from None
+            self.polytope = polytope
+
+    def _within_rounding(self) -> Polytope | None:
+        """The intersection, if it is empty only by rounding that settling the parts has hidden."""
+        if self.precision.computed and not self.may_underflow:
+            first, second = map(_with_rounding, self.parts)
+            with suppress(Empty):
+                return settled(first.matched(second), self.precision.eps)
+        return None
 
     def cone(self) -> cone.Cone:
         return self.polytope.cone
@@ -248,13 +262,27 @@ class Intersection(Combined):
 
     @cached_property
     def _polish(self) -> Polisher:
-        return Polisher(self._as_stated, self.polytope, self.precision.eps)
+        """A part may allow its error on only one side of a row, which is half of the terms."""
+        share = 0.4 if self.polytope.cone is self._as_stated else 1
+        return Polisher(self._as_stated, self.polytope, self.precision.eps, share)
 
     def contains(self, points: Array, eps: float) -> Array:
         """The parts decide, unless rounding had to be settled between them."""
         if self.polytope.cone is not self._as_stated:
             return super().contains(points, eps)
         return reduce(np.logical_and, [part.contains(points, eps) for part in self.parts])
+
+
+def _with_rounding(part: Representation) -> cone.Cone:
+    """A set's cone, with its numbers `as_computed`."""
+    own, (eps, computed) = part.polytope.cone, part.precision
+    if not computed:
+        return own
+    image, rows = (
+        replace(matrix, values=as_computed(matrix.rounded_values, eps, part.n))
+        for matrix in (own.image, own.rows)
+    )
+    return replace(own, image=image, rows=rows)
 
 
 class Mixture(Combined):

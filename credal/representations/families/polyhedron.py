@@ -145,10 +145,28 @@ class Previsions(Representation):
         assert rows is not None
         return rows
 
+    @cached_property
+    def _settled_rows(self) -> Explicit | None:
+        """The rows that are left, with the pinned ones as equalities. None if nothing changed."""
+        cone, face = self.polytope.cone, self.polytope.solver.face
+        if cone is self._stated[0]:
+            return None
+        equal = cone.equal.copy()
+        equal[face.rows] |= face.equal
+        return explicit(replace(cone, equal=equal))
+
     def contains(self, points: Array, eps: float) -> Array:
-        """The rows are checked as they were stated, since settling moved them only by rounding."""
-        flat = points.reshape(-1, self.n)
-        found = self._rows.hold(flat, nearness(eps, self.n), leeway(0, eps, self.n))
+        """A member meets the rows as they were stated, or as they were settled.
+
+        Neither implies the other, since a dropped row collects the rounding of all the others.
+        """
+        flat, errors = points.reshape(-1, self.n), (nearness(eps, self.n), leeway(0, eps, self.n))
+        found = self._rows.hold(flat, *errors)
+        if not found.all():
+            if self._box:
+                found[~found] = self._box.contains(flat[~found], eps)
+            elif self._settled_rows:
+                found[~found] = self._settled_rows.hold(flat[~found], *errors)
         return found.reshape(points.shape[:-1])
 
 

@@ -274,6 +274,23 @@ def as_meant(arrays: Sequence[Array], eps: float, terms: int) -> tuple[list[Arra
     return list(arrays), Precision(eps, eps > EPS)
 
 
+def as_computed(values: Array, eps: float, terms: int) -> Array:
+    """A settled set's numbers as floats that show their rounding, to compare with another set's.
+
+    Settling hides it in two ways. A float32 that was renormalised looks like a float64, so it is
+    made a float32 again. And `as_meant` may have rounded a number in the other set only, so each
+    number that is near a round one is made round here too.
+    """
+    values, places = distinct(values)
+    if eps > EPS:
+        sizes, single = abs(values), np.finfo(np.float32)
+        long = ~are_typed(values) & (sizes > single.smallest_normal) & (sizes < single.max)
+        values[long] = as_single(values[long])
+    else:
+        values = np.array([_nearby_round_number(v, eps, terms) or v for v in values.tolist()])
+    return values[places]
+
+
 def _round_numbers(arrays: Sequence[Array], eps: float, terms: int) -> dict[float, float] | None:
     """The round number for each value that needs one, or None if some value has none."""
     meant: dict[float, float] = {}

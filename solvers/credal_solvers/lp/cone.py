@@ -60,13 +60,18 @@ class Cone:
         """The intersection."""
         if self._own_variables < other._own_variables:
             return other & self
-        n = self.image.shape[0]
         if (extra := other._own_variables) < math.inf:
+            n = self.image.shape[0]
             padding = Matrix.zeros(0, int(extra))
             image, rows = (Matrix.block_diagonal([m, padding]) for m in (self.image, self.rows))
             shared, own = (other.rows.take(columns=part) for part in (slice(n), slice(n, None)))
             added = Matrix.blocks([[shared @ self.image, own]])
             return Cone(image, rows, self.equal, self.mass).tied(added, other.equal)
+        return self.matched(other)
+
+    def matched(self, other: "Cone") -> "Cone":
+        """The intersection, by equating the two images. No numbers are multiplied."""
+        n = self.image.shape[0]
         both = hull([self, other.mapped(Matrix.zeros(n, n))])
         return both.tied(Matrix.blocks([[self.image, -other.image]]))
 
