@@ -6,6 +6,7 @@ from scipy import sparse
 from scipy.optimize import linprog
 
 from credal import CredalSet, SureLossError
+from credal_solvers.lp import settling
 from credal_solvers.lp.program import Program
 from tests.support import seeds
 
@@ -108,3 +109,14 @@ def test_typed_bounds_that_are_all_tight_give_their_point(form, count, seed, flo
     events = rng.random((120, 21)) < 0.5
     m = CredalSet.from_previsions(form(1.0 * events), events @ counts / count)
     np.testing.assert_allclose(list(m.bounds()), [counts / count] * 2, rtol=1e-9)
+
+
+@pytest.mark.parametrize("seed", seeds(3))
+def test_a_rare_outcome_among_tight_bounds_is_settled_with_the_rest(seed, monkeypatch):
+    rng = np.random.default_rng(seed)
+    p, events = np.append(2e-6, (1 - 2e-6) * weights(rng, 39)), rng.random((200, 41)) < 0.5
+    beside_zero = CredalSet.from_previsions(events, events[:, :40] @ p)
+    monkeypatch.setattr(settling, "margin", lambda *_, **__: pytest.fail("an LP was needed"))
+    for m in CredalSet.from_previsions(events[:, :40], events[:, :40] @ p), beside_zero:
+        assert list(m.bounds({0})) == pytest.approx([2e-6] * 2, rel=1e-6)
+    assert beside_zero.upper({40}) == 0

@@ -100,7 +100,7 @@ class Combined(Representation, abstract=True):
         return [part.broadcast_take(self.shape, index) for part in self.parts]
 
     def _cones(self) -> list[cone.Cone]:
-        return [part.polytope.cone for part in self.parts]
+        return [part.cone() for part in self.parts]
 
 
 def hull(*sets: Representation) -> Representation:
@@ -275,7 +275,7 @@ class Intersection(Combined):
 
 def _with_rounding(part: Representation) -> cone.Cone:
     """A set's cone, with its numbers `as_computed`."""
-    own, (eps, computed) = part.polytope.cone, part.precision
+    own, (eps, computed) = part.cone(), part.precision
     if not computed:
         return own
     image, rows = (

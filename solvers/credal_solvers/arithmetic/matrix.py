@@ -147,12 +147,16 @@ class Matrix:
         """The submatrix at a mask, slice or distinct indices along each axis."""
         row, height = _renumbered(self.row, self.shape[0], rows)
         column, width = _renumbered(self.column, self.shape[1], columns)
+        if row is self.row and column is self.column:
+            return self
         kept = np.flatnonzero((row | column) >= 0)
         return Matrix(row[kept], column[kept], self.values[kept], (height, width))
 
     def masked(self, rows: Array, columns: Array) -> "Matrix":
         """`take` for two masks, which keeps the `entries` so that they are not summed again."""
-        part, (row, column, value, size) = self.take(rows, columns), self.entries
+        if (part := self.take(rows, columns)) is self:
+            return self
+        row, column, value, size = self.entries
         at = np.flatnonzero(rows[row] & columns[column])
         places = (rows.cumsum() - 1)[row[at]], (columns.cumsum() - 1)[column[at]]
         vars(part)["entries"] = Entries(*places, value[at], size[at])
@@ -362,6 +366,8 @@ def _renumbered(index: Array, length: int, selection: Any) -> tuple[Array, int]:
     if isinstance(selection, slice) and selection == slice(None):
         return index, length
     chosen = np.arange(length)[selection]
+    if len(chosen) == length and (chosen[1:] > chosen[:-1]).all():
+        return index, length
     position = np.full(length, -1)
     position[chosen] = np.arange(len(chosen))
     return position[index], len(chosen)

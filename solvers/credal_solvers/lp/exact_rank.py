@@ -65,10 +65,10 @@ def _regular_parts(matrix: Any) -> Iterator[_Regular]:
 
     for prime in range(PRIME_LIMIT - 1, 1, -2):
         if fmpz(prime).is_prime():
-            residues = nmod_mat(matrix, prime)
-            rows, columns = _pivots(residues.transpose()), _pivots(residues)
-            left, right = _picking(rows, matrix.nrows()), _picking(columns, matrix.ncols())
-            yield _Regular(rows, columns, left.transpose() * matrix * right)
+            rows = _pivots(nmod_mat(matrix.transpose(), prime))
+            spanning = _picking(rows, matrix.nrows()).transpose() * matrix
+            columns = _pivots(nmod_mat(spanning, prime))
+            yield _Regular(rows, columns, spanning * _picking(columns, matrix.ncols()))
 
 
 def _pivots(residues: Any) -> Array:

@@ -211,6 +211,8 @@ def dependence_near(matrix: Matrix, multipliers: Array) -> tuple[Array, Array]:
 def combination_signs(matrix: Matrix, multipliers: Array) -> Array:
     """The signs of `multipliers @ matrix`, found in integers, which are quicker than fractions."""
     used = (multipliers != 0) & (np.bincount(matrix.row, minlength=len(multipliers)) > 0)
+    if not used.any():
+        return np.zeros(matrix.shape[1], int)
     row, column, values, scales = matrix.take(used).integers
     weights = Ratios.of([*map(Fraction, multipliers[used], scales)]).top
     sums = product(column, row, values, weights, matrix.shape[1])

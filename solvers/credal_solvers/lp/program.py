@@ -16,9 +16,12 @@ from credal_solvers.lp.sifting import Sifted
 from credal_solvers.lp.superlu import regularised_lu
 
 Resource = TypeVar("Resource")
+Solvers = tuple[Callable[[Array], Array], Callable[[Array], Array]]
 
 # A matrix is held dense if it has at most this many entries, or this share of them is nonzero.
 DENSE_ENTRIES, DENSE_DENSITY = 100_000, 0.1
+# A basis is factorised dense up to this order, and beyond it sparse up to this share of nonzeros.
+DENSE_ORDER, SPARSE_DENSITY = 150, 0.03
 # Columns are sifted if there are this many, and this many for each row.
 SIFTING_COLUMNS, SIFTING_RATIO = 5000, 20
 
@@ -79,6 +82,10 @@ class Program:
 
     def _model(self) -> Any:
         height, width = self.shape
+        if self.inside is not None and self.equal.sum() == width:
+            square = _stored_to_factorise(self.operators[0][self.equal])
+            if solve := factorised(square):
+                return _OnePoint(square, solve, self.equal)
         if self.inside is None or width < max(SIFTING_COLUMNS, SIFTING_RATIO * height):
             program = self.entries, self.equal, width
             return Bounded.if_suited(*program) or Highs(*program)
@@ -101,11 +108,27 @@ class Program:
         height, width = self.shape
         x, y = np.zeros(width), np.zeros(height)
         columns, rows = np.flatnonzero(basis[:width]), np.flatnonzero(~basis[width:])
-        square = self.operators[0][:, columns][rows]
+        square = _stored_to_factorise(self.operators[0][:, columns][rows])
         if len(rows) and (solve := factorised(square)):
             x[columns] = _solve_refined(square, solve[0], (rows == height - 1).astype(float))
             y[rows] = _solve_refined(square.T, solve[1], cost[columns])
         return x, y
+
+
+class _OnePoint:
+    """The same interface as `Highs`, for equalities that leave one point and so need no pivots."""
+
+    def __init__(self, square: Any, solve: Solvers, equal: Array) -> None:
+        self._transposed, self._solve, self._equal = square.T, solve[1], equal
+        self._point = _solve_refined(square, solve[0], np.append(np.zeros(equal.sum() - 1), 1))
+
+    def solve(self, cost: Array) -> tuple[Array, Array]:
+        y = np.zeros(len(self._equal))
+        y[self._equal] = _solve_refined(self._transposed, self._solve, cost)
+        return self._point, y
+
+    def basis(self) -> Array:
+        return np.append(np.ones(len(self._point), bool), ~self._equal)
 
 
 def operators(entries: Entries, shape: tuple[int, int]) -> tuple[Any, Any]:
@@ -121,7 +144,19 @@ def operators(entries: Entries, shape: tuple[int, int]) -> tuple[Any, Any]:
     return csr_array((value, column, starts), shape), csr_array((size, column, starts), shape)
 
 
-def factorised(square: Any) -> tuple[Callable[[Array], Array], Callable[[Array], Array]] | None:
+def _stored_to_factorise(square: Any) -> Any:
+    """The matrix as a NumPy or a SciPy sparse array, whichever is quicker to solve with."""
+    is_small = square.shape[0] <= DENSE_ORDER
+    if not isinstance(square, np.ndarray):
+        return square.toarray() if is_small else square
+    if is_small or np.count_nonzero(square) > SPARSE_DENSITY * square.size:
+        return square
+    from scipy.sparse import csr_array
+
+    return csr_array(square)
+
+
+def factorised(square: Any) -> Solvers | None:
     """Functions that solve with a matrix and with its transpose, or None if it is singular."""
     try:
         if isinstance(square, np.ndarray):

@@ -39,8 +39,9 @@ from credal_solvers.lp.facial_reduction import (
 from credal_solvers.lp.polytope import Polytope
 from credal_solvers.lp.program import Program
 from credal_solvers.lp.settling.cumulative import settled_cumulative
+from credal_solvers.lp.settling.dependence import drop_large_dependent_rows
 from credal_solvers.lp.settling.pinning import pin_at_once, pin_collapse
-from credal_solvers.lp.settling.presolve import is_worth_presolving, presolve
+from credal_solvers.lp.settling.presolve import has_many_equalities, presolve
 from credal_solvers.lp.settling.rows import PREFERENCE, WorkingRows, is_nearly_zero, row_sizes
 from credal_solvers.lp.settling.small_bounds import spare_small_bounds
 
@@ -111,8 +112,11 @@ class _Settling:
     def run(self) -> Polytope:
         """Each row is set aside at most once between one dropped row and the next, so this ends."""
         work = self._work
-        if is_worth_presolving(work):
-            self._presolve_once()
+        if has_many_equalities(work):  # a search for an interior would probably fail on them
+            if work.equal.all() and not work.allows_bulk:
+                drop_large_dependent_rows(work)
+            else:
+                self._presolve_once()
         while True:
             cone = work.relaxation()
             try:

@@ -40,7 +40,7 @@ def settled_cumulative(stated: WorkingRows) -> Polytope | None:
     It is needed if the bounds conflict or were computed in different precisions, or if another kind
     of row may have a part in the rounding.
     """
-    if not _has_close_bounds(stated) or not (events := nested_events(cone := stated.cone)):
+    if not _is_promising(stated) or not (events := nested_events(cone := stated.cone)):
         return None
     work = WorkingRows(cone, stated.eps, 0)  # the general method may yet need `stated` unchanged
     if (work.roundings[work.computed] != work.rounding).any():
@@ -58,11 +58,19 @@ def settled_cumulative(stated: WorkingRows) -> Polytope | None:
     return work.polytope(replace(face, whole=False)) if _is_clear(work, events, face) else None
 
 
-def _has_close_bounds(work: WorkingRows) -> bool:
-    """Whether some lower bound is close to an upper bound or to one, but not equal to it."""
+def _is_promising(work: WorkingRows) -> bool:
+    """Whether the rows may well have plateaus, by tests that cost less than looking for them."""
     rows, (height, width) = work.cone.rows, work.cone.rows.shape
     if height < MIN_BULK_ROWS or height * width > MAX_ENTRIES or not work.has_computed:
         return False
+    # Equalities on nested events, as in a cdf, differ in how many outcomes they have.
+    sizes = np.bincount(rows.row, rows.rounded_values == 1, height)[work.equal]
+    return len(np.unique(sizes)) > 0.9 * height or _has_close_bounds(work)
+
+
+def _has_close_bounds(work: WorkingRows) -> bool:
+    """Whether some lower bound is close to an upper bound or to one, but not equal to it."""
+    rows, height = work.cone.rows, len(work.equal)
     levels = np.unique(np.append(work.magnitudes, 1))
     close = np.diff(levels) < max(work.rounding**0.5, 16 * work.rounding) * levels[1:]
     if not close.any():

@@ -44,6 +44,12 @@ def drop_dependent_rows(work: WorkingRows) -> bool:
     return bool(len(implied))
 
 
+def drop_large_dependent_rows(work: WorkingRows) -> None:
+    """Drop only the implied equalities that have large bounds, which is quicker to decide."""
+    if found := _among_large_rows(work, np.flatnonzero(work.equal), work.dead):
+        work.drop(found.rest[found.implied])
+
+
 def dependence(work: WorkingRows, equal: Array, dead: Array) -> Dependence | None:
     """How the rows depend on these equalities, apart from the dead columns. None if not sought."""
     equal, chosen = work.present & equal, np.flatnonzero(work.present & (equal | work.untried))
@@ -90,20 +96,24 @@ def _combinations(
     if not (basis := independent(rows[candidates], priority[candidates], work.eps**0.5)):
         return None
     kept, solve = candidates[basis[0]], basis[1]
-    # An inequality that is far from their span shows it on any one vector orthogonal to them.
-    spanning, probe = rows[kept], generic_vector(len(scale))
-    for _ in range(2 if len(kept) else 0):  # the second projection corrects the first
-        probe = probe - spanning.T @ solve((spanning @ probe)[:, None])[:, 0]
-    near = ~equal[chosen] & (abs(rows @ probe) <= work.eps**0.25 * sizes.sum(axis=1))
-    near &= near.sum() * len(scale) <= MAX_DENSE_ENTRIES
-    rest = np.setdiff1d(np.flatnonzero(equal[chosen] | near), kept)
+    spanning, tested = rows[kept], equal[chosen]
+    if not tested.all():
+        # An inequality that is far from their span shows it on any one vector orthogonal to them.
+        probe = generic_vector(len(scale))
+        for _ in range(2 if len(kept) else 0):  # the second projection corrects the first
+            probe = probe - spanning.T @ solve((spanning @ probe)[:, None])[:, 0]
+        near = ~tested & (abs(rows @ probe) <= work.eps**0.25 * sizes.sum(axis=1))
+        tested |= near & (near.sum() * len(scale) <= MAX_DENSE_ENTRIES)
+    tested[kept] = False
+    rest = np.flatnonzero(tested)
     if len(rest) * len(scale) > 2 * MAX_DENSE_ENTRIES:
         return None
     # Least squares by the seminormal equations, which are accurate once corrected (Björck 1987).
     residual, weights = as_array(rows[rest]), np.zeros((len(rest), len(kept)))
+    transposed = spanning.T
     for _ in range(3 if weights.size else 0):
-        step = solve(spanning @ residual.T).T
-        weights, residual = weights + step, residual - step @ spanning
+        step = solve(spanning @ residual.T)
+        weights, residual = weights + step.T, residual - (transposed @ step).T
     own = work.roundings[chosen]
     coarsest = np.maximum(own[rest], (own[kept] * (abs(weights) > RTOL)).max(axis=1, initial=0))
     rounding = coarsest[:, None] * (as_array(sizes[rest]) + abs(weights) @ sizes[kept])

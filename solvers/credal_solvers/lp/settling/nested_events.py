@@ -39,14 +39,14 @@ class NestedEvents(NamedTuple):
 
 def nested_events(cone: Cone) -> NestedEvents | None:
     """The cone's bounds on nested events, or None unless they are most of its bounds on events."""
-    rows, (height, width) = cone.rows, cone.rows.shape
+    rows, width = cone.rows, cone.rows.shape[1]
     is_outcome = np.bincount(cone.image.column, minlength=width) > 0
     if rows.values.dtype == object or not (found := _sums_of_outcomes(cone, is_outcome)):
         return None
     (sums, definitions), n = found, int(is_outcome.sum())
     # Such a row is one multiple of an event minus another. One of the two is the sure event.
-    (plus, above), (minus, below) = (_side(rows, sign, sums) for sign in (1, -1))
-    plus_size, minus_size = (np.bincount(side.row, minlength=height) for side in (plus, minus))
+    sides = (_side(rows, sign, sums, n) for sign in (1, -1))
+    (plus, plus_size, above), (minus, minus_size, below) = sides
     lower = (above == 1) & ((minus_size == n) & (below > 0) | (below == 0) & cone.equal)
     upper = (below == 1) & ((plus_size == n) & (above > 0) | (above == 0)) & ~lower
     lower[definitions] = upper[definitions] = False
@@ -99,19 +99,24 @@ def _long_chain(events: Matrix) -> Array:
     return np.sort(chain)
 
 
-def _side(rows: Matrix, sign: int, sums: Matrix) -> tuple[Matrix, Array]:
-    """Each row's terms of one sign, as an event and its coefficient.
+def _side(rows: Matrix, sign: int, sums: Matrix, n: int) -> tuple[Matrix, Array, Array]:
+    """Each row's terms of one sign, as an event, its size and its coefficient.
 
+    A lone variable for the mass is left as an empty row, since all events lie within it anyway.
     The coefficient is zero if there are no such terms, and NaN if they are no multiple of an event.
     """
     used, height = sign * rows.values > 0, rows.shape[0]
     row, sizes = rows.row[used], abs(rows.values[used])
     coefficient = row_maxima(row, sizes, height)
     coefficient[row[sizes != coefficient[row]]] = np.nan
-    events = Matrix(row, rows.column[used], np.ones(len(row)), rows.shape) @ sums
+    column = rows.column[used]
+    counts = np.bincount(sums.row, minlength=rows.shape[1])[column]
+    size = np.bincount(row, counts, height).astype(np.intp)
+    listed = (counts < n) | (size[row] > n)
+    events = Matrix(row[listed], column[listed], np.ones(listed.sum()), rows.shape) @ sums
     places, entry = events.positions
     coefficient[places[np.bincount(entry, minlength=len(places)) > 1] // rows.shape[1]] = np.nan
-    return events, coefficient
+    return events, size, coefficient
 
 
 def _sums_of_outcomes(cone: Cone, is_outcome: Array) -> tuple[Matrix, Array] | None:

@@ -26,6 +26,9 @@ def pin_collapse(work: WorkingRows, face: Face, collapse: Collapse) -> bool:
     dead[face.columns], rows = collapse.dead, work.cone.rows
     if _pin_if_proved(work, y, tight, dead):
         return True
+    # A rare outcome looks like an impossible one until the search has gone much further.
+    if dead.any() and _pin_if_proved(work, y, tight, np.zeros_like(dead)):
+        return True
     # A small bound has little strain beside large rows, even with as great a multiplier.
     parts = y * row_maxima(rows.row, abs(rows.rounded_values), len(y))
     wider = (parts > LARGE_SHARE * abs(parts).max()) & ~work.equal

@@ -18,11 +18,8 @@ from credal_solvers.lp.settling.rows import (
 HASH_RTOL = 1e-13
 
 
-def is_worth_presolving(work: WorkingRows) -> bool:
-    """Whether a search for an interior is likely to fail on the rows as they were stated.
-
-    That is so if there are many equalities, which are often dependent, or many opposite rows.
-    """
+def has_many_equalities(work: WorkingRows) -> bool:
+    """Whether there are enough for some to be dependent, counting rows that are nearly opposite."""
     if work.stated.sum() < MIN_BULK_ROWS or not work.has_computed:
         return False
     return bool((work.equal & work.stated).sum() + _neighbours(work).size >= MIN_BULK_ROWS)
