@@ -243,6 +243,7 @@ def test_the_interior_point_method_needs_no_help_on_ordinary_sets(seed, monkeypa
     from credal.queries.entropy.upper import _frank_wolfe
 
     monkeypatch.delattr("credal.queries.entropy.upper._frank_wolfe")
+    monkeypatch.delattr("credal.queries.entropy.upper.Convex")
     rng, n = np.random.default_rng(seed), 30
     p, gambles = rng.dirichlet(np.ones(n)), rng.normal(size=(rng.choice([3, 20, 90]), n))
     m = CredalSet.from_previsions(gambles, gambles @ p - 0.02)
@@ -257,3 +258,11 @@ def test_the_interior_point_method_needs_no_help_on_ordinary_sets(seed, monkeypa
         mixed = _frank_wolfe(each.representation, each.argmin(np.zeros((1, n))))
         assert value == close(entropy(mixed[0]))
         assert_member(each, member)
+
+
+def test_cvxpy_takes_over_if_the_interior_point_method_stalls(monkeypatch):
+    m = CredalSet.from_previsions([np.arange(30)], upper=5)
+    expected = m.upper_entropy()
+    monkeypatch.delattr("credal.queries.entropy.upper._frank_wolfe")
+    monkeypatch.setattr("credal_solvers.optimise.entropic.MAX_STEPS", 1)
+    assert m.upper_entropy() == close(expected)

@@ -1,6 +1,7 @@
 """The member of greatest entropy."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -12,10 +13,12 @@ from credal_solvers.arithmetic.row_sums import total
 from credal_solvers.entropy import mixture_weights
 from credal_solvers.entropy.shannon import entropy, falls_short
 from credal_solvers.optimise import entropic
-from credal_solvers.optimise.section import Section
+from credal_solvers.optimise.convex import Convex, log_sum
+from credal_solvers.optimise.section import Candidate, Section
 from credal_solvers.runtime.jit import kernel_of, run
 
 # Up to this many outcomes, a batch with more sets than outcomes is quicker by Frank-Wolfe.
+# So is a set on which the interior-point method fails.
 MAX_MIXED_OUTCOMES = 24
 # The interior-point method takes about as long for one hull as this many interpreted steps.
 INTERIOR_POINT_STEPS = 30_000
@@ -53,16 +56,26 @@ def _by_interior_point(one: Representation) -> Array:
     """
     section, start = Section(one.polytope), None
     with np.errstate(all="ignore"):
-        for point, multipliers, slope, gain in entropic.candidates(section):
+        for point, multipliers, slope, gain in _candidates(section):
             if falls_short(value := entropy(point), value + gain):
                 continue  # floats cannot tell that it is a member
             start, peak = point[None], np.logaddexp.reduce(slope[one.polytope.support])
+            # The last multiplier is about the least mean slope, so it shows if a proof may work.
+            if not np.isfinite(slope).all() or falls_short(value, peak - multipliers[-1]):
+                continue
             least = section.lower_bound(slope, multipliers)
             if falls_short(value, peak - least):
                 least = float(one.minimise(slope)[0])
             if not falls_short(value, peak - least):
                 return point
     return _frank_wolfe(one, _any_members(one) if start is None else start)[0]
+
+
+def _candidates(section: Section) -> Iterator[Candidate]:
+    """Ours, and then those of cvxpy, which is slower but copes with some worse conditioning."""
+    yield from entropic.candidates(section)
+    if len(section.polytope.support) > MAX_MIXED_OUTCOMES:
+        yield from Convex(section.polytope, log_sum, 1).candidates()
 
 
 def _any_members(sets: Representation) -> Array:

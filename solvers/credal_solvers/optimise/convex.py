@@ -51,7 +51,7 @@ def minimum(
     Raises:
         Unsolved: If the objective is nowhere finite, or the solver does not converge.
     """
-    whole = problem = _Convex(polytope, objective, sign)
+    whole = problem = Convex(polytope, objective, sign)
     best, found, lower_bound, vertices = np.inf, np.empty(0), -np.inf, [whole.section.start()]
     for attempt in range(MAX_HULL_ROUNDS):
         stationary, known = False, len(vertices)
@@ -88,13 +88,13 @@ def minimum(
         hull = Polytope(
             Cone.spanned(Matrix.of(np.transpose([*vertices, found] if best < np.inf else vertices)))
         )
-        problem = _Convex(hull, objective, sign)
+        problem = Convex(hull, objective, sign)
     if best == np.inf:
         raise Unsolved("the solver found no member at which the objective is finite")
     raise Unsolved(f"the solver did not converge: {sign * best} may be off by {best - lower_bound}")
 
 
-class _Convex:
+class Convex:
     """`min sign * objective(p)` over a polytope. It must not be shared between threads."""
 
     def __init__(self, polytope: Polytope, objective: Objective, sign: int) -> None:
@@ -191,6 +191,13 @@ def _sparser(section: Section) -> tuple[Any, Array]:
         multiples[:-1] = middle * ((ratios[:-1] == middle[:, None]).mean(axis=1) > 0.5)
         rows = (ratios - multiples[:, None]) * rows[-1]
     return csr_array(rows), multiples
+
+
+def log_sum(p: Any) -> Any:
+    """`sum(p log p)`, as an objective."""
+    import cvxpy
+
+    return -cvxpy.sum(cvxpy.entr(p))
 
 
 def _checked(expression: Any, p: Any, sign: int) -> Any:

@@ -24,7 +24,10 @@ TO_BOUNDARY = 0.99
 # ends when it is below the second.
 OFFERED_GAP, LAST_GAP = 1e-12, 1e-15
 # Proximal terms keep the equations solvable as the gap closes (Friedlander and Orban 2012).
-PRIMAL_RIDGE, DUAL_RIDGE = 3e-8, 2e-8
+PRIMAL_RIDGE, DUAL_RIDGE = 1e-12, 1e-7
+# The primal one slows progress, so it starts small. It grows by this factor, up to the limit, when
+# a solution of the equations is off by more than this share.
+RIDGE_GROWTH, MAX_RIDGE, SOLVE_RTOL = 100, 1e-5, 1e-2
 # A matrix is tall if it has this many rows for each column.
 TALL = 1.5
 # The gap is measured against an entropy of at least this.
@@ -49,7 +52,8 @@ class _Constraints:
 
     def __init__(self, entries: Entries, equal: Array, right: Array, width: int) -> None:
         self._free, self._right, self._width = np.flatnonzero(~equal), right, width
-        # Newton's equations are reduced to the shorter side of the matrix.
+        self.is_accurate = True  # whether Newton's equations were, when last solved
+        # They are reduced to the shorter side of the matrix.
         self._tall = len(equal) > TALL * width
         if self._tall:
             order = np.argsort(entries.column, kind="stable")
@@ -76,7 +80,14 @@ class _Constraints:
         own, diagonal = weight[:width], np.full(len(residual), DUAL_RIDGE)
         diagonal[free] += weight[width:]
         sides = (1 / diagonal, 1 / own) if self._tall else (own, diagonal)
-        solve = self._normal.factorised(*sides)
+        normal, roughly = self._normal, self._normal.factorised(*sides)
+
+        def solve(right: Array) -> Array:
+            found = roughly(right)
+            product = normal.matrix @ (sides[0] * (normal.transposed @ found))
+            change = roughly(right - product - sides[1] * found)  # iterative refinement
+            self.is_accurate = bool(abs(change).max() <= SOLVE_RTOL * abs(found).max())
+            return found + change
 
         def direction(force: Array) -> tuple[Array, Array]:
             drift, missing = weight * force, residual.copy()
@@ -101,12 +112,12 @@ def candidates(section: Section) -> Iterator[Candidate]:
     rows = _Constraints(unit, equal, (np.arange(len(equal)) == height - 1) / norms, len(scale))
     x, y, factor = rows.start(), np.zeros(len(equal)), factor * scale[columns]
     z = 1 / (len(x) * x)  # the multipliers of `x >= 0`
-    gradient, curvature = np.zeros((2, len(x)))
+    ridge, (gradient, curvature) = PRIMAL_RIDGE, np.zeros((2, len(x)))
     for _ in range(MAX_STEPS):
         p = factor * x[columns]
         logs, gap = np.log(p), x @ z
         gradient[columns], curvature[columns] = factor * logs, factor / x[columns]
-        weight = 1 / (curvature + z / x + PRIMAL_RIDGE / np.maximum(x, 1) ** 2)
+        weight = 1 / (curvature + z / x + ridge / np.maximum(x, 1) ** 2)
         size = LEAST_ENTROPY - p @ logs
         direction, reduced = rows.newton(x, weight), gradient - rows.combined(y)
         if gap <= OFFERED_GAP * size:
@@ -124,7 +135,10 @@ def candidates(section: Section) -> Iterator[Candidate]:
             step = TO_BOUNDARY / max(-(dx / x).min(), -(dz / z).min(), TO_BOUNDARY)
             share = (x + step * dx) @ (z + step * dz) / gap
             aim = max(share**3, 1e-3) * gap / len(x) - dx * dz
-        x, y, z = x + step * dx, y + step * dy, z + step * dz
+        if rows.is_accurate or ridge * RIDGE_GROWTH > MAX_RIDGE:
+            x, y, z = x + step * dx, y + step * dy, z + step * dz
+        else:
+            ridge *= RIDGE_GROWTH
 
 
 def _separable(polytope: Polytope) -> _Separable:

@@ -70,7 +70,7 @@ class Section:
         short = (-(rows @ x) - RESIDUAL_RTOL * (self._sizes @ x))[~self.equal]
         room, failing = (rows @ inside)[~self.equal].clip(0), short > 0
         x += (short[failing] / (short + room)[failing]).max(initial=0) * (inside - x)
-        if (point := self._verified(x)) is None:
+        if (point := self._verified(x)) is None or not np.isfinite(multipliers).all():
             return None
         gain = abs(multipliers) @ (self._violations(x) + EPS * (self._sizes @ x))
         return Candidate(point, multipliers, slope, gain)
