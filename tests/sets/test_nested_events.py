@@ -145,3 +145,15 @@ def test_an_event_outside_the_chain_may_conflict_with_it():
     least = odd @ np.diff(cdf, prepend=0) + 1e-12
     with pytest.raises(SureLossError):
         CredalSet.from_previsions(np.vstack([np.tri(30), odd]), [*cdf, least], [*cdf, 1])
+
+
+@pytest.mark.parametrize("share", [0.9, 1])
+def test_a_rare_event_outside_the_chain_keeps_its_digits(share):
+    x, before = np.linspace(-9, 9, 100), solve_counts["exact"]
+    cdf, tails = norm.cdf(x), abs(x) > 7
+    least = share * (norm.cdf(x[x < -7][-1]) + norm.sf(x[x <= 7][-1]))
+    ours = CredalSet.from_previsions(np.vstack([np.tri(100), tails]), [*cdf, least], [*cdf, 1])
+    assert solve_counts["exact"] == before
+    assert ours.lower(tails) == pytest.approx(
+        least / share, rel=1e-9 if share == 1 else 1e-4, abs=0
+    )

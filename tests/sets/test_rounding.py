@@ -417,6 +417,12 @@ def test_an_intersection_contains_its_minimisers(solver, monkeypatch):
     powers = np.linspace(0, 1, 6) ** np.arange(1, 5)[:, None]
     m = CredalSet.from_previsions(powers, powers @ p, powers @ p) & CredalSet.from_intervals(p, 1)
     assert m.contains(m.argmin(np.random.default_rng(0).normal(size=(8, 6)))).all()
+    assert p * (1 + 1e-11 * (np.arange(6) == 4)) not in m
+    for rng in map(np.random.default_rng, range(4)):
+        p = rng.multinomial(10_000, rng.dirichlet(np.ones(30))) / 10_000
+        m = CredalSet.from_previsions(np.eye(15, 30), p[:15], p[:15])
+        m &= CredalSet.from_pbox(p.cumsum(), p.cumsum())
+        assert m.contains(m.argmin(rng.normal(size=(8, 30)))).all()
 
 
 def sets_around(p, rng):

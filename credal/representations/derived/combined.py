@@ -37,6 +37,8 @@ CHAIN_RTOL = RTOL / 100
 FINEST_RTOL = RTOL / 1000
 # With no closed form, a mixture asks its parts only if they nest at most this many updates.
 NESTED_UPDATES = 2
+# A point nearly lies in a set if it would with this for its machine epsilon.
+NEAR_MISS_EPS = 1e-12
 
 # A set, and a mask of where in a batch it counts.
 Part = tuple[Representation, Array]
@@ -262,15 +264,26 @@ class Intersection(Combined):
 
     @cached_property
     def _polish(self) -> Polisher:
-        """A part may allow its error on only one side of a row, which is half of the terms."""
-        share = 0.4 if self.polytope.cone is self._as_stated else 1
-        return Polisher(self._as_stated, self.polytope, self.precision.eps, share)
+        return Polisher(self._as_stated, self.polytope, self.precision.eps)
 
     def contains(self, points: Array, eps: float) -> Array:
-        """The parts decide, unless rounding had to be settled between them."""
+        """The parts decide, unless rounding had to be settled between them.
+
+        A solver's point meets the joint cone to within rounding, but may narrowly miss a part's
+        formula. So that cone decides near misses.
+        """
         if self.polytope.cone is not self._as_stated:
             return super().contains(points, eps)
-        return reduce(np.logical_and, [part.contains(points, eps) for part in self.parts])
+        flat = points.reshape(-1, self.n)
+        found = self._in_parts(flat, eps)
+        if 0 < eps < NEAR_MISS_EPS and len(missed := np.flatnonzero(~found)):
+            near = missed[self._in_parts(flat[missed], NEAR_MISS_EPS)]
+            found[near] = super().contains(flat[near], eps) if len(near) else False
+        return found.reshape(points.shape[:-1])
+
+    def _in_parts(self, points: Array, eps: float) -> Array:
+        first, second = (part.contains(points, eps) for part in self.parts)
+        return np.asarray(first & second)
 
 
 def _with_rounding(part: Representation) -> cone.Cone:

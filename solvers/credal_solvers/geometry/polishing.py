@@ -19,17 +19,13 @@ MAX_MOVE, DAMPING = 1e-10, 1e-6
 
 
 class Polisher:
-    """Polishes the minimisers of a polytope, which was settled from the `stated` cone.
+    """Polishes the minimisers of a polytope, which was settled from the `stated` cone."""
 
-    They are held to this `share` of the error that a test of membership allows in each row.
-    """
-
-    def __init__(self, stated: Cone, polytope: Polytope, eps: float, share: float = 1) -> None:
+    def __init__(self, stated: Cone, polytope: Polytope, eps: float) -> None:
         height, kept = len(stated.equal), polytope.solver.face.rows
         self._rows = explicit(stated, 0) if (kept < height).sum() < height else None
         self._as_stated = polytope.cone is stated
-        self._polytope = polytope
-        self._tolerance = share * nearness(eps or EPS, stated.image.shape[0])
+        self._polytope, self._tolerance = polytope, nearness(eps or EPS, stated.image.shape[0])
 
     def __call__(self, objectives: Array, points: Array) -> Array:
         """The points, with each that misses a row moved onto it, or else found again exactly."""

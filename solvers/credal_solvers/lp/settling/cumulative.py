@@ -48,14 +48,18 @@ def settled_cumulative(stated: WorkingRows) -> Polytope | None:
     plateaus = _plateaus(events, cone.equal[events.rows], 2 * work.rounding)
     if (kept := _pin(work, events, plateaus)) is None:
         return None
-    plateaus, kept = _settle_other_rows(work, events, plateaus, kept)
+    others = np.delete(np.arange(len(work.equal)), np.append(events.rows, events.definitions))
+    payoffs = (cone.rows.take(others) @ events.sums).dense()[:, events.order]
+    left, unsettled = _settle_other_rows(work, events, plateaus, kept, others, payoffs)
+    plateaus, kept = Plateaus(*(part[np.r_[True, left, True]] for part in plateaus)), kept[left]
     relaxed = work.relaxation()
     rows = _differenced(relaxed.rows, events, plateaus, kept, small_share(work.rounding))
     try:
         face = face_of(rows, relaxed.equal, cone.total)
     except Empty:
         return None
-    return work.polytope(replace(face, whole=False)) if _is_clear(work, events, face) else None
+    is_clear = _is_clear(work, events, face, others[unsettled], payoffs[unsettled])
+    return work.polytope(replace(face, whole=False)) if is_clear else None
 
 
 def _is_promising(work: WorkingRows) -> bool:
@@ -128,18 +132,24 @@ def _pin(work: WorkingRows, events: NestedEvents, plateaus: Plateaus) -> Array |
 
 
 def _settle_other_rows(
-    work: WorkingRows, events: NestedEvents, plateaus: Plateaus, kept: Array
-) -> tuple[Plateaus, Array]:
+    work: WorkingRows,
+    events: NestedEvents,
+    plateaus: Plateaus,
+    kept: Array,
+    others: Array,
+    payoffs: Array,
+) -> tuple[Array, Array]:
     """Settle the rows outside the chain that the plateaus hold at zero but for rounding.
 
     A row is constant on the set if it pays the same on all outcomes from one plateau to the next.
     A large computed one is dropped. Any other must keep its digits, so it is pinned, and the level
-    that weighs most in it is dropped instead. Returns the plateaus and kept rows that are left.
+    that weighs most in it is dropped instead. `payoffs` has the rows in the order of the outcomes.
+
+    Returns masks of the `kept` rows that are left, and of the `others` that are not settled.
     """
-    others = np.delete(np.arange(len(work.equal)), np.append(events.rows, events.definitions))
+    left, free = np.ones((2, len(kept)), bool)
     if not (len(others) and len(kept)):
-        return plateaus, kept
-    payoffs = (work.cone.rows.take(others) @ events.sums).dense()[:, events.order]
+        return left, np.ones(len(others), bool)
     live = ~work.dead[events.order]
     step = plateaus.last.searchsorted(np.flatnonzero(live), "right") - 1
     steps = payoffs[:, plateaus.last[:-1]]
@@ -148,8 +158,8 @@ def _settle_other_rows(
     own, passed_on = work.magnitudes[others], weights.sum(axis=1)
     tight = abs(steps @ np.diff(plateaus.level)) <= 2 * work.rounding * (own + passed_on)
     large = work.computed[others] & (own > small_share(work.rounding) * passed_on)
-    work.drop(others[constant & tight & large])
-    left, free = np.ones(len(kept), bool), np.ones(len(kept), bool)
+    settled = constant & tight & large
+    work.drop(others[settled])
     for at in np.flatnonzero(constant & tight & ~large):
         # The level must have no part in a row pinned before, and no dropped level a part in this.
         level = (weights[at] * free).argmax()
@@ -157,8 +167,8 @@ def _settle_other_rows(
         if absorbs and not weights[at, ~left].any():
             work.pin(others[[at]], [])
             work.drop(kept[[level]])
-            left[level], free = False, free & (weights[at] == 0)
-    return Plateaus(*(part[np.r_[True, left, True]] for part in plateaus)), kept[left]
+            settled[at], left[level], free = True, False, free & (weights[at] == 0)
+    return left, ~settled
 
 
 def _differenced(
@@ -197,7 +207,9 @@ def _differenced(
     return cleared(rows, np.isin(np.arange(rows.shape[0]), row)) + between + bounds @ events.mass
 
 
-def _is_clear(work: WorkingRows, events: NestedEvents, face: Face) -> bool:
+def _is_clear(
+    work: WorkingRows, events: NestedEvents, face: Face, others: Array, payoffs: Array
+) -> bool:
     """Whether only the pinned outcomes are zero, and the other rows have room to spare."""
     assert face.point is not None and face.room is not None
     rows, (height, width) = work.cone.rows, work.cone.rows.shape
@@ -207,11 +219,10 @@ def _is_clear(work: WorkingRows, events: NestedEvents, face: Face) -> bool:
         return False
     slack = np.bincount(rows.row, rows.values * point[rows.column], height)
     room = np.where(work.equal, room, slack) / point[events.order].sum()
-    # Each step of the chain may pass on its rounding.
-    share = min(small_share(work.rounding), 4 * len(events.order) * work.rounding)
-    clear = room > share * row_maxima(rows.row, abs(rows.values), height)
+    # A row collects the rounding of the chain's bounds wherever its payoff changes.
+    sizes = row_maxima(rows.row, abs(rows.values), height)
+    sizes[others] += abs(np.diff(payoffs)).sum(axis=1)
+    clear = room > 4 * work.rounding * sizes
     binding = (rows.values < 0) | (rows.values > 0) & work.equal[rows.row]
     vacuous = np.bincount(rows.row, binding, height) == 0
-    return bool(
-        np.delete(clear | vacuous | work.dropped, np.append(events.rows, events.definitions)).all()
-    )
+    return bool((clear | vacuous)[others].all())
