@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 SLOW = ["scipy", "highspy", "numba", "flint", "numpy.random", "concurrent.futures", "subprocess"]
+SLOW += ["numpy.ma"]
 # Only other sets, other queries, errors, saving or a notebook need these.
 UNNEEDED = ["credal.sets.saving.document", "credal.sets.saving.cdd_files", "html", "difflib"]
 UNNEEDED += [f"credal.representations.{x}" for x in ("families.belief", "derived.combined")]

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from credal.errors import SureLossError
+from credal.representations import families
 from credal.representations.base import Representation, Traits
 from credal.representations.closed_form import normalised
-from credal.representations.families.intervals import ProbabilityIntervals
 from credal_solvers.arithmetic.matrix import Matrix
 from credal_solvers.arithmetic.rationals import Array, compact, fractions
 from credal_solvers.arithmetic.rounding import (
@@ -79,7 +79,9 @@ class Previsions(Representation):
         super().__init__(gambles.shape[1], (), precision)
         self._meant = replace(gambles, values=values), lower, upper
         self._intervals = found = settled_intervals(*self._meant, precision)
-        self._box = found and ProbabilityIntervals(self.n, (), (found.low, found.high), precision)
+        self._box = found and families.intervals.ProbabilityIntervals(
+            self.n, (), (found.low, found.high), precision
+        )
         if found:
             return
         try:

@@ -69,13 +69,13 @@ def _is_promising(work: WorkingRows) -> bool:
         return False
     # Equalities on nested events, as in a cdf, differ in how many outcomes they have.
     sizes = np.bincount(rows.row, rows.rounded_values == 1, height)[work.equal]
-    return len(np.unique(sizes)) > 0.9 * height or _has_close_bounds(work)
+    return len(set(sizes.tolist())) > 0.9 * height or _has_close_bounds(work)
 
 
 def _has_close_bounds(work: WorkingRows) -> bool:
     """Whether some lower bound is close to an upper bound or to one, but not equal to it."""
     rows, height = work.cone.rows, len(work.equal)
-    levels = np.unique(np.append(work.magnitudes, 1))
+    levels = np.array(sorted({*work.magnitudes.tolist(), 1.0}))
     close = np.diff(levels) < max(work.rounding**0.5, 16 * work.rounding) * levels[1:]
     if not close.any():
         return False
