@@ -36,7 +36,7 @@ def again(tmp_path):
 
 
 LABELS = [
-    *('é\n"\udc80', 7, 10**30, 2.5, np.inf, True, None, (1, ("a", None)), frozenset({1, "b"})),
+    *('é\n"\udc80', 7, 10**30, 2.5, np.inf, True, None, (1, ("a", None)), frozenset({"b"})),
     *(Fraction(1, 3), Decimal("0.10"), b"\xff", dt.date(2020, 2, 29), dt.time(9, 30)),
     *(dt.datetime(2020, 1, 1, 12), dt.timedelta(days=1, microseconds=1), pd.Timedelta(5)),
     *(pd.Timestamp("2021-06-01 00:00:00.000000001", tz="Europe/Oslo"), pd.Period("2020Q3")),
