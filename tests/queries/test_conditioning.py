@@ -18,6 +18,7 @@ from credal import (
     limit_posterior,
     marginal_extension,
 )
+from credal.representations.derived.posterior import Posterior
 from credal_solvers.lp.solver_choice import SolverChoice
 from tests import oracle
 from tests.support import seeds
@@ -384,3 +385,16 @@ def test_a_stated_probability_is_never_taken_for_rounding():
         [[1, 0, 1, 0], [-1, 0, 0, -1], [0, 0, 0, 1]], [0.5, -0.5, 1e-20]
     )
     assert implied.condition({2}).log_evidence.lower == pytest.approx(math.log(1e-20))
+
+
+@pytest.mark.parametrize("seed", seeds(4))
+def test_a_bound_near_underflow_needs_no_exact_solve(seed, monkeypatch):
+    monkeypatch.setattr(Posterior, "minimise_exactly", None)
+    rng = np.random.default_rng(seed)
+    logs = np.concatenate([[0], -rng.uniform(500, 640, 9), -rng.uniform(900, 1100, 10)])
+    event = np.arange(20) % 2 == 1
+    # The worst member has 1/40 on each outcome, and the other half on the one that fits best.
+    joint = logs + np.log(np.where(logs == 0, 21, 1) / 40)
+    posterior = CredalSet.contamination(np.full(20, 0.05), 0.5).update(log_likelihood=logs)
+    expected = np.exp(logsumexp(joint[event]) - logsumexp(joint))
+    assert posterior.lower(event) == pytest.approx(expected, rel=1e-9, abs=0)

@@ -8,6 +8,7 @@ posteriors itself. Each returns the posteriors of those members, and for each ro
 `NOT_BELOW` or `UNKNOWN`.
 """
 
+import math
 from collections.abc import Callable, Iterable
 from functools import reduce
 
@@ -91,7 +92,9 @@ def step_in_floats(
     untouched = ~((costs != 0) & (p != 0)).any(-1)
     proved = np.where(least < 0, BELOW, np.where((least > 0) | untouched, NOT_BELOW, UNKNOWN))
     if (lost := (abs(costs) < UNDERFLOW) & (gains != 0) & (raised > UNDERFLOW)).any():
-        proved[(lost & (gains * proved[:, None] < 0)).any(-1)] = UNKNOWN  # it might tip the sign
+        # A cost that underflowed might tip the sign, but only that of a minimum about as small.
+        sizes = (lost & (gains * proved[:, None] < 0)) * (UNDERFLOW + raised * math.ulp(0))
+        proved[abs(least) < 4 * sizes.max(-1)] = UNKNOWN
     return bayes_rule(weights, p), proved
 
 
