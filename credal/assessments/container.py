@@ -480,7 +480,8 @@ class Assessments:
     ) -> "result.Repair":
         """Consistent assessments near these. Their `changes` say what differs.
 
-        Moving minimises `sum(weight * abs(new - old) / distance)` over the bounds.
+        Moving minimises `sum(weight * abs(new - old) / distance)` over the bounds. A statement
+        whose own bounds cross gives way to all the others, whatever it weighs.
 
         Args:
             method: `"move"` loosens bounds, by the least weighted total, which parties of equal
@@ -537,7 +538,8 @@ class Assessments:
 
         Returns:
             The statements. Their `reading` says how the sheet was read. A `SheetWarning` repeats
-            it if rows or cells were passed over that may have been meant to count.
+            it if rows or cells were passed over that may have been meant to count, or if a bound
+            seems to lack its percent sign.
 
         Raises:
             ValueError: For bad rows it is a `SheetError`, which lists them all.

@@ -229,6 +229,12 @@ class Statement:
         """The event on which it is conditional, or None."""
         return self.quantity.given
 
+    @property
+    def is_crossed(self) -> bool:
+        """Whether both bounds are numbers, and the lower is above the upper."""
+        lower, upper = self.lower, self.upper
+        return isinstance(lower, Fraction) and isinstance(upper, Fraction) and lower > upper
+
     def by(self, expert: str) -> "Statement":
         """The same, as said by an expert.
 

@@ -80,3 +80,37 @@ def test_a_repair_says_why_one_expert_gave_way_alone(credal, sheet, rows, option
     output = credal("repair", sheet(*rows), "-o", "out.csv", *options).output
     assert "Moved" in output
     assert ("gave way alone" in output) == told
+
+
+@pytest.mark.parametrize("words", [["check"], ["repair", "-o", "out.csv"], ["bounds", "a"]])
+def test_a_lost_percent_sign_is_pointed_out(credal, sheet, words):
+    name = sheet("Ann,a,,0.1%,2%", "Bob,a,,0.5%,3%", "Cy,a,,1,5%")
+    assert (
+        "row 6: the lower bound 1 has no % sign, so it is 100%, which is above 5% "
+        "(did you mean 1%?)" in credal(words[0], name, *words[1:]).output
+    )
+
+
+@pytest.mark.parametrize(
+    "rows, count",
+    [
+        (["A,a,,0.5,<2 percent"], 1),
+        (["A,a,,0.01,5%"], 0),
+        (["A,a,,1,0.5%"], 0),
+        (["A,a,,10%,5%"], 0),
+        (["A,a,,1/2,5%"], 0),
+        (["A,a,,0.6,0.4"], 0),
+        (["expert,event,given,min (%),max (%)", "A,a,,10,5%"], 0),
+    ],
+)
+def test_a_percent_sign_is_offered_only_where_it_would_help(credal, sheet, rows, count):
+    reading = json.loads(credal("check", sheet(*rows), "--json").stdout)["reading"]
+    assert len(reading.get("ambiguous", [])) == count
+
+
+def test_a_row_that_contradicts_itself_overrules_nobody(credal, sheet):
+    name = sheet("Ann,a,,0.1%,2%", "Bob,a,,0.5%,3%", "Cy,a,,1,5%")
+    output = credal("repair", name, "-o", "out.csv").output
+    assert "Moved 1 bound" in output and "lower: 1 -> 0.02" in output
+    assert "above the upper in row 6" in output
+    assert credal("check", "out.csv").exit_code == 0

@@ -64,10 +64,29 @@ def repaired(request: Request) -> tuple[Sequence[Statement], list[Change], bool]
         raise SureLossError(f"the fixed statements alone incur a {error}", error.conflict)
     if request.method == "widen":
         new, least = widened(checker, held), False
+    elif request.method == "move" and (crossed := request.crossed()).any() and not crossed.all():
+        new, least = _crossed_last(request, crossed), False
     else:
         new, least = _cheapest(request)
     changes = [change for at, old in enumerate(stated) for change in _changes(at, old, new[at])]
     return [s for s in new if s is not None], changes, least
+
+
+def _crossed_last(request: Request, crossed: Array) -> list[Statement | None]:
+    """Repair the other statements by themselves, and then fit the crossed ones to them.
+
+    One of a crossed statement's bounds is surely a slip, so neither may overrule anybody.
+    """
+    checker, sound = request.checker, np.flatnonzero(~crossed).tolist()
+    first = request._replace(
+        checker=checker.take(sound), held=request.held[sound], costs=request.costs[sound]
+    )
+    statements = list(checker.statements)
+    for at, moved in zip(sound, _cheapest(first)[0], strict=True):
+        assert moved is not None
+        statements[at] = moved
+    settled = Checker(checker.space, tuple(statements), checker.exact)
+    return _cheapest(request._replace(checker=settled, held=~crossed))[0]
 
 
 def _cheapest(request: Request) -> tuple[list[Statement | None], bool]:

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from credal.assessments.checking.checker import Checker
 from credal_solvers.arithmetic.rationals import Array
 
@@ -22,3 +24,12 @@ class Request(NamedTuple):
     held: Array
     costs: Array
     relative: bool
+
+    def crossed(self) -> Array:
+        """A mask of the statements whose own bounds cross by more than rounding."""
+        return np.array(
+            [
+                statement.is_crossed and not self.checker.take([at]).avoids_partial_loss
+                for at, statement in enumerate(self.checker.statements)
+            ]
+        )

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from credal.assessments.checking.chains import Crossing
-from credal.assessments.references import name_of
+from credal.assessments.references import name_of, names_of
 from credal.assessments.repair.request import Request
 from credal.assessments.repair.sharing import TILT
 from credal.assessments.statements import Statement
@@ -20,10 +20,14 @@ MAX_DROPPED, MAX_STATEMENTS = 15, 300
 
 
 def on_moves(request: Request, old: Mapping[int, Any]) -> Iterator[str]:
-    """A remark if the relative cost decided who moved. `old` has each moved statement's bound."""
+    """Remarks on what decided who moved. `old` has each moved statement's bound."""
+    crossed = request.crossed()
+    if crossed.any():
+        where = names_of(request.checker.statements, np.flatnonzero(crossed).tolist())
+        yield f"The lower bound is above the upper in {where}, so nobody else gave way to that."
     if not request.relative:
         return
-    crossings = request.checker.chains.crossings(range(len(request.costs)))
+    crossings = request.checker.chains.crossings(np.flatnonzero(~crossed).tolist())
     if any(_is_one_sided(request, crossing, old) for crossing in crossings):
         yield "An expert gave way alone to one whose bound is nearer 0 or 1, so dearer to move."
         yield "To weigh all moves alike, use --absolute, or in Python relative=False."

@@ -60,8 +60,7 @@ def widened(checker: Checker, fixed: Array) -> list[Statement | None]:
 def _uncrossed(statement: Statement) -> Statement:
     """Bounds that cross are the two parties to a conflict, and cover each other once swapped."""
     lower, upper = statement.lower, statement.upper
-    crossed = isinstance(lower, Fraction) and isinstance(upper, Fraction) and lower > upper
-    return statement.replace(lower=upper, upper=lower) if crossed else statement
+    return statement.replace(lower=upper, upper=lower) if statement.is_crossed else statement
 
 
 def _views(checker: Checker, conflict: Sequence[int]) -> Iterator[tuple[int, Side, Any]]:

@@ -21,7 +21,8 @@ from credal.assessments.sheets.tokens import (
     tokens,
     trimmed,
 )
-from credal.assessments.statements import Quantity
+from credal.assessments.statements import Quantity, Statement
+from credal.common.wording import number
 from credal.spaces.expressions import Variable
 from credal_solvers.arithmetic.rationals import fraction
 
@@ -156,6 +157,22 @@ def read(line: Line, role: str, of: Quantity | None, given: Any, names: Names) -
     elif len(found) == 2 and found["lower"].value > found["upper"].value:
         raise ValueError(f"the range {excerpt(text)} must start with its lower end")
     return {side: _value(end, side, text, percent, of, names) for side, end in found.items()}
+
+
+def lost_percent(line: Line, statement: Statement) -> str | None:
+    """A hint if a bare lower bound is above a percentage, but would not be as a percentage."""
+    if not (statement.is_crossed and statement.quantity.is_probability):
+        return None
+    low, high = (figures(line.cell(side), line.layout).values() for side in SIDES)
+    units = [end.unit for end in (*low, *high)]
+    is_bare = units == ["", "%"] and "lower" not in line.columns.percent
+    if not is_bare or statement.lower / 100 > statement.upper:
+        return None
+    typed, upper = number(statement.lower), number(100 * statement.upper)
+    return (
+        f"row {line.row}: the lower bound {typed} has no % sign, so it is "
+        f"{number(100 * statement.lower)}%, which is above {upper}% (did you mean {typed}%?)"
+    )
 
 
 def _comparison(text: str, percent: bool, given: Any, names: Names) -> Quantity:

@@ -57,7 +57,7 @@ class Sheet:
         heading: The number of the first row of headings.
         notes: The headings that the user named as those of notes.
         unclear: The rows whose empty expert cell may mean "the same as above".
-        remarkable: Whether something was left unread that the user may have meant to count.
+        remarkable: Whether something was left unread or read as the user may not have meant it.
     """
 
     space: Space
@@ -188,7 +188,7 @@ class _Reader:
             self._layouts[0].row(self._layouts[0].heading),
             self._marked,
             _unclear(statements, lines),
-            bool(reading.doubtful or kinds["question"])
+            bool(reading.doubtful or reading.ambiguous or kinds["question"])
             or not all(text.startswith(DROPPED) for text in undropped),
         )
 
@@ -206,6 +206,7 @@ class _Reader:
         percent = (c.typed[c.known[role]] for c in tables for role in c.bounds if role in c.percent)
         skipped = (line for line in kinds["answer"] if not bounds.is_bounded(line))
         struck = filter(quantiles.has_comment, kinds["answer"])
+        hints = map(bounds.lost_percent, lines, statements)
         return Reading(
             len(statements),
             len(experts),
@@ -219,6 +220,7 @@ class _Reader:
             percent=tuple(dict.fromkeys(percent)),
             unread=tuple(unread),
             repaired=any(map(marks_repair, self._lines)),
+            ambiguous=tuple(filter(None, hints)),
         )
 
     def _rows(self, *lines: Line) -> tuple[int, ...]:

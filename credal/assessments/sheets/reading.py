@@ -29,6 +29,7 @@ class Reading:
         unread: The other worksheets that hold anything.
         tops: In a fault tree, the gates that no other gate uses.
         repaired: Whether a repair has moved bounds in it, which can make any answer too narrow.
+        ambiguous: A hint for each row whose bounds cross, but would not with one more percent sign.
 
     Examples:
         >>> print(Reading(3, 2, 1, names=("A", "B"), unanswered=(6,)))
@@ -48,6 +49,7 @@ class Reading:
     unread: tuple[str, ...] = ()
     tops: tuple[str, ...] = ()
     repaired: bool = False
+    ambiguous: tuple[str, ...] = ()
 
     def to_dict(self) -> dict[str, Any]:
         """The attributes as plain data.
@@ -60,7 +62,7 @@ class Reading:
             [5, 6]
         """
         values = {field.name: getattr(self, field.name) for field in fields(self)}
-        for rare in "tops", "repaired":
+        for rare in "tops", "repaired", "ambiguous":
             if not values[rare]:
                 del values[rare]
         return {name: list(v) if isinstance(v, tuple) else v for name, v in values.items()}
@@ -92,6 +94,7 @@ class Reading:
             yield f"{plural('top event', len(self.tops))}: {_listed(self.tops)}"
         if self.repaired:
             yield "a repair moved its bounds, so answers may be pinned or too narrow"
+        yield from _shortened(self.ambiguous)
 
 
 def _rows(rows: Sequence[int]) -> str:

@@ -243,3 +243,18 @@ def test_a_series_of_weights_goes_by_its_labels(labels):
     for ambiguous in pd.Series([5, 1], [labels[0]] * 2), pd.DataFrame({labels[0]: [5]}):
         with pytest.raises(ValueError, match="each label at most once"):
             beliefs.repair(weights=ambiguous)
+
+
+@pytest.mark.parametrize("seed", seeds(15))
+def test_crossed_bounds_leave_the_repair_of_the_others_as_it_was(seed):
+    rng = np.random.default_rng(seed)
+    sound = random_beliefs(rng, 4, 5, 0.4)
+    slips = [sound[at].replace(lower=rng.choice([0.6, 1]), upper=0.05) for at in range(2)]
+    repair = sound.replace([*sound, *slips]).repair(weights={5: 100})
+    assert repair.avoids_partial_loss(exact=True) and not repair.least
+    assert tuple(c for c in repair.changes if c.statement < 5) == sound.repair().changes
+
+
+def test_bounds_that_cross_by_rounding_alone_do_not_give_way():
+    said = [P(a).between(1 / 7 + 3e-17, 1 / 7), P(a) >= 0.5]
+    assert said[0].is_crossed and list(moved(Assessments(PAIR, said).repair())) == [(1, "lower")]
