@@ -68,7 +68,8 @@ def bounds(
     'median(crowd)' or 'quantile(crowd, 0.9)'. Several give a table.
     """
     sheet, pooling = beliefs.sheet, how["answered"] or pool.casefold() != "conjunction"
-    names = sheet.names if sheet else Names(beliefs.space)
+    assert beliefs.reading is not None
+    names = sheet.names if sheet else Names(beliefs.space, tops=beliefs.reading.tops)
     questions = [queries.question(names, text, given) for text in quantities]
     if how["independent"] and pooling:
         raise ValueError(

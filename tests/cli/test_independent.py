@@ -104,3 +104,11 @@ def test_bad_input(credal, sheet, command, cause):
     Path("tree.xml").write_text(TREE)
     result = credal(*shlex.split(command))
     assert result.exit_code == 2 and cause in result.stderr
+
+
+@pytest.mark.parametrize("words", [["failure"], ["a", "--given", "failure"], ["E(failure)"]])
+def test_an_unknown_event_of_a_tree_is_answered_with_its_top_event(credal, words):
+    Path("tree.xml").write_text(TREE)
+    message = credal("bounds", "tree.xml", *words).stderr
+    assert message.endswith("'failure' is not in the fault tree; it has the top event 'top'\n")
+    assert "did you mean 'top'?" in credal("bounds", "tree.xml", "topp").stderr

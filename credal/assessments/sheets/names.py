@@ -11,6 +11,7 @@ from numbers import Real
 from typing import Any, NamedTuple
 
 from credal.assessments.sheets.tokens import PLAIN, Notation, Token, excerpt, folded, in_quotes
+from credal.common.phrases import plural
 from credal.common.wording import listing, number, word
 from credal.spaces.expressions import Variable
 from credal.spaces.space import Space
@@ -60,12 +61,17 @@ class Names:
         notation: How the sheet spells numbers.
         percent: The variables whose values were declared as percentages.
         words: Every token of every name.
+        tops: The top events, if the names are a fault tree's, to which no row can be added.
     """
 
     def __init__(
-        self, space: Space, notation: Notation = PLAIN, percent: Iterable[str] = ()
+        self,
+        space: Space,
+        notation: Notation = PLAIN,
+        percent: Iterable[str] = (),
+        tops: Sequence[str] | None = None,
     ) -> None:
-        self.notation, self.percent = notation, frozenset(percent)
+        self.notation, self.percent, self.tops = notation, frozenset(percent), tops
         self._named: dict[tuple[str, ...], list[Meaning]] = defaultdict(list)
         self._numbered: dict[Fraction, list[Meaning]] = defaultdict(list)
         for name in space.variables:
@@ -158,7 +164,7 @@ class Names:
     def undeclared(
         self, name: str, of: Variable | None = None, compared: bool = False
     ) -> Undeclared:
-        """The error that offers the nearest name, or else the row to add."""
+        """The error that offers the nearest name, and the row to add or a tree's top event."""
         known = {
             meaning.text.casefold(): meaning.text
             for meanings in islice(self._named.values(), SUGGESTED)
@@ -175,6 +181,10 @@ class Names:
         if of is not None:
             advice = guess or f"its values are {listing(of.values)}"
             return Undeclared(f"{excerpt(name)} is not a value of {of}; {advice}", name)
+        if self.tops is not None:
+            tops = f"it has the {plural('top event', len(self.tops))} {listing(self.tops)}"
+            parts = [f"{excerpt(name)} is not in the fault tree", tops * bool(self.tops), guess]
+            return Undeclared("; ".join(filter(None, parts)), name)
         if len(keys) > 1 and (parts := [key for key in keys if (key,) in self._named]):
             part = max(parts, key=len)  # in 'no rain', not the value 'no'
             # As a variable of its own, it would lose its tie to the name that it holds.
