@@ -112,3 +112,12 @@ def test_an_unknown_event_of_a_tree_is_answered_with_its_top_event(credal, words
     message = credal("bounds", "tree.xml", *words).stderr
     assert message.endswith("'failure' is not in the fault tree; it has the top event 'top'\n")
     assert "did you mean 'top'?" in credal("bounds", "tree.xml", "topp").stderr
+
+
+@pytest.mark.parametrize(
+    "options, advice",
+    [([], "To lower it, ask about a."), (["--independent"], "To lower it, ask about a or b.")],
+)
+def test_the_reasons_in_a_tree_name_its_events(credal, options, advice):
+    Path("tree.xml").write_text(TREE.replace("0.6", "0.01") if options else TREE)
+    assert advice in credal("bounds", "tree.xml", "top", "--why", *options).stdout

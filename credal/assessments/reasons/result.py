@@ -140,10 +140,23 @@ class Reasons:
 
 def asking(statements: Sequence[Statement], indices: Sequence[int]) -> str:
     """Such as "ask A about row 4 or B about row 5", for statements that serve equally well."""
-    authors = {name_of(statements, at): statements[at].expert for at in indices}
+    authors = {_subject(statements, at): statements[at].expert for at in indices}
     asked = [f"{printable(who or '')} about {name}".strip() for name, who in authors.items()]
+    if not any(authors.values()):
+        asked[1:] = list(authors)[1:]
     rest = len(asked) - MAX_ASKED
     return f"ask {joined(asked[:MAX_ASKED], 'or')}" + f" ({rest:,} more would do too)" * (rest > 0)
+
+
+def _subject(statements: Sequence[Statement], at: int) -> str:
+    """A statement's name, or its event's if it has no row or expert, as in a fault tree."""
+    said = statements[at]
+    is_bare = said.row is None and said.expert is None and said.given is None
+    if is_bare and said.quantity.is_probability:
+        variables = list(said.quantity.gamble.variables.values())
+        if len(variables) == 1 and variables[0].values == ("yes", "no"):
+            return printable(variables[0].name)
+    return name_of(statements, at)
 
 
 def ranked(
