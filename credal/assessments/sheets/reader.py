@@ -19,7 +19,7 @@ from credal.assessments.sheets.errors import MAX_PROBLEMS, SheetError
 from credal.assessments.sheets.headings import heading, heads_bounds, is_heading
 from credal.assessments.sheets.layout import Layout, Line
 from credal.assessments.sheets.levels import AS_QUANTILES, LIKE_A_MIDDLE
-from credal.assessments.sheets.names import Names, Undeclared
+from credal.assessments.sheets.names import INFIXES, RESERVED, Names, Undeclared
 from credal.assessments.sheets.notes import Notes, Stray, stray_declarations
 from credal.assessments.sheets.parser import Parser
 from credal.assessments.sheets.reading import Reading
@@ -345,7 +345,10 @@ class _Reader:
     def _undeclared(self) -> SheetError:
         """The error for a sheet without variables."""
         self._judge(stray for _, stray in self._astray)
-        cause = "no variable is declared: add a row such as 'result: win | draw | loss'"
+        names = (trimmed(line.cell("event")) for line in self._lines if not line.comment)
+        name = next(filter(_is_bare_name, names), None)
+        example = f"{name}: yes | no" if name else "result: win | draw | loss"
+        cause = f"no variable is declared: add a row such as {example!r}"
         first = self._layouts[0]
         # One with commas for bars, or = for the colon, was taken for a statement.
         events = ((line.row, trimmed(line.cell("event"))) for line in self._lines)
@@ -526,6 +529,13 @@ def _check_split(line: Line) -> None:
             split = left and right and left[-1].isdigit() and re.match(r"0\d\d(?!\d)", right)
             if split and {at, at + 1} <= read:
                 raise ValueError(f"{excerpt(f'{left},{right}')} is split at its comma; {advice}")
+
+
+def _is_bare_name(text: str) -> bool:
+    """Whether an event is a few words, none of which makes it an expression or a rule."""
+    if is_blank(text) or not re.fullmatch(r"[^\W\d][\w ]{0,59}", text):
+        return False
+    return (RESERVED | INFIXES | {"always", "never", "if", "no"}).isdisjoint(folded(text))
 
 
 def _is_unsplit(line: Line) -> bool:

@@ -416,3 +416,18 @@ def test_no_slip_changes_a_bound_without_a_word(seed, tmp_path):
         else:
             assert now == meaning or words != reading, slipped
     assert refused
+
+
+@pytest.mark.parametrize(
+    "events, row",
+    [
+        (["Overtopping"], "Overtopping: yes | no"),
+        (["# draft", "not piping", "Gate 2 fails"], "Gate 2 fails: yes | no"),
+        (["rain or snow", "level > 3"], "result: win | draw | loss"),
+    ],
+)
+def test_a_sheet_without_declarations_is_offered_one_of_its_own(tmp_path, events, row):
+    (path := tmp_path / "sheet.csv").write_text("\n".join([PLAIN, *(f"{e},0.1," for e in events)]))
+    with pytest.raises(SheetError) as caught:
+        Assessments.read(path)
+    assert f"add a row such as {row!r}" in str(caught.value)
