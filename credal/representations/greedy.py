@@ -201,7 +201,8 @@ def _margin(
 ) -> tuple[float, float, float]:
     """The cost at which `spare` runs out, what is left for it, and its room, by quickselect.
 
-    See Balas and Zemel (1980). The loops have no branches, which would be mispredicted.
+    See Balas and Zemel (1980). The first pivot is the given `level`. The loops have no branches,
+    which would be mispredicted.
     """
     size = len(costs)
     while True:

@@ -120,11 +120,9 @@ class Summarised(Labelled):
         """The least quantile at the level `low`, and the greatest at `high`."""
         ends = []
         for sign, level in (-1, low), (1, high):
-            job, level = (
-                partial(queries.quantiles.quantiles, sign),
-                self._as_column(gambles, level, "level"),
-            )
-            ends += in_chunks(job, self.representation, gambles, level, workers=workers)
+            job = partial(queries.quantiles.quantiles, sign)
+            column = self._as_column(gambles, level, "level")
+            ends += in_chunks(job, self.representation, gambles, column, workers=workers)
         return Interval(*map(to_scalar, ends))
 
     def _as_column(self, gambles: Array, values: Array, name: str) -> Array:

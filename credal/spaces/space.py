@@ -403,10 +403,8 @@ class Space:
             and event.shape[-1:] == (len(self),)
         ):
             return event
-        if self.is_constant(event):
-            raise ValueError(f"{name} must be a set of labels, a boolean mask or an expression")
-        indicator = self.gamble(event, name=name)
-        if not ((indicator == 0) | (indicator == 1)).all():
+        indicator = None if self.is_constant(event) else self.gamble(event, name=name)
+        if indicator is None or not ((indicator == 0) | (indicator == 1)).all():
             raise ValueError(f"{name} must be a set of labels, a boolean mask or an expression")
         return indicator == 1
 

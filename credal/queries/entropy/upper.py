@@ -13,7 +13,7 @@ from credal_solvers.arithmetic.row_sums import total
 from credal_solvers.entropy import mixture_weights
 from credal_solvers.entropy.shannon import entropy, falls_short
 from credal_solvers.optimise import entropic
-from credal_solvers.optimise.convex import Convex, log_sum
+from credal_solvers.optimise.convex import Convex, negative_entropy
 from credal_solvers.optimise.section import Candidate, Section
 from credal_solvers.runtime.jit import kernel_of, run
 
@@ -50,7 +50,7 @@ def _general(sets: Representation) -> Array:
 
 
 def _by_interior_point(one: Representation) -> Array:
-    """That method's solution if its dual proves it best, and otherwise Frank-Wolfe from there.
+    """An interior-point solution if its dual proves it best, and otherwise Frank-Wolfe from there.
 
     By Fenchel duality, no entropy is above `log(sum(exp(slope))) - lower(slope)` for any `slope`.
     """
@@ -72,10 +72,10 @@ def _by_interior_point(one: Representation) -> Array:
 
 
 def _candidates(section: Section) -> Iterator[Candidate]:
-    """Ours, and then those of cvxpy, which is slower but copes with some worse conditioning."""
+    """The points of `entropic`, then those of cvxpy, which is slower but sometimes more stable."""
     yield from entropic.candidates(section)
     if len(section.polytope.support) > MAX_MIXED_OUTCOMES:
-        yield from Convex(section.polytope, log_sum, 1).candidates()
+        yield from Convex(section.polytope, negative_entropy, 1).candidates()
 
 
 def _any_members(sets: Representation) -> Array:

@@ -37,7 +37,7 @@ CHAIN_RTOL = RTOL / 100
 FINEST_RTOL = RTOL / 1000
 # With no closed form, a mixture asks its parts only if they nest at most this many updates.
 NESTED_UPDATES = 2
-# A point nearly lies in a set if it would with this for its machine epsilon.
+# A point is a near miss if it would be a member were its rounding as coarse as this.
 NEAR_MISS_EPS = 1e-12
 
 # A set, and a mask of where in a batch it counts.

@@ -97,8 +97,8 @@ class Previsions(Representation):
 
     @cached_property
     def _stated(self) -> tuple[Cone, Array]:
-        gambles, lower, upper = self._meant
-        return _cone(*self._meant, self.given[-1] or _is_mostly_zero(gambles, lower == upper))
+        (gambles, lower, upper), (*_, sparse) = self._meant, self.given
+        return _cone(gambles, lower, upper, sparse or _is_mostly_zero(gambles, lower == upper))
 
     @cached_property
     def polytope(self) -> Polytope:

@@ -218,10 +218,8 @@ class Matrix:
             return None
         sums = np.bincount(entry, terms, len(places)).astype(np.int64)
         (row, column), sums = np.divmod(places[sums != 0], max(self.shape[1], 1)), sums[sums != 0]
-        common, starts = (
-            np.full(self.shape[0], DECIMAL_UNIT),
-            np.flatnonzero(np.diff(row, prepend=-1)),
-        )
+        common = np.full(self.shape[0], DECIMAL_UNIT)
+        starts = np.flatnonzero(np.diff(row, prepend=-1))
         common[row[starts]] = np.gcd(np.gcd.reduceat(sums, starts), DECIMAL_UNIT)
         values, scales = sums // common[row], DECIMAL_UNIT // common
         return row, column, values.astype(object), scales.astype(object)

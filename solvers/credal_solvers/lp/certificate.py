@@ -131,8 +131,9 @@ class Certifier:
         rounding = RESIDUAL_RTOL * size
         forgiven = size <= self._forgiven_size[:, None]
         if (hiding := self._may_hide(x)).any() or not forgiven.all():
-            # With no more tight rows than a vertex needs, the true vertex has the same zeros. It
-            # is then no matter that slight evidence has scaled the whole point up.
+            # With no more tight rows than a vertex needs, the true vertex has the same zeros. Its
+            # terms may then be larger by `growth`: the factor by which a posterior with little
+            # evidence scales the whole point up, compared with the interior point.
             tight = ((violation >= -rounding) & (size > 0)).sum(axis=0)
             growth = np.maximum(self._units.T @ x / (self._units.T @ self._inside), 1)
             allowance = np.where(tight < (x > 0).sum(axis=0), growth, ~hiding)

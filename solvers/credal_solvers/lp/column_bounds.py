@@ -12,19 +12,20 @@ from credal_solvers.arithmetic.matrix import Entries
 from credal_solvers.arithmetic.rationals import Array
 from credal_solvers.lp.highs import Highs
 
-# This can pay from this many rows.
+# With fewer rows than this, finding the bounds costs more than the pivots that it saves.
 FEWEST_ROWS = 100
 # HiGHS refuses a lower bound that is much larger.
 LARGEST_BOUND = 1e15
 
 
-class Bounded:
+class BoundedHighs:
     """The same interface as `Highs`. It must not be shared between threads."""
 
     def __init__(self, entries: Entries, equal: Array, width: int, multiples: Array) -> None:
         """`multiples` is nonzero at the rows that define a variable for the mass."""
         (row, column, value, _), height = entries, len(equal)
         in_mass = np.bincount(column[row == height - 1], minlength=width) > 0
+        # Each variable for the mass is fixed by its own entry in the first row that defines it.
         own = np.flatnonzero((multiples[row] != 0) & ~in_mass[column])
         own = own[np.unique(column[own], return_index=True)[1]]
         self._entries, self._own = entries, own
@@ -33,6 +34,7 @@ class Bounded:
         fixed[column[own]] = -multiples[row[own]] / value[own]
         right = np.append(np.zeros(height - 1), 1) - np.bincount(row, value * fixed[column], height)
 
+        # A row with one free column left is a bound on that column.
         free = (fixed[column] == 0) & (multiples[row] == 0)
         is_bound = np.bincount(row, free, height) == 1
         is_bound[-1] = False
@@ -56,7 +58,7 @@ class Bounded:
         self._tight: Array | None = None  # for each column, the entry of the bound that it is at
 
     @staticmethod
-    def if_suited(entries: Entries, equal: Array, width: int) -> "Bounded | None":
+    def if_suited(entries: Entries, equal: Array, width: int) -> "BoundedHighs | None":
         """None unless most rows compare one column with a variable for the mass."""
         (row, column, value, _), height = entries, len(equal)
         if height < FEWEST_ROWS:
@@ -71,7 +73,7 @@ class Bounded:
             ratios = value[shared] / last[column[shared]]
             if len(ratios) == counts[-1] and (ratios == ratios[0]).all():
                 multiples[i] = ratios[0]
-        return Bounded(entries, equal, width, multiples) if multiples.any() else None
+        return BoundedHighs(entries, equal, width, multiples) if multiples.any() else None
 
     def solve(self, cost: Array) -> tuple[Array, Array] | None:
         self._tight = None

@@ -26,6 +26,7 @@ def solve(program: Program, cost: Array, x: Array, y: Array) -> bool:
     (matrix, sizes), (height, width) = program.operators, program.shape
     artificial = np.where(program.equal, 0, matrix @ program.inside)
     artificial[-1], artificial_cost = 1, cost @ program.inside + abs(cost) @ program.inside
+    # `reduced` is a flat view of `stretches`, whose padding stays infinite.
     length = -(-width // STRETCHES)
     stretches = np.full((-(-width // length), length), np.inf)
     starts, reduced = np.arange(0, width, length), stretches.reshape(-1)[:width]

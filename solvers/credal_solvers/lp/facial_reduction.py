@@ -343,6 +343,7 @@ def _reduced_at_once(face: Face, collapse: Collapse) -> Face | None:
     if (stakes < 0).any() or (signs > 0).any() or not (stakes.any() or signs.any()):
         return None
     live[collapse.dead], face = signs == 0, face.tightening(multipliers != 0)
+    # `needed` was found for these rows as equalities, and without any of the suspected columns.
     as_suspected = face.equal[rows].all() and signs.all()
     return face.keeping(needed | (not as_suspected), live)
 

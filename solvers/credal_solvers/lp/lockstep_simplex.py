@@ -30,7 +30,7 @@ SINGLE_RANGE = 1e-3
 GROUP_ENTRIES = 500_000
 
 
-def is_wide(rows: Array) -> bool:
+def has_wide_range(rows: Array) -> bool:
     """Whether most nonzero entries are far below the largest in their row."""
     sizes = abs(rows)
     large = np.count_nonzero(sizes > SINGLE_RANGE * sizes.max(axis=1, keepdims=True))

@@ -9,7 +9,7 @@ import numpy as np
 
 from credal_solvers.arithmetic.matrix import Entries, Matrix, row_maxima
 from credal_solvers.arithmetic.rationals import EPS, Array
-from credal_solvers.lp.column_bounds import Bounded
+from credal_solvers.lp.column_bounds import BoundedHighs
 from credal_solvers.lp.exact_simplex import Optimum, Simplex
 from credal_solvers.lp.highs import Highs, refined_basis
 from credal_solvers.lp.sifting import Sifted
@@ -88,7 +88,7 @@ class Program:
                 return _OnePoint(square, solve, self.equal)
         if self.inside is None or width < max(SIFTING_COLUMNS, SIFTING_RATIO * height):
             program = self.entries, self.equal, width
-            return Bounded.if_suited(*program) or Highs(*program)
+            return BoundedHighs.if_suited(*program) or Highs(*program)
         return Sifted(self.entries, self.equal, self.inside)
 
     def basis(self, cost: Array) -> Array:

@@ -19,7 +19,7 @@ rises, until the minimum is zero. They start from the basis with the least mass,
 a low level for any cost. But if columns tie for the least ratio, as they do for an event, the
 minimum cancels as the level nears that ratio. Such a cost starts there, with dual steps.
 
-Throughout, `w` is the workspace and `count` is the number of tight rows.
+Throughout, `w` is the workspace, `count` is the number of tight rows, and `level` is the parameter.
 """
 
 from typing import Any, NamedTuple
@@ -29,13 +29,20 @@ import numpy as np
 from credal_solvers.arithmetic.rationals import Array
 from credal_solvers.lp.dense_simplex import aligned
 from credal_solvers.lp.lanes import LANES, if_less, largest, load, register, store
-from credal_solvers.lp.lockstep_simplex import BARRED, FEASIBILITY, LEAST_PIVOT, NOISE, TIE, is_wide
+from credal_solvers.lp.lockstep_simplex import (
+    BARRED,
+    FEASIBILITY,
+    LEAST_PIVOT,
+    NOISE,
+    TIE,
+    has_wide_range,
+)
 
 # Refinement ends with a step of this relative size, as each step gains five digits or so.
 LAST_STEP, REFINEMENTS = 1e-11, 8
 # The parametric method's tolerance for ties follows its minimum, down to nearly the least single.
 LEAST_TIE = 1e-36
-# Its multipliers are for a level that is too low by this share, so that they prove it with room.
+# Its multipliers are found at a level lower by this share, so that no reduced cost rounds below 0.
 MARGIN = 1e-10
 
 NUMBA_OPTIONS = {"_nrt": False, "forceinline": True}
@@ -79,7 +86,8 @@ class Workspace(NamedTuple):
 def workspace(matrix: Array, equal: Array) -> Workspace:
     """Set up `min c x : x >= 0, matrix x >= 0 (= 0 where equal)`, whose last row must equal one."""
     register()
-    (height, width), mass, parametric = matrix.shape, matrix[-1], is_wide(matrix[-1:])
+    (height, width), mass = matrix.shape, matrix[-1]
+    parametric = has_wide_range(mass[None])
     if parametric:
         matrix, equal = np.vstack([matrix[:-1], np.ones(width)]), np.append(equal[:-1], False)
     rows, columns, most = (-(-n // LANES) * LANES for n in (height, width, min(height, width) + 1))
@@ -190,7 +198,10 @@ def _update(w: Workspace, count: int, value: float) -> int:
 def _reprice(
     w: Workspace, costs: Array, count: int, place: int, entering: int, least: float, basic: float
 ) -> None:
-    """Eliminate the entering variable from reduced costs. None falls below `least`."""
+    """Eliminate the entering variable from reduced costs, and keep each at least `least`.
+
+    `basic` is the value that marks a basic variable in `costs`.
+    """
     step, last = costs[entering] / w.line[entering], w.columns + count - 1
     for j in range(0, w.columns + count, LANES):
         cost = load(costs, j) - load(w.line, j) * step
@@ -414,8 +425,11 @@ def _refine(w: Workspace, count: int, basis: Array, inverse: Array) -> None:
         store(solution, i, if_less(new * new, noise, 0, new))
 
 
-def _last_level(w: Workspace, count: int, x: Array) -> float:
-    """Scale `x` to mass one, and return its ratio. The basic costs in `w.scratch[0]` go there."""
+def _final_level(w: Workspace, count: int, x: Array) -> float:
+    """Scale `x` to mass one, and return its ratio of cost to mass, less the `MARGIN`.
+
+    That multiple of the mass is subtracted from the basic costs, which are in `w.scratch[0]`.
+    """
     costs, masses, point, mass, level = w.scratch[0], w.scratch[2], w.scratch[1], 0.0, 0.0
     for b in range(count):
         masses[b] = w.mass[w.held[w.tight[b]]]
@@ -449,7 +463,7 @@ def _read_solution(w: Workspace, count: int, cost: Array, x: Array, y: Array) ->
             row = w.tight[b]
             w.scratch[0, b] = cost[w.held[row]] if side else 1.0 * (row == len(w.given) - 1)
         if side and w.parametric:
-            level = _last_level(w, count, x)
+            level = _final_level(w, count, x)
         _refine(w, count, w.squares[side], w.squares[2 + side])
         for b in range(count):
             if side:
@@ -462,7 +476,7 @@ def _read_solution(w: Workspace, count: int, cost: Array, x: Array, y: Array) ->
 
 def solve_batch(w: Workspace, costs: Array, x: Array, y: Array) -> None:
     """For each column of `costs`, write a point and multipliers over the zeros in `x` and `y`."""
-    lightest = 0
+    lightest = 0  # the number of tight rows in the basis with the least mass, if that is usable
     # The parametric method first minimises the mass, where `k` is -1. A second call of `_optimise`
     # would double the time to compile.
     for k in range(-1 if w.parametric else 0, costs.shape[1]):

@@ -12,7 +12,7 @@ import numpy as np
 
 from credal_solvers.arithmetic.rationals import Array
 from credal_solvers.lp import dense_sifting, dense_simplex, lockstep_simplex, single_simplex
-from credal_solvers.lp.lockstep_simplex import is_wide
+from credal_solvers.lp.lockstep_simplex import has_wide_range
 from credal_solvers.lp.program import Program, borrowed
 from credal_solvers.lp.vertices import most_vertices
 from credal_solvers.runtime import jit
@@ -118,7 +118,7 @@ class SolverChoice:
             self._surplus[name] += RESTING_SHARE * count * (self._surplus[name] < 0)
             return None
         some = objectives[max(count // 2 - 4, 0) : count // 2 + 4]
-        return None if is_wide(some) or (name == "single" and _drifts(some)) else name
+        return None if has_wide_range(some) or (name == "single" and _drifts(some)) else name
 
     def record(self, short_cut: str, count: int, certified: int) -> None:
         """Note how many of a short cut's answers were certified."""
@@ -138,9 +138,9 @@ class SolverChoice:
         return x, y
 
     @cached_property
-    def _wide_mass(self) -> bool:
+    def _mass_has_wide_range(self) -> bool:
         entries = self._program.entries
-        return is_wide(entries.value[None, entries.row == self._program.shape[0] - 1])
+        return has_wide_range(entries.value[None, entries.row == self._program.shape[0] - 1])
 
     @cached_property
     def _sifts(self) -> bool:
@@ -153,7 +153,7 @@ class SolverChoice:
         if count < FEWEST_COSTS[short_cut] or self._surplus[short_cut] < 0:
             return False
         small = self._entries <= SURELY_FASTER
-        return short_cut == "single" or (small and not self._wide_mass and not _pinned())
+        return short_cut == "single" or (small and not self._mass_has_wide_range and not _pinned())
 
     def _in_lockstep(self, costs: Array, x: Array, y: Array) -> float:
         """Fill in `x` and `y` unless HiGHS turns out faster, and return the seconds taken."""

@@ -193,7 +193,7 @@ def _sparser(section: Section) -> tuple[Any, Array]:
     return csr_array(rows), multiples
 
 
-def log_sum(p: Any) -> Any:
+def negative_entropy(p: Any) -> Any:
     """`sum(p log p)`, as an objective."""
     import cvxpy
 

@@ -52,8 +52,8 @@ class _Constraints:
 
     def __init__(self, entries: Entries, equal: Array, right: Array, width: int) -> None:
         self._free, self._right, self._width = np.flatnonzero(~equal), right, width
-        self.is_accurate = True  # whether Newton's equations were, when last solved
-        # They are reduced to the shorter side of the matrix.
+        self.is_accurate = True  # whether the last solution of Newton's equations was accurate
+        # The normal equations are formed on the shorter side of the matrix.
         self._tall = len(equal) > TALL * width
         if self._tall:
             order = np.argsort(entries.column, kind="stable")

@@ -41,7 +41,7 @@ class Section:
         self.polytope, self._solver = polytope, polytope.solver
         self.rows, self._sizes = self._solver.program.operators
         self.equal = self._solver.program.equal
-        self.right_side = np.eye(1, len(self.equal))[0, ::-1]
+        self.right_side = np.append(np.zeros(len(self.equal) - 1), 1)
 
     def start(self) -> Array:
         """An interior point, or a vertex if the interior point fails the check in floats."""

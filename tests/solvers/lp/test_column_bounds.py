@@ -5,7 +5,7 @@ import pytest
 
 from credal.representations.boxes import box_cone
 from credal_solvers.arithmetic.matrix import Matrix
-from credal_solvers.lp.column_bounds import Bounded
+from credal_solvers.lp.column_bounds import BoundedHighs
 from credal_solvers.lp.highs import Highs
 from credal_solvers.lp.program import Program
 from tests.support import seeds
@@ -21,7 +21,7 @@ def test_points_multipliers_and_bases_are_optimal(seed):
     cone = (first & second).restricted(Matrix.of(events - 0.99 * (events @ p)[:, None]))
     program = Program(cone.rows, cone.equal, cone.total, np.ones(n + 2))
     stated, matrix = (program.entries, program.equal, n + 2), program.dense()
-    bounded, plain = Bounded.if_suited(*stated), Highs(*stated)
+    bounded, plain = BoundedHighs.if_suited(*stated), Highs(*stated)
     for cost in rng.normal(size=(4, n + 2)):
         found, least = bounded.solve(cost), cost @ plain.solve(cost)[0]
         basis = bounded.basis()

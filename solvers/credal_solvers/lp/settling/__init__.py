@@ -15,7 +15,8 @@ those two facts are pinned, and the row itself, which now says nothing more, is 
 
 Step 3 is slow, so `presolve`, `pinning` and `dependence` settle common cases in bulk, and
 `cumulative` settles bounds on nested events without any of the steps. At the end `small_bounds`
-keeps small bounds attainable. `rows` holds the state.
+keeps small bounds attainable. `rows` holds the state. Bounds on single outcomes need no cone at
+all, so `single_outcomes` is tried before one is built.
 """
 
 from collections.abc import Callable

@@ -101,7 +101,8 @@ def _plateaus(events: NestedEvents, equal: Array, error: float) -> Plateaus:
         if size < found[-1][0] and ceiling < least and rising[size] >= ceiling * (1 - 2 * error):
             least = ceiling * (1 - 2 * error)
             found.append((bisect_left(rising, least), size, ceiling))
-    found += [(0, 0, 0.0)] * bool(found[-1][2])
+    if found[-1][2]:  # the lowest level so far is above zero
+        found.append((0, 0, 0.0))
     return Plateaus(*map(np.array, zip(*found[::-1], strict=True)))
 
 

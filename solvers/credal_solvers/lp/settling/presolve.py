@@ -22,7 +22,7 @@ def has_many_equalities(work: WorkingRows) -> bool:
     """Whether there are enough for some to be dependent, counting rows that are nearly opposite."""
     if work.stated.sum() < MIN_BULK_ROWS or not work.has_computed:
         return False
-    return bool((work.equal & work.stated).sum() + _neighbours(work).size >= MIN_BULK_ROWS)
+    return bool((work.equal & work.stated).sum() + _opposite_pairs(work).size >= MIN_BULK_ROWS)
 
 
 def presolve(work: WorkingRows) -> bool:
@@ -49,7 +49,7 @@ def _settle_saturated_rows(work: WorkingRows) -> None:
         work.set_aside(sorted(rows, key=excluded.__getitem__), sign)
 
 
-def _neighbours(work: WorkingRows) -> Array:
+def _opposite_pairs(work: WorkingRows) -> Array:
     """Pairs of inequalities whose hashes are opposite but for rounding, one pair a column."""
     free = np.flatnonzero(work.untried & ~work.cone.equal & (work.magnitudes > 0))
     if len(free) < 2 or not work.has_computed:
@@ -68,7 +68,7 @@ def _neighbours(work: WorkingRows) -> Array:
 
 def _join_opposite_rows(work: WorkingRows) -> None:
     """Make one equality of bounds such as `P(A) >= a` and `P(not A) >= 1 - a`."""
-    if not (pairs := _neighbours(work)).size:
+    if not (pairs := _opposite_pairs(work)).size:
         return
     rows, roundings = work.cone.rows, work.roundings[pairs].max(0) / 4
     close = is_nearly_zero(rows.take(pairs[0]) + rows.take(pairs[1]), roundings)
