@@ -425,6 +425,26 @@ def test_an_intersection_contains_its_minimisers(solver, monkeypatch):
         assert m.contains(m.argmin(rng.normal(size=(8, 30)))).all()
 
 
+def test_an_intersection_contains_what_both_parts_contain():
+    p = np.array([9.9998623750912552e-01, 6.1721292644743667e-15, 1.3762490868274435e-05])
+    bounds = CredalSet.from_previsions(np.eye(3), p * [1, 0.5, 1], p * [1, 1.5, 1])
+    m = bounds & CredalSet.from_pbox(p.cumsum(), p.cumsum())
+    assert p in m and m.contains(m.argmin(np.vstack([np.eye(3), -np.eye(3)]))).all()
+    assert p * [1, 2, 1] not in m
+
+
+def test_rare_outcomes_meet_their_own_cdf():
+    p = np.array([6e-10, 9e-10, 1e-11, 5, 4e-12])
+    p /= p.sum()
+    cdf = CredalSet.from_pbox(p.cumsum(), p.cumsum())
+    low, high = p * [0.5, 1, 1, 0.5, 1], np.minimum(1, p * [1.5, 1.5, 1, 1, 1])
+    m = CredalSet.from_intervals(low, high) & cdf
+    for bound in m.lower, m.upper:
+        assert bound(np.eye(5)) == pytest.approx(p, rel=1e-9, abs=0)
+    with pytest.raises(SureLossError):
+        CredalSet.from_intervals(low * [1, 1 + 1e-9, 1, 1, 1], high) & cdf
+
+
 def sets_around(p, rng):
     """Sets that hold `p`, each of which settles its own rounding in another way."""
     n = len(p)

@@ -267,18 +267,19 @@ class Intersection(Combined):
         return Polisher(self._as_stated, self.polytope, self.precision.eps)
 
     def contains(self, points: Array, eps: float) -> Array:
-        """The parts decide, unless rounding had to be settled between them.
+        """A point that both parts contain is a member, and the joint cone may admit others.
 
-        A solver's point meets the joint cone to within rounding, but may narrowly miss a part's
-        formula. So that cone decides near misses.
+        That cone differs from the parts if rounding was settled between them. Otherwise it decides
+        only near misses, since a solver's point may meet it and narrowly miss a part's formula.
         """
-        if self.polytope.cone is not self._as_stated:
-            return super().contains(points, eps)
         flat = points.reshape(-1, self.n)
         found = self._in_parts(flat, eps)
-        if 0 < eps < NEAR_MISS_EPS and len(missed := np.flatnonzero(~found)):
-            near = missed[self._in_parts(flat[missed], NEAR_MISS_EPS)]
-            found[near] = super().contains(flat[near], eps) if len(near) else False
+        missed = np.flatnonzero(~found)
+        if len(missed) and self.polytope.cone is self._as_stated:
+            is_fine = 0 < eps < NEAR_MISS_EPS
+            missed = missed[self._in_parts(flat[missed], NEAR_MISS_EPS)] if is_fine else missed[:0]
+        if len(missed):
+            found[missed] = super().contains(flat[missed], eps)
         return found.reshape(points.shape[:-1])
 
     def _in_parts(self, points: Array, eps: float) -> Array:

@@ -76,8 +76,10 @@ def settled(cone: Cone, eps: float, fixed: int = 0, refute: Refuter | None = Non
         return polytope
     try:
         return settling.run()
-    except Empty:
-        if not work.changed:
+    except Empty as empty:
+        # A proof may rest on rounding even though none of its rows could be set aside.
+        proof = empty.multipliers[: len(work.equal)]
+        if not (work.changed or (work.has_computed and settling.is_doubtful(proof))):
             raise
     # Small changes can add up, and a proof about changed rows says nothing of the stated ones.
     try:
