@@ -1,6 +1,7 @@
 """Run the benchmarks, and write their figures with the machine and the versions."""
 
 import argparse
+import compileall
 import datetime
 import importlib
 import importlib.metadata
@@ -12,6 +13,8 @@ from pathlib import Path
 from llvmlite.binding import get_host_cpu_name
 from threadpoolctl import threadpool_limits
 
+import credal
+import credal_solvers
 from benchmarks import harness
 
 PACKAGES = {
@@ -54,6 +57,10 @@ parser.add_argument("--json", type=Path, metavar="OUT", help="the file for the f
 arguments = parser.parse_args()
 if unknown := set(arguments.names) - set(known):
     parser.error(f"no benchmark named {', '.join(unknown)}; choose from {', '.join(known)}")
+
+# An install compiles the bytecode. Without it, each fresh process would be timed doing so.
+for package in credal, credal_solvers:
+    compileall.compile_dir(package.__path__[0], quiet=1)
 
 results, missed = setting() | {"benchmarks": {}}, []
 for name in arguments.names or known:

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from benchmarks.harness import agree, duration, report, seconds
+from benchmarks.harness import agree, duration, load_kernel, report, seconds
 from benchmarks.peers import dense_problem, event_problem, highs_tuned
 from credal import Assessments, E, P, Range, Space
 
@@ -26,6 +26,7 @@ def half_loose(rng, outcomes, assessments):
 
 def run():
     rng = np.random.default_rng(0)
+    load_kernel()
     for problem in dense_problem, event_problem, rare_events, half_loose:
         measure(problem.__name__.replace("_", " "), *problem(rng, 80, 300))
     measure_panel()

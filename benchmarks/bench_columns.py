@@ -114,20 +114,26 @@ def clauses():
         report(name, statistics.median(times), at_most=limit, unit=" s", note=note)
 
 
-def top_event(path, error_factor=3):
-    space, statements, (top, *_) = read_fault_tree(path, error_factor=error_factor)
-    return Assessments(space, statements).natural_extension(space[top])
+def read(path):
+    space, statements, (top, *_) = read_fault_tree(path, error_factor=3)
+    return Assessments(space, statements), space[top]
+
+
+def top_event(path):
+    said, top = read(path)
+    return said.natural_extension(top)
 
 
 def aralia():
-    """Without a known answer, the bounds must at least hold those for the unwidened tree."""
+    """Without a known answer, the bounds must at least hold those under independence."""
     answers, times = {row["tree"]: row for row in public.table("aralia", "answers.csv")}, {}
     for path in public.files("aralia", "*.xml"):
         found, times[path.stem] = timed(top_event, path)
         if (row := answers.get(path.stem, {})).get("free_upper"):
             agree([*found], [row["free_lower"], row["free_upper"]], 1e-9)
         else:
-            assert top_event(path, 1) in found
+            said, top = read(path)
+            assert said.independent().enclose(top, seconds=2).inner in found
     if not times:
         return
     slowest, median = max(times, key=times.get), statistics.median(times.values())
