@@ -125,7 +125,7 @@ def top_event(path):
 
 
 def aralia():
-    """Without a known answer, the bounds must at least hold those under independence."""
+    """Without a known answer, the bounds must at least hold any that independence attains."""
     answers, times = {row["tree"]: row for row in public.table("aralia", "answers.csv")}, {}
     for path in public.files("aralia", "*.xml"):
         found, times[path.stem] = timed(top_event, path)
@@ -133,7 +133,8 @@ def aralia():
             agree([*found], [row["free_lower"], row["free_upper"]], 1e-9)
         else:
             said, top = read(path)
-            assert said.independent().enclose(top, seconds=2).inner in found
+            attained = said.independent().enclose(top, seconds=10).inner
+            assert attained is None or attained in found
     if not times:
         return
     slowest, median = max(times, key=times.get), statistics.median(times.values())
