@@ -328,3 +328,10 @@ def test_which_queries_suit():
     assert not suits(tree, tree.space["e0"] & tree.space["e1"])
     chain = graph_of(next(case for case in CASES if case["id"] == "chain-binary-intervals"))
     assert not suits(chain, chain.space["E"])
+
+
+def test_python_waits_for_a_diagram_before_it_exits(monkeypatch):
+    threads = []
+    monkeypatch.setattr(bdd, "_best_diagram", lambda *_: threads.append(threading.current_thread()))
+    assert bdd.build(None, time.monotonic() + 60) is None
+    assert [thread.daemon for thread in threads] == [False]

@@ -58,7 +58,8 @@ def build(
     """The diagram of a circuit's summands, or None if time or memory does not suffice.
 
     One operation of OxiDD can take seconds and cannot be interrupted. So it runs on a thread that
-    is abandoned at the deadline or on Ctrl-C, and that stops once this operation is over.
+    is abandoned at the deadline or on Ctrl-C, and that stops once this operation is over. Python
+    waits for that before it exits, since a thread that is still inside OxiDD can crash the exit.
     """
     result: Future[BinaryDiagram | None] = Future()
     abandoned = threading.Event()
@@ -72,7 +73,7 @@ def build(
     usual = threading.stack_size(STACK_BYTES)
     try:
         try:
-            threading.Thread(target=work, daemon=True).start()
+            threading.Thread(target=work, daemon=False).start()
         finally:
             threading.stack_size(usual)
         while not result.done() and (left := deadline - time.monotonic()) > 0:
