@@ -63,7 +63,7 @@ if unknown := set(arguments.names) - set(known):
 for package in credal, credal_solvers:
     compileall.compile_dir(package.__path__[0], quiet=1)
 # Choose kernels as if numba had them cached, so that a first run measures what later ones do.
-Kernel._is_cached = True
+Kernel._is_cached = True  # noqa: SLF001
 
 results, missed = setting() | {"benchmarks": {}}, []
 for name in arguments.names or known:
