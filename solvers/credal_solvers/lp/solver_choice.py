@@ -179,7 +179,7 @@ class SolverChoice:
                 work = method.workspace(np.ones((1, 1)), np.ones(1, bool))
                 kernel_of(method.solve_batch)(work, none, none, none)
         program, method = self._program, KERNELS[name]
-        if name == "kernel" and self._sifts:
+        if name == "kernel" and self._sifts and not _drifts(costs.T):
             start = time.perf_counter()
             answers = zip(costs.T, x.T, y.T, strict=True)
             if all(dense_sifting.solve(program, *answer) for answer in answers):
@@ -218,7 +218,7 @@ def _count_steps(steps: float) -> None:
 
 
 def _drifts(objectives: Array) -> bool:
-    """Whether each objective is so like the one before that a warm start beats a short cut."""
+    """Whether each objective is so like the one before that a warm start beats any other."""
     variation = abs(objectives - objectives.mean(axis=1, keepdims=True))[1:].sum()
     return bool(abs(objectives[1:] - objectives[:-1]).sum() < DRIFT * variation)
 

@@ -38,3 +38,12 @@ def test_moments_on_a_fine_grid_need_no_second_stage():
     # The extremes lie on {0, 0.5} and on {1/3, 1} (Markov and Krein), of which 1/3 is off the grid.
     assert list(m.bounds(grid**3)) == pytest.approx([0.1, 0.9 / 27 + 0.1], rel=1e-7)
     assert solve_counts["refined"] == before
+
+
+def test_a_run_of_similar_gambles_is_solved_from_warm_starts(monkeypatch):
+    grid, sifted, solve = np.arange(2001) / 2000, [], dense_sifting.solve
+    monkeypatch.setattr(dense_sifting, "solve", lambda *job: sifted.append(1) or solve(*job))
+    m, levels = CredalSet.from_previsions([grid], 0.25, 0.25), grid[1000:1040]
+    # Markov's inequality is attained.
+    assert m.upper(grid >= levels[:, None], workers=1) == pytest.approx(0.25 / levels, rel=1e-9)
+    assert len(sifted) <= 2
