@@ -1,7 +1,8 @@
 """Dinkelbach's iteration as a compiled kernel, for priors whose minimiser has a greedy rule.
 
-In NumPy each step is a whole query on the prior, with a sort. Here a step takes linear time. The
-kernel bounds its own errors, and leaves any row that it cannot certify to the general method.
+In NumPy each step is a whole query on the prior, with a sort. Here a step takes one pass over the
+prior's data. The kernel bounds its own errors, and leaves any row that it cannot certify to the
+general method.
 """
 
 from typing import Any, NamedTuple
@@ -10,13 +11,16 @@ import numpy as np
 
 from credal_solvers.arithmetic.rationals import EPS, Array
 from credal_solvers.arithmetic.row_sums import SUM_RTOL
+from credal_solvers.arithmetic.tolerances import UNDERFLOW
 from credal_solvers.runtime.jit import kernel_of
 
-FILL, NESTED, BAND, FOCAL = range(4)
+FILL, NESTED, BAND, FOCAL, TRANSPORT = range(5)
 # Nonzero payoffs, weights and data must be at least this, so that no product of them underflows.
 SMALLEST = 1e-60
+# For the same reason, distances and radii must be within this factor of one, or zero or infinite.
+DISTANCE_RANGE = 1e20
 # A row that needs more steps than this is better off with bisection.
-MAX_ROW_STEPS = 40
+MAX_ROW_STEPS = 100
 # The fixed cost of the iteration in NumPy, in the steps of `jit`.
 GREEDY_CALL_STEPS = 2000
 # On short rows, calls and the counting of references to views would take as long as the work.
@@ -31,6 +35,8 @@ class Rule(NamedTuple):
     - `NESTED`: the mass `first[k]`, with error `second[k]`, goes to the cheapest of `places[:k+1]`.
     - `BAND`: the cdf lies between `first` and `second`.
     - `FOCAL`: each mass in `first` goes to the cheapest of the next `second[k]` `places`.
+    - `TRANSPORT`: the masses in `first` move, by `amounts[0]` at most on average. The distance from
+      `i` to `j` is `second[j * n + i]`.
     """
 
     kind: int
@@ -59,7 +65,7 @@ def posterior_minima(
     tables = [np.ascontiguousarray(table).view() for table in (*tables, weights, gambles)]
     for table in tables:  # numba would compile again for each other mix of flags
         table.flags.writeable = False
-    scratch = np.empty((6, n)), np.empty(n + 1, np.intp)
+    scratch = np.empty((6, n)), np.empty(n + 1, np.intp), np.empty((2, n + 1))
     kernel_of(_iterate)(kind, *tables, float(rtol), doubled, values, found, *scratch)
     return values, found if members else None
 
@@ -86,6 +92,7 @@ def _iterate(
     found: Array,
     scratch: Array,
     stack: Array,
+    plans: Array,
 ) -> None:
     """Write the values that are certain, and their posteriors if `found` has rows."""
     count, n, members = len(values), gambles.shape[1], len(found) > 0
@@ -97,7 +104,9 @@ def _iterate(
         a, b = first[min(row, len(first) - 1)], second[min(row, len(second) - 1)]
         own, at = amounts[min(row, len(amounts) - 1)], places[min(row, len(places) - 1)]
         least, target, in_range = _survey(f, w)
-        best, sure, marginal = np.inf, False, 0
+        best, sure, marginal, settled = np.inf, False, 0, True
+        if kind == TRANSPORT and (row == 0 or len(first) > 1 or len(amounts) > 1):
+            _stay(a, own[0], plans)
         for step in range(MAX_ROW_STEPS if in_range else 0):
             for i in range(n):
                 costs[i] = w[i] * (f[i] - target) if target < np.inf else -w[i]
@@ -109,8 +118,10 @@ def _iterate(
                 _nested(merged, a, b, at, p, errors)
             elif kind == BAND:
                 _band(merged, a, b, p, errors, stack)
-            else:
+            elif kind == FOCAL:
                 _focal(merged, a, b, at, p, errors)
+            else:
+                settled = _transport(merged, a, b, own[0], plans, p, errors, keys, stack)
             for i in range(half):
                 moves = costs[half + i] < costs[i]
                 p[i], p[half + i] = p[i] * (not moves), p[i] * moves
@@ -124,7 +135,9 @@ def _iterate(
                 gain += p[i] * costs[i]
                 doubt += (errors[i] + rounding * p[i]) * abs(costs[i])
                 unknown += errors[i] * w[i]
-            if best < np.inf and gain >= doubt:  # no member's mean is below the target
+            if best < np.inf and (
+                settled if kind == TRANSPORT else gain >= doubt
+            ):  # no member's mean is below the target
                 values[row] = best if sure else np.nan
                 break
             if not step and not evidence:  # start again, from the member with the most evidence
@@ -266,3 +279,76 @@ def _focal(
         p[cheapest], start = p[cheapest] + masses[k], end
     for i in range(len(costs)):
         errors[i] = len(masses) * EPS * p[i]
+
+
+def _stay(centre: Array, radius: float, plans: Array) -> None:
+    """Start `_transport` with no plan but to leave each mass where it is."""
+    for i in range(len(centre)):
+        plans[0, i] = plans[1, i] = centre[i]
+    plans[0, -1], plans[1, -1] = -radius * (1 - (len(centre) + 8) * EPS), 1.0
+
+
+def _transport(
+    costs: Array,
+    centre: Array,
+    distances: Array,
+    radius: float,
+    plans: Array,
+    p: Array,
+    errors: Array,
+    lowest: Array,
+    ends: Array,
+) -> bool:
+    """Find a member with a negative mean cost, or return True if there is surely none.
+
+    This is column generation (Dantzig and Wolfe 1960). The member mixes two `plans`, one within the
+    budget and one beyond it. Each holds its masses and then what it overspends, and is kept for the
+    next costs. Together they set a price on distance. At that price each source goes wherever is
+    cheapest, which gives a new plan and a Lagrangian bound.
+
+    The plans get a little less than the radius and the bound a little more, to cover rounding.
+    """
+    n = len(costs)
+    rounding, settled = (n + 8) * EPS, False
+    for step in range(MAX_ROW_STEPS + 1):
+        within = beyond = 0.0
+        for i in range(n):
+            within, beyond = within + plans[0, i] * costs[i], beyond + plans[1, i] * costs[i]
+        spare, excess = -plans[0, -1] * (beyond < within), plans[1, -1]
+        if step == MAX_ROW_STEPS or (step > 0 and within * excess + beyond * spare < 0):
+            break
+        price = max(within - beyond, 0.0) / (excess + spare)
+        _cheapest_moves(costs, distances, price, lowest, ends)
+        bound = size = spent = 0.0
+        for i in range(n):
+            bound += centre[i] * (lowest[i] - rounding * abs(lowest[i]))
+            size, spent = size + abs(lowest[i]), spent + centre[i] * distances[ends[i] * n + i]
+        settled = bound >= price * radius * (1 + rounding) + UNDERFLOW * (size + price > 0)
+        if settled:
+            break
+        over = spent - radius * (1 - rounding)
+        plan = plans[int(over > 0)]
+        for i in range(n):
+            plan[i] = 0.0
+        for i in range(n):
+            plan[ends[i]] += centre[i]
+        plan[-1] = over
+    for i in range(n):
+        p[i] = (plans[0, i] * excess + plans[1, i] * spare) / (excess + spare)
+        errors[i] = rounding * p[i]
+    return settled
+
+
+def _cheapest_moves(
+    costs: Array, distances: Array, price: float, lowest: Array, ends: Array
+) -> None:
+    """Where each source ends if distance has this price, and its total cost, rounded down."""
+    n = len(costs)
+    for i in range(n):
+        lowest[i], ends[i] = costs[i] - 4 * EPS * abs(costs[i]), i
+    for j in range(n):
+        cost, inward = costs[j] - 4 * EPS * abs(costs[j]), distances[j * n : j * n + n]
+        for i in range(n):
+            total, least = cost + price * inward[i], lowest[i]
+            ends[i] = j if total < least else ends[i]
+            lowest[i] = total if total < least else least

@@ -18,6 +18,7 @@ PRIORS = {
     "masses": lambda p: CredalSet.from_masses(
         {frozenset({k, (k + 1) % 4}): p[k] for k in range(4)}
     ),
+    "Wasserstein": lambda p: CredalSet.wasserstein(p, 0.3, abs(np.arange(4) - np.c_[:4])),
 }
 
 

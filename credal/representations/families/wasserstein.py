@@ -11,9 +11,11 @@ import numpy as np
 
 from credal.errors import TooLargeError
 from credal.representations.base import Pair, Representation, Traits
+from credal.representations.batches import as_rows
 from credal.representations.closed_form import Allocation, ClosedForm, frozen, normalised
+from credal.representations.greedy import DISTANCE_RANGE, TRANSPORT, Rule
 from credal_solvers.arithmetic.matrix import Matrix
-from credal_solvers.arithmetic.rationals import EPS, Array, fraction, fractions
+from credal_solvers.arithmetic.rationals import EPS, Array, floats, fraction, fractions
 from credal_solvers.arithmetic.rounding import Precision
 from credal_solvers.arithmetic.row_sorting import ascending
 from credal_solvers.arithmetic.row_sums import SUM_RTOL, previous, running, total
@@ -97,6 +99,17 @@ class Wasserstein(ClosedForm):
             return Allocation(*_transport(*arguments, _AsTyped(self.costs), 0)[:2])
         steps = max(len(gambles), len(centre)) * self.n * (self.n + 20)
         return Allocation(*run(_transport, steps, *arguments, self.costs, SUM_RTOL))
+
+    def greedy_rule(self) -> Rule | None:
+        """Only for sets that share one table of costs."""
+        centre, radius, tables = self.data
+        if not tables.size or tables.min() < tables.max():
+            return None
+        inward, radius = floats(self.costs[tables.flat[0]]).T.reshape(1, -1), as_rows(radius)
+        for sizes in (inward[inward < np.inf], radius):
+            if ((sizes > DISTANCE_RANGE) | ((sizes > 0) & (sizes < 1 / DISTANCE_RANGE))).any():
+                return None
+        return Rule(TRANSPORT, as_rows(centre), inward, radius)
 
     def extremes(self, sign: int) -> tuple[Array, Array | None]:
         centre, radius, tables = self.data
