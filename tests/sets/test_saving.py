@@ -36,7 +36,7 @@ def again(tmp_path):
 
 
 LABELS = [
-    *('é\n"\udc80', 7, 10**30, 2.5, np.inf, True, None, (1, ("a", None)), frozenset({"b"})),
+    *('é\n"\udc80', 7, 10**30, 2.5, np.inf, True, None, (1, ("a", None)), frozenset({1, "b"})),
     *(Fraction(1, 3), Decimal("0.10"), b"\xff", dt.date(2020, 2, 29), dt.time(9, 30)),
     *(dt.datetime(2020, 1, 1, 12), dt.timedelta(days=1, microseconds=1), pd.Timedelta(5)),
     *(pd.Timestamp("2021-06-01 00:00:00.000000001", tz="Europe/Oslo"), pd.Period("2020Q3")),
@@ -44,9 +44,14 @@ LABELS = [
 ]
 
 
+def described(label):
+    """Its type and value. The order in which a frozenset is printed depends on hashes."""
+    return frozenset(map(repr, label)) if type(label) is frozenset else repr(label)
+
+
 def test_labels_keep_their_types(again):
     loaded = again(CredalSet.vacuous(LABELS))
-    assert list(map(repr, loaded.space)) == list(map(repr, LABELS))
+    assert list(map(described, loaded.space)) == list(map(described, LABELS))
 
 
 @pytest.mark.parametrize(
