@@ -243,7 +243,7 @@ def test_the_interior_point_method_needs_no_help_on_ordinary_sets(seed, monkeypa
     from credal.queries.entropy.upper import _frank_wolfe
 
     monkeypatch.delattr("credal.queries.entropy.upper._frank_wolfe")
-    monkeypatch.delattr("credal.queries.entropy.upper.Convex")
+    monkeypatch.delattr("credal.queries.entropy.upper.ConicProgram")
     rng, n = np.random.default_rng(seed), 30
     p, gambles = rng.dirichlet(np.ones(n)), rng.normal(size=(rng.choice([3, 20, 90]), n))
     m = CredalSet.from_previsions(gambles, gambles @ p - 0.02)

@@ -46,6 +46,38 @@ def test_a_projection_onto_a_large_posterior_with_many_near_ties():
     assert slope @ member - m.lower(slope) < 1e-7 and gap < 1e-7
 
 
+@pytest.mark.parametrize(
+    "objective",
+    [
+        lambda p: cp.Constant(2),
+        cp.sum_squares,
+        lambda p: cp.quad_form(p, np.eye(4) + np.outer([1, 0, 2, 1], [1, 0, 2, 1])) - p[0],
+        lambda p: cp.square(cp.max(p)),
+        lambda p: cp.square(cp.maximum(p[0], p[1] - 0.1)),  # convex only since p is nonnegative
+        lambda p: cp.norm2(p - 0.3) + cp.sum_squares(p[:2] - 1) + cp.exp(p[3]),
+        lambda p: cp.lambda_max(cp.diag(p) + 0.1),
+        lambda p: cp.Parameter(nonneg=True, value=3) * cp.sum_squares(p - 0.5),
+    ],
+)
+def test_every_kind_of_cone_agrees_with_plain_cvxpy(objective):
+    """The coordinates are a sum of columns, a multiple of one, and zero."""
+    points = np.array([[0.7, 0.3, 0, 0], [0.4, 0.1, 0, 0.5], [0.1, 0.9, 0, 0]])
+    p, weights = cp.Variable(4, nonneg=True), cp.Variable(3, nonneg=True)
+    plain = cp.Problem(cp.Minimize(objective(p)), [p == weights @ points, cp.sum(weights) == 1])
+    value = CredalSet.from_vertices(points).minimize(objective).value
+    assert value == pytest.approx(plain.solve(cp.CLARABEL), abs=1e-7)
+
+
+def test_many_bounds_on_events_in_the_parts_of_a_mixture():
+    rng, n = np.random.default_rng(0), 30
+    events, (one, other, target) = 1.0 * (rng.random((15, n)) < 0.3), rng.dirichlet([1] * n, 3)
+    parts = [CredalSet.from_previsions(events, 0.9 * events @ p, 1) for p in (one, other)]
+    m = CredalSet.mixture([parts[0].update(rng.uniform(0.1, 1, n)), parts[1]], [0.4, 0.6])
+    _, member, gap = m.minimize(lambda p: cp.sum_squares(p - target))
+    slope = 2 * (member - target)
+    assert m.contains(member) and slope @ member - m.lower(slope) < 1e-9 and gap < 1e-9
+
+
 def test_the_kl_projection_onto_a_bound_on_an_event_is_jeffreys_rule():
     q = np.array([0.1, 0.2, 0.3, 0.4])
     m = CredalSet.from_previsions([[1, 1, 0, 0]], 0.6)

@@ -13,7 +13,7 @@ from credal_solvers.arithmetic.row_sums import total
 from credal_solvers.entropy import mixture_weights
 from credal_solvers.entropy.shannon import entropy, falls_short
 from credal_solvers.optimise import entropic
-from credal_solvers.optimise.convex import Convex, negative_entropy
+from credal_solvers.optimise.conic import ConicProgram, negative_entropy
 from credal_solvers.optimise.section import Candidate, Section
 from credal_solvers.runtime.jit import kernel_of, run
 
@@ -75,7 +75,7 @@ def _candidates(section: Section) -> Iterator[Candidate]:
     """The points of `entropic`, then those of cvxpy, which is slower but sometimes more stable."""
     yield from entropic.candidates(section)
     if len(section.polytope.support) > MAX_MIXED_OUTCOMES:
-        yield from Convex(section.polytope, negative_entropy, 1).candidates()
+        yield from ConicProgram(section, negative_entropy, 1).candidates()
 
 
 def _any_members(sets: Representation) -> Array:

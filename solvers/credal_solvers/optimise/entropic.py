@@ -6,7 +6,6 @@ candidates, which the caller checks.
 """
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
 
 import numpy as np
 
@@ -14,7 +13,6 @@ from credal_solvers.arithmetic.matrix import Entries
 from credal_solvers.arithmetic.rationals import Array
 from credal_solvers.lp.analytic_centre import unit_rows
 from credal_solvers.lp.normal_equations import NormalEquations
-from credal_solvers.lp.polytope import Polytope
 from credal_solvers.optimise.section import Candidate, Section
 
 MAX_STEPS = 80
@@ -34,17 +32,6 @@ TALL = 1.5
 LEAST_ENTROPY = 1e-4
 # The least slack at the start, in a row of length one.
 LEAST_SLACK = 1e-3
-
-
-class _Separable(NamedTuple):
-    """A program in which each coordinate of `support` is a `factor` times one of the `columns`."""
-
-    entries: Entries
-    equal: Array
-    inside: Array
-    support: Array
-    columns: Array
-    factor: Array
 
 
 class _Constraints:
@@ -106,7 +93,7 @@ class _Constraints:
 def candidates(section: Section) -> Iterator[Candidate]:
     """Ever closer approaches to the least `sum(p log p)`. Call it with float errors ignored."""
     polytope = section.polytope
-    entries, equal, scale, support, columns, factor = _separable(polytope)
+    entries, equal, scale, support, columns, factor = section.separable
     height, width = polytope.solver.program.shape
     unit, norms = unit_rows(entries, scale, len(equal))
     rows = _Constraints(unit, equal, (np.arange(len(equal)) == height - 1) / norms, len(scale))
@@ -139,32 +126,3 @@ def candidates(section: Section) -> Iterator[Candidate]:
             x, y, z = x + step * dx, y + step * dy, z + step * dz
         else:
             ridge *= RIDGE_GROWTH
-
-
-def _separable(polytope: Polytope) -> _Separable:
-    """The program, with a column and an equality for each coordinate that has no column yet."""
-    solver, program, n = polytope.solver, polytope.solver.program, len(polytope.support)
-    (height, width), (row, column, value, _) = program.shape, solver.image.entries
-    value = value * program.column_scale[column]
-    own = (np.bincount(row, minlength=n)[row] == 1) & (np.bincount(column)[column] == 1)
-    summed, link = np.unique(row[~own], return_inverse=True)
-    added = np.arange(len(summed))
-    order = np.argsort(np.append(link, added), kind="stable")
-    links = [
-        np.append(*pair)[order]
-        for pair in [
-            (height + link, height + added),
-            (column[~own], width + added),
-            (value[~own], -np.ones(len(added))),
-        ]
-    ]
-    rows, columns, values = map(np.append, program.entries, links)
-    sums = np.bincount(link, (value * solver.inside[column])[~own], len(added))
-    return _Separable(
-        Entries(rows, columns, values, values),
-        np.append(program.equal, np.ones(len(added), bool)),
-        np.append(solver.inside, sums),
-        np.append(row[own], summed),
-        np.append(column[own], width + added),
-        np.append(value[own], np.ones(len(added))),
-    )

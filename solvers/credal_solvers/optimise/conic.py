@@ -1,0 +1,168 @@
+"""A cvxpy objective over a polytope, as one conic program for Clarabel.
+
+cvxpy compiles only the objective. The polytope's rows are matrices already, and are added to the
+result, which is quicker than passing them through cvxpy and needs no copy of the variables.
+"""
+
+import warnings
+from collections.abc import Callable, Iterator
+from copy import copy
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from credal_solvers.arithmetic.rationals import Array
+from credal_solvers.optimise.section import Candidate, Section
+
+Objective = Callable[[Any], Any]
+
+# Clarabel is asked for more than it can give, and ends at the best point that it reaches.
+FEASIBILITY = 1e-13
+# Its duality gap, its largest step towards the boundary, and whether it refines each step. These
+# are tried in turn, since each can stall. The Frank-Wolfe gap may be the square root of its own.
+ATTEMPTS = (1e-15, 0.99, False), (1e-16, 0.9, True), (1e-16, 0.7, True), (1e-13, 0.99, True)
+
+
+class ConicProgram:
+    """`min sign * objective(p)` over a polytope. It must not be shared between threads.
+
+    Clarabel minimises `x' P x / 2 + c x` with `b - A x` in a cone, whose rows are equalities, then
+    inequalities, then the rest. The polytope's variables come first, as do its rows of each kind.
+    """
+
+    def __init__(self, section: Section, objective: Objective, sign: int) -> None:
+        import cvxpy
+
+        self.section, self._shape = section, section.polytope.solver.program.shape
+        self._p = p = _nonnegative_variable()(len(section.polytope.support), name="p")
+        self._objective = _checked(objective(p), p, sign)
+        # cvxpy compiles nothing for a constant.
+        varying = self._objective if self._objective.variables() else 0 * p[0]
+        self._problem = cvxpy.Problem(cvxpy.Minimize(varying))
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # they warn of inaccuracy, which the gap measures
+            self._compiled, self._chain, _ = self._problem.get_problem_data(cvxpy.CLARABEL)
+        self._coordinates = self._compiled["param_prob"].var_id_to_col[p.id] + np.arange(p.size)
+        self._data = self._joined()
+
+    def _joined(self) -> dict[str, Any]:
+        """The compiled program, with the polytope's columns in place of `p`, and with its rows."""
+        from scipy.sparse import csc_array
+
+        (row, column, value, _), equal, inside, support, columns, factor = self.section.separable
+        compiled, (height, width) = self._compiled, self._shape
+        cones, terms = copy(compiled["dims"]), compiled["A"].tocoo()
+
+        # Each of cvxpy's variables becomes a scale times one of the joint program's.
+        auxiliary = np.ones(terms.shape[1], bool)
+        auxiliary[self._coordinates] = False
+        place, scale = len(inside) - 1 + auxiliary.cumsum(), 1.0 * auxiliary
+        place[self._coordinates[support]], scale[self._coordinates[support]] = columns, factor
+        self._place, self._scale, size = place, scale, len(inside) + auxiliary.sum()
+
+        # The rows are the polytope's, those of `x >= 0`, and cvxpy's, sorted by their kind.
+        is_zero = np.concatenate([equal, np.zeros(width), np.arange(terms.shape[0]) < cones.zero])
+        order = np.argsort(-is_zero, kind="stable").argsort()
+        own, signs, added = np.split(order, [len(equal), len(equal) + width])
+        self._own_rows, self._added_rows = own[:height], added
+        cones.zero += int(equal.sum())
+        cones.nonneg += int((~equal).sum()) + width
+
+        values = np.concatenate([-value, -np.ones(width), terms.data * scale[terms.col]])
+        rows = np.concatenate([own[row], signs, added[terms.row]])
+        columns = np.concatenate([column, np.arange(width), place[terms.col]])
+        right_side = np.zeros(len(order))
+        right_side[own[height - 1]], right_side[added] = -1, compiled["b"]
+        data = {
+            "A": csc_array((values, (rows, columns)), (len(order), size)),
+            "b": right_side,
+            "c": np.bincount(place, compiled["c"] * scale, size),
+            "dims": cones,
+        }
+        if "P" in compiled:
+            terms = compiled["P"].tocoo()
+            values = terms.data * scale[terms.row] * scale[terms.col]
+            data["P"] = csc_array((values, (place[terms.row], place[terms.col])), (size, size))
+        return data
+
+    def candidates(self) -> Iterator[Candidate]:
+        """For each attempt, a feasible point, the multipliers, and the subgradient they give."""
+        for gap, step, refined in ATTEMPTS:
+            settings = {"tol_feas": FEASIBILITY, "tol_gap_abs": gap, "tol_gap_rel": gap}
+            settings |= {"max_step_fraction": step, "iterative_refinement_enable": refined}
+            if (answer := self._solve(settings)) and (found := self.section.candidate(*answer)):
+                yield found
+
+    def _solve(self, settings: dict[str, Any]) -> tuple[Array, Array, Array] | None:
+        """The polytope's columns, its rows' multipliers, and the subgradient that goes with them.
+
+        They are where the solver stopped, however far that is from the optimum.
+        """
+        found = self._chain.solve_via_data(self._problem, self._data, solver_opts=settings)
+        x, z, compiled = np.array(found.x), np.array(found.z), self._compiled
+        if "Infeasible" in str(found.status) or not np.isfinite(np.append(x, z)).all():
+            return None
+        slope = compiled["c"] + compiled["A"].T @ z[self._added_rows]
+        if "P" in compiled:
+            slope += compiled["P"] @ (self._scale * x[self._place])
+        return x[: self._shape[1]], z[self._own_rows], slope[self._coordinates]
+
+    def value(self, point: Array) -> float:
+        """`sign * objective` at a point, or infinity where it is undefined."""
+        self._p.value = point
+        with np.errstate(all="ignore"):
+            value = float(np.asarray(self._objective.value).item())
+        return value if np.isfinite(value) else np.inf
+
+    def tangent(self, point: Array) -> tuple[float, Array] | None:
+        """The height at the origin and the slope of a tangent plane at `point`, if it has one."""
+        from scipy import sparse
+
+        near = np.maximum(point, 1e-100)  # logarithms have no slope at zero
+        if (value := self.value(near)) == np.inf:
+            return None
+        try:
+            with np.errstate(all="ignore"):
+                slope = self._objective.grad.get(self._p, np.zeros(len(point)))
+        except NotImplementedError:
+            return None
+        slope = np.array(slope.toarray() if sparse.issparse(slope) else slope, float).ravel()
+        if not np.isfinite(slope).all():  # cvxpy's None has become NaN
+            return None
+        return float(value - slope @ near), slope
+
+
+@cache
+def _nonnegative_variable() -> Any:
+    """A class of variable whose sign cvxpy knows, but does not enforce, since the polytope does."""
+    import cvxpy
+
+    class Nonnegative(cvxpy.Variable):
+        def is_nonneg(self) -> bool:
+            return True
+
+    return Nonnegative
+
+
+def negative_entropy(p: Any) -> Any:
+    """`sum(p log p)`, as an objective."""
+    import cvxpy
+
+    return -cvxpy.sum(cvxpy.entr(p))
+
+
+def _checked(expression: Any, p: Any, sign: int) -> Any:
+    """`sign * expression`, if that is a scalar in `p` alone and is convex."""
+    import cvxpy
+
+    if not isinstance(expression, cvxpy.Expression):
+        raise TypeError(f"objective must return a cvxpy expression of p, not {expression!r}")
+    if not expression.is_scalar():
+        raise ValueError(f"objective must return one number, not shape {expression.shape}")
+    if any(variable is not p for variable in expression.variables()):
+        raise ValueError("objective must have no cvxpy variable other than p")
+    if not (signed := expression if sign > 0 else -expression).is_convex():
+        shape = "convex" if sign > 0 else "concave"
+        raise ValueError(f"objective must be {shape} by cvxpy's rules, and {expression} is not")
+    return signed
