@@ -21,7 +21,7 @@ from credal_solvers.runtime.jit import Kernel, kernel_of
 SOLVERS = "highs", "kernel"
 KERNELS: dict[str, Any] = {"single": single_simplex, "kernel": dense_simplex}
 # The kernel holds the matrix dense. Up to the first of these sizes it is always faster than HiGHS,
-# and beyond the second it is never used. In between, both solvers are timed.
+# and beyond the second it is never used. In between, both are timed if the matrix is sparse.
 SURELY_FASTER, MAX_TABLEAU_ENTRIES = 100_000, 4_000_000
 # The kernel is timed only if HiGHS would need this many seconds for each entry and pivot. That is
 # about ten solves by the kernel, so a trial that it loses wastes little.
@@ -85,7 +85,7 @@ class SolverChoice:
             return "highs"
         if pinned:
             return pinned
-        if self._entries > SURELY_FASTER and not (_kernel().loaded and self._sifts):
+        if self._entries > SURELY_FASTER and not (_kernel().loaded and self._is_dense):
             if all(name in self.seconds for name in SOLVERS):
                 return min(SOLVERS, key=lambda name: self.seconds_each(name, count))
             trial = TRIAL_SECONDS * self._entries * min(self._program.shape)
@@ -143,11 +143,14 @@ class SolverChoice:
         return has_wide_range(entries.value[None, entries.row == self._program.shape[0] - 1])
 
     @cached_property
+    def _is_dense(self) -> bool:
+        return isinstance(self._program.operators[0], np.ndarray)
+
+    @cached_property
     def _sifts(self) -> bool:
-        program, (height, width) = self._program, self._program.shape
-        if program.inside is None or width < max(SIFTING_WIDTH, SIFTING_RATIO * height):
-            return False
-        return isinstance(program.operators[0], np.ndarray)
+        height, width = self._program.shape
+        is_wide = width >= max(SIFTING_WIDTH, SIFTING_RATIO * height)
+        return is_wide and self._is_dense and self._program.inside is not None
 
     def _may_take(self, short_cut: str, count: int) -> bool:
         if count < FEWEST_COSTS[short_cut] or self._surplus[short_cut] < 0:
