@@ -11,7 +11,7 @@ import numpy as np
 
 from credal_solvers.arithmetic.matrix import Entries
 from credal_solvers.arithmetic.rationals import Array
-from credal_solvers.lp.superlu import RIDGE, regularised_lu
+from credal_solvers.lp.superlu import RIDGE, elimination_order, regularised_lu
 
 Solver = Callable[[Array], Array]
 
@@ -56,7 +56,7 @@ class NormalEquations:
         long = counts > LONG_COLUMN * height**0.5
         long &= long.sum() <= MOST_LONG_COLUMNS
         self.cheap = (counts[~long] ** 2.0).sum() <= CHEAP_PRODUCTS * len(row)
-        self._sparse = _Bordered(self.matrix, long)
+        self._sparse = _Bordered(entries, height, long)
 
     def factorised(self, weights: Array, diagonal: Array) -> Solver:
         """A function that gives `y` for each `r`."""
@@ -106,34 +106,47 @@ def _by_columns(matrix: Array, weights: Array, diagonal: Array) -> Solver:
 class _Bordered:
     """Sparse equations whose long columns `U` are kept as a border, with unknowns `t = W U' y`.
 
-    With `S` for the other columns, the matrix is `[[S W S' + D, U], [U', -1 / W]]`.
+    With `S` for the other columns, the matrix is `[[S W S' + D, U], [U', -1 / W]]`. If `B` is its
+    part with `U` and `U'`, it is the one product `[S I B] diag(W, D, -1 / W, 1) [S I I]'`.
     """
 
-    def __init__(self, matrix: Any, long: Array) -> None:
+    def __init__(self, entries: Entries, height: int, long: Array) -> None:
+        (row, column, value, _), width, order = entries, len(long), height + int(long.sum())
+        apart, own, ones = long[column], np.arange(order), np.ones(order)
+        across, down = row[apart], height - 1 + long.cumsum()[column[apart]]
+        shared = (row[~apart], column[~apart], value[~apart]), (own, width + own, ones)
+        last = width + order
+        border = (across, last + down, value[apart]), (down, last + across, value[apart])
+        factors = [*shared, *border], [*shared, (own, last + own, ones)]
+        self._terms = [[*map(np.concatenate, zip(*terms, strict=True))] for terms in factors]
+        self._long, self._height, self._shape = long, height, (order, last + order)
+        self._place(own)
+        self._is_ordered = False
+
+    def _place(self, places: Array) -> None:
+        """Build the two outer factors, with each row at its place."""
         from scipy.sparse import csr_array
 
-        count, (height, width), terms = int(long.sum()), matrix.shape, matrix.tocoo()
-        apart, order = long[terms.col], height + count
-        self._long, self._height = long, height
-        short = csr_array((terms.data * ~apart, (terms.row, terms.col)), (order, width))
-        short.eliminate_zeros()
-        self._short, self._transposed = short, short.T.tocsr()
-        row, column = terms.row[apart], height - 1 + long.cumsum()[terms.col[apart]]
-        places = np.r_[row, column, :order], np.r_[column, row, :order]
-        values = np.r_[terms.data[apart], terms.data[apart], np.ones(order)]
-        self._rest = csr_array((values, places), (order, order))
-        self._diagonal = np.flatnonzero(self._rest.indices == self._rest.tocoo().row)
-        self._weighted = short.copy()
+        row, column, value = self._terms[0]
+        self._left = csr_array((value, (places[row], column)), self._shape)
+        row, column, value = self._terms[1]
+        self._right = csr_array((value, (column, places[row])), self._shape[::-1])
+        self._values, self._places = self._left.data, places[: self._height]
 
     def factorised(self, weights: Array, diagonal: Array) -> Solver:
-        self._weighted.data = self._short.data * weights[self._short.indices]
-        self._rest.data[self._diagonal] = np.append(diagonal, -1 / weights[self._long])
-        square, padding = self._weighted @ self._transposed + self._rest, np.zeros(self._long.sum())
-        if not len(padding) and square.nnz >= CHOLESKY_DENSITY * self._height**2:
-            return _dense(square.toarray(), np.zeros(self._height))
+        order = self._shape[0]
+        middle = np.concatenate([weights, diagonal, -1 / weights[self._long], np.ones(order)])
+        self._left.data = self._values * middle[self._left.indices]
+        square = self._left @ self._right
+        if not self._is_ordered:
+            if order == self._height and square.nnz >= CHOLESKY_DENSITY * order**2:
+                return _dense(square.toarray(), np.zeros(order))
+            self._place(np.argsort(elimination_order(square)))
+            self._is_ordered = True
+            return self.factorised(weights, diagonal)
         if not (factors := regularised_lu(square.T, quasidefinite=True)):
             return _unsolved
-        return lambda right: factors.solve(np.append(right, padding))[: self._height]
+        return lambda right: factors.solve(np.bincount(self._places, right, order))[self._places]
 
 
 def _cholesky(square: Array) -> Solver:

@@ -8,11 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from credal_solvers.arithmetic.rationals import Array
+
 # About 50 eps: large enough to survive cancellation, and small enough for refinement to correct.
 RIDGE = 1e-14
-# The minimum degree ordering takes quadratic time on a row with this many times the square root of
-# the order in nonzeros. COLAMD, which otherwise fills more, sets such rows aside.
-DENSE_ROW = 10
+# A row is dense if its nonzeros are this many times the square root of the order.
+DENSE_ROW = 4
+# SuperLU's arguments for taking every pivot from the diagonal, one column at a time.
+WITHOUT_PIVOTING = 0.0, 1, 1, {"SymmetricMode": True}
 
 
 def regularised_lu(square: Any, quasidefinite: bool = False) -> Any:
@@ -25,7 +28,8 @@ def regularised_lu(square: Any, quasidefinite: bool = False) -> Any:
     Args:
         square: A SciPy sparse array.
         quasidefinite: Whether it is symmetric and positive semidefinite, but for a border whose
-            own block is negative definite. That spares pivoting (Vanderbei 1995).
+            own block is negative definite. That spares pivoting (Vanderbei 1995), and the rows
+            are eliminated as they stand, so they should be in their `elimination_order`.
 
     Returns:
         SciPy's `SuperLU` object, or None if the matrix is not finite or is singular by its pattern.
@@ -43,10 +47,23 @@ def regularised_lu(square: Any, quasidefinite: bool = False) -> Any:
     column = np.repeat(columns, np.diff(square.indptr))
     square.data[square.indices == partners[column]] *= 1 + RIDGE
     try:
-        if not quasidefinite:
-            return splu(square)
-        has_dense_row = np.diff(square.indptr).max() > DENSE_ROW * len(columns) ** 0.5
-        ordering = "COLAMD" if has_dense_row else "MMD_AT_PLUS_A"
-        return splu(square, ordering, 0.0, 1, 1, {"SymmetricMode": True})
+        return splu(square, "NATURAL", *WITHOUT_PIVOTING) if quasidefinite else splu(square)
     except RuntimeError:  # a pivot underflowed
         return None
+
+
+def elimination_order(square: Any) -> Array:
+    """An order of a symmetric CSR array's rows in which its factors stay sparse.
+
+    It is the minimum degree ordering (Liu 1985). Dense rows go last, since that method takes
+    quadratic time on them. SciPy gives it only as a part of some matrix's factors.
+    """
+    from scipy.sparse import csc_array, eye_array
+    from scipy.sparse.linalg import splu
+
+    counts = np.diff(square.indptr)
+    row, dense = np.arange(len(counts)).repeat(counts), counts > DENSE_ROW * len(counts) ** 0.5
+    kept = ~(dense[row] | dense[square.indices])
+    pattern = csc_array((np.ones(kept.sum()), (row[kept], square.indices[kept])), square.shape)
+    dominant = pattern + len(counts) * eye_array(len(counts), format="csc")
+    return np.lexsort([splu(dominant, "MMD_AT_PLUS_A", *WITHOUT_PIVOTING).perm_c, dense])

@@ -8,7 +8,7 @@ import pytest
 from scipy import sparse
 
 from credal_solvers.lp.program import factorised
-from credal_solvers.lp.superlu import regularised_lu
+from credal_solvers.lp.superlu import elimination_order, regularised_lu
 from tests.support import seeds
 
 # BLAS buffers its messages, so they are seen only when a process ends.
@@ -55,3 +55,14 @@ def test_a_regular_matrix_is_solved_both_ways(seed):
 )
 def test_what_no_ridge_can_mend_is_refused(square):
     assert regularised_lu(sparse.csr_array(np.array(square, float))) is None
+
+
+def test_a_shuffled_band_with_a_full_row_is_factorised_without_fill():
+    size, rng = 500, np.random.default_rng(0)
+    square = np.eye(size, k=1) + np.eye(size, k=-1)
+    square[0] = square[:, 0] = 1
+    shuffle = rng.permutation(size)
+    square = sparse.csr_array((square + size * np.eye(size))[shuffle][:, shuffle])
+    order = elimination_order(square)
+    assert shuffle[order[-1]] == 0
+    assert regularised_lu(square[order][:, order], True).L.nnz == sparse.tril(square).nnz
