@@ -142,15 +142,17 @@ class TotalVariation(Neighbourhood):
         return self.data[1][..., 0]
 
     def cone(self) -> Cone:
-        """`q + taken >= t * centre` and `sum(taken) <= t * radius`, where `t = sum(q)`."""
-        centre, radius = self.typed.data
-        n = len(centre)
+        """`q + taken >= t * centre` and `sum(taken) <= radius * sum(q)`.
+
+        The last row is `sum(q) = t * sum(centre)`, so the centre need not sum to exactly one.
+        """
+        n, centre, radius = self.n, Matrix.of(self.centre[:, None]), Matrix.of(self.data[1][None])
         identity, ones = Matrix.identity(n), Matrix.of(np.ones((1, n)))
         rows = Matrix.blocks(
             [
-                [identity, identity, -Matrix.of(centre[:, None])],
-                [None, -ones, Matrix.of(radius[None])],
-                [ones, None, -Matrix.identity(1)],
+                [identity, identity, -centre],
+                [radius @ ones, -ones, None],
+                [ones, None, -ones @ centre],
             ]
         )
         image = Matrix.blocks([[identity, Matrix.zeros(n, n + 1)]])

@@ -348,6 +348,9 @@ def _products(left: Array, right: Array) -> Array:
     """Exact elementwise products, which stay floats if one factor of each is 1 or -1."""
     if left.dtype == right.dtype == float and ((abs(left) == 1) | (abs(right) == 1)).all():
         return left * right
+    for ones, other in (left, right), (right, left):
+        if ones.dtype == float and (ones == 1).all():
+            return other
     return fractions(left) * fractions(right)
 
 

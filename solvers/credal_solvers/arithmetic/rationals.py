@@ -38,8 +38,15 @@ def fraction(value: Any) -> Fraction:
         if isinstance(value, str | Decimal):
             return Fraction(value)
     value = float(value)
-    if float(f"{value:.{TYPED_DIGITS}g}") != value and (simple := convergent(value)):
-        return simple
+    return (not is_short(value) and convergent(value)) or _shortest_decimal(value)
+
+
+def is_short(value: float) -> bool:
+    """Whether a float is a decimal of at most `TYPED_DIGITS` significant digits."""
+    return float(f"{value:.{TYPED_DIGITS}g}") == value
+
+
+def _shortest_decimal(value: float) -> Fraction:
     return Fraction(*Decimal(repr(value)).as_integer_ratio())
 
 
@@ -81,8 +88,14 @@ def fractions(values: Any) -> Array:
     places: Any = slice(None)
     if values.dtype != object:
         flat, places = np.unique(flat, return_inverse=True)
-    exact = [v if isinstance(v, float) and math.isinf(v) else fraction(v) for v in flat.tolist()]
-    return np.array(exact, dtype=object)[places].reshape(values.shape)
+    exact, decimal = np.empty(len(flat), object), np.zeros(len(flat), bool)
+    if flat.dtype == float and len(flat) > 4 * VECTORISED_ABOVE:  # most are no simple fraction
+        decimal = abs(flat) < 10
+        decimal[decimal] = ~is_simple_fraction(flat[decimal])
+        exact[decimal] = [*map(_shortest_decimal, flat[decimal].tolist())]
+    rest = flat[~decimal].tolist()
+    exact[~decimal] = [v if isinstance(v, float) and math.isinf(v) else fraction(v) for v in rest]
+    return exact[places].reshape(values.shape)
 
 
 def distinct(values: Array) -> tuple[Array, Array]:

@@ -22,6 +22,7 @@ from credal_solvers.arithmetic.rationals import (
     convergent,
     distinct,
     fraction,
+    is_short,
     is_simple_fraction,
 )
 from credal_solvers.arithmetic.tolerances import (
@@ -214,7 +215,7 @@ def is_typed(value: Any) -> bool:
         if abs(value) > 1e300 or fraction(float(value)) != value:
             return True
         value = float(value)
-    return float(f"{value:.{TYPED_DIGITS}g}") == value or convergent(value) is not None
+    return is_short(value) or convergent(value) is not None
 
 
 def are_typed(values: Array) -> Array:
@@ -247,7 +248,7 @@ def _candidates(arrays: Sequence[Array]) -> Iterable[Any]:
     yield from _sample(array for array in arrays if array.dtype != object)
     for array in arrays:
         if array.dtype == object:
-            yield from set(array.flat)
+            yield from distinct(array.ravel())[0]
         else:
             rest = array[is_long(array)]
             yield from np.unique(rest[np.isfinite(rest)]).tolist()
