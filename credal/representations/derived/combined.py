@@ -142,6 +142,12 @@ class Hull(Combined):
     def cone(self) -> cone.Cone:
         return cone.hull(self._cones())
 
+    @cached_property
+    def polytope(self) -> Polytope:
+        self.check_single()
+        parts = [part.polytope for part in self.parts]
+        return Polytope.beside(cone.hull([p.cone for p in parts]), parts)
+
     def pulled_back(self, costs: Array) -> Pullback:
         """The deepest part is asked unless another has settled the question."""
         deepest, lowers, members = self._beside_deepest(costs)
@@ -364,6 +370,13 @@ class Mixture(Combined):
 
     def cone(self) -> cone.Cone:
         return cone.mixture(self._cones(), self.weights.polytope.cone)
+
+    @cached_property
+    def polytope(self) -> Polytope:
+        self.check_single()
+        parts, weights = [part.polytope for part in self.parts], self.weights.polytope
+        joint = cone.mixture([part.cone for part in parts], weights.cone)
+        return Polytope.beside(joint, [*parts, weights], np.append(weights.interior, 1))
 
     @cached_property
     def support(self) -> Array:

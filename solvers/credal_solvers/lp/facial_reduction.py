@@ -6,7 +6,7 @@ such step is proved, by signs or in exact arithmetic. What is left has a strictl
 certificate relies on that.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
@@ -177,6 +177,33 @@ def face_of(
             return face
 
 
+def face_beside(
+    rows: Matrix, equal: Array, faces: Sequence[Face], shapes: Array, scales: Array
+) -> Face | None:
+    """The face of a cone that is made of several others side by side, if theirs show it.
+
+    Args:
+        rows: The cones' rows in blocks on the diagonal, and then any that tie them together.
+        equal: A mask of the equalities.
+        faces: The face of each cone.
+        shapes: The shape of each block.
+        scales: Multiples of the faces' points, which together meet the ties.
+    """
+    tops, lefts = np.vstack([[0, 0], shapes]).cumsum(axis=0).T
+    ties = np.arange(tops[-1], len(equal))
+    columns = np.concatenate([face.columns + lefts[k] for k, face in enumerate(faces)])
+    blocks = Matrix.block_diagonal([face.matrix for face in faces])
+    joint = Face(
+        Matrix.blocks([[blocks], [rows.take(ties, columns)]]),
+        np.concatenate([*(face.equal for face in faces), equal[ties]]),
+        np.concatenate([*(face.rows + tops[k] for k, face in enumerate(faces)), ties]),
+        columns,
+        all(face.whole for face in faces),
+    )
+    point = np.concatenate([scales[k] * face.point for k, face in enumerate(faces)])
+    return _with_interior_point(joint, point)
+
+
 def upper_bounds(matrix: Matrix, equal: Array, bounds: Array) -> Array:
     """Tighter upper bounds on the columns, by bound propagation.
 
@@ -291,10 +318,10 @@ def _with_interior_point(face: Face, point: Array) -> Face | None:
         return None
     # Nearly dependent equalities have less room, but that takes a factorisation to find.
     needed, room = CLEARANCE * (abs(slack) + noise), _room(face, point, slack)
-    if (face.equal & (room <= needed)).any():
+    if not (room > needed)[face.equal].all():
         return None
     room = room * np.where(face.equal, face.least_singular_value, 1.0)
-    return None if (face.equal & (room <= needed)).any() else replace(face, point=point, room=room)
+    return replace(face, point=point, room=room) if (room > needed)[face.equal].all() else None
 
 
 def _room(face: Face, point: Array, slack: Array) -> Array:

@@ -1,6 +1,6 @@
 """Certified minima of linear objectives over the section of a cone."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from functools import cache, cached_property, partial
@@ -12,7 +12,7 @@ from credal_solvers.arithmetic.matrix import Matrix
 from credal_solvers.arithmetic.rationals import Array, floats, nearest
 from credal_solvers.arithmetic.tolerances import RTOL
 from credal_solvers.lp.cone import Cone
-from credal_solvers.lp.facial_reduction import Empty, Face, face_of
+from credal_solvers.lp.facial_reduction import Empty, Face, face_beside, face_of
 from credal_solvers.lp.solve import CertifiedSolver, Extent, solve_counts
 from credal_solvers.lp.solver_choice import lists_vertices
 from credal_solvers.runtime.parallel import Workers, chunks, is_executor, spread, thread_count
@@ -63,6 +63,21 @@ class Polytope:
         """The extent goes as its value, since what finds it may hold a solver."""
         extent = self._extent and partial(np.asarray, self._extent())
         return Polytope, (self.cone, self._face), {"_extent": extent}
+
+    @staticmethod
+    def beside(cone: Cone, parts: Sequence["Polytope"], masses: Array | None = None) -> "Polytope":
+        """That of a `hull` or a `mixture` of these polytopes' cones.
+
+        Their interior points make one of its own, which spares a search. In a mixture they must
+        first be scaled to these `masses`.
+        """
+        faces = [part.solver.face for part in parts]
+        shapes = np.array([part.cone.rows.shape for part in parts])
+        scales = np.ones(len(parts))
+        with np.errstate(all="ignore"):
+            if masses is not None:
+                scales = masses / [part.solver.inside_mass for part in parts]
+            return Polytope(cone, face_beside(cone.rows, cone.equal, faces, shapes, scales))
 
     def mapped(self, matrix: Matrix, least_mass: Callable[[], float] | None = None) -> "Polytope":
         """The image under a nonnegative map, rescaled to mass one (Charnes and Cooper 1962).

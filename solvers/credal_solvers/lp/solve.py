@@ -136,7 +136,7 @@ class CertifiedSolver:
     def program(self) -> Program:
         program = Program(self.face.matrix, self.face.equal, self._total, self.face.scale)
         if self.face.point is not None:
-            program.inside = self.face.point / program.column_scale / self._inside_mass
+            program.inside = self.face.point / program.column_scale / self.inside_mass
         return program
 
     @cached_property
@@ -150,7 +150,7 @@ class CertifiedSolver:
 
     @cached_property
     def certifier(self) -> Certifier:
-        room = self.face.room * self.program.row_scale[:-1] / self._inside_mass
+        room = self.face.room * self.program.row_scale[:-1] / self.inside_mass
         bounds = partial(_column_bounds, self.face, self._total)
         tighter = self._extent and partial(bounds, self._extent)
         certifier = Certifier(self.program, room, bounds(None), tighter)
@@ -169,7 +169,8 @@ class CertifiedSolver:
         return self.program.inside
 
     @cached_property
-    def _inside_mass(self) -> float:
+    def inside_mass(self) -> float:
+        """The mass of the face's interior point."""
         return max(self._total.dense()[0] @ self.face.point, 1e-300)
 
     @cached_property

@@ -1,11 +1,13 @@
 """Each solver path, against cddlib's rational simplex."""
 
+from contextlib import suppress
+
 import numpy as np
 import pytest
 
 from credal_solvers.arithmetic.matrix import Matrix
 from credal_solvers.arithmetic.rationals import fractions
-from credal_solvers.lp.cone import Cone
+from credal_solvers.lp.cone import Cone, hull, mixture
 from credal_solvers.lp.polytope import Empty, Polytope
 from tests import oracle
 from tests.support import seeds
@@ -50,3 +52,30 @@ def test_every_path_agrees_with_exact_arithmetic(kind, seed):
     assert (proof.multipliers >= 0).all()
     paid = proof.multipliers @ cone.rows.dense(exact=True)
     assert (fractions(queries[0]) - paid).min() == proof.value == expected[0]
+
+
+@pytest.mark.parametrize("kind", oracle.KINDS)
+@pytest.mark.parametrize("seed", seeds(6))
+def test_polytopes_side_by_side_have_the_bounds_of_their_hull_and_mixture(kind, seed):
+    rng = np.random.default_rng(seed)
+    n, parts, stated = rng.integers(2, 7), [], []
+    while len(parts) < 3:
+        gambles, lower = kind(rng, n, rng.integers(1, 8))
+        with suppress(Empty):
+            parts.append(Polytope(cone_of(gambles, lower)))
+            stated.append((gambles, lower))
+    shares = np.array([[0.2, 0.3, 0.5], [1e-12, 0.5, 0.5], [0, 0.4, 0.6]][seed % 3])
+    weights, cones = Polytope(Cone.spanned(Matrix.of(shares[:, None]))), [p.cone for p in parts]
+    hulled = Polytope.beside(hull(cones), parts)
+    masses = np.append(weights.interior, 1)
+    mixed = Polytope.beside(mixture(cones, weights.cone), [*parts, weights], masses)
+    for f in oracle.queries(rng, n, 8):
+        ends = np.array([oracle.exact_lower(*part, f) for part in stated])
+        truths = ends.min(), ends @ fractions(shares) / fractions(shares).sum()
+        for polytope, truth in zip((hulled, mixed), truths, strict=True):
+            assert polytope.minimise_exactly(f)[0] == truth
+            (value,), (point,) = polytope.minimise(f[None], points=True)
+            oracle.assert_close(value, truth, abs(f) @ point)
+            proof = polytope.prove(f, exact=True)
+            rows, image = proof.cone.rows.dense(exact=True), proof.cone.image.dense(exact=True)
+            assert ((fractions(f) - truth) @ image >= proof.multipliers @ rows).all()
