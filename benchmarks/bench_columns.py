@@ -14,7 +14,7 @@ from scipy.optimize import Bounds, LinearConstraint, linprog, milp
 
 from benchmarks import public
 from benchmarks.harness import agree, duration, peak_bytes, report
-from credal import Assessments, P, Range, Space
+from credal import Assessments, P, Range, Space, UnresolvedError
 from credal.assessments.open_psa import read_fault_tree
 from credal.spaces.expressions import Junction
 
@@ -114,32 +114,39 @@ def clauses():
         report(name, statistics.median(times), at_most=limit, unit=" s", note=note)
 
 
-def read(path):
-    space, statements, (top, *_) = read_fault_tree(path, error_factor=3)
+def read(path, error_factor):
+    space, statements, (top, *_) = read_fault_tree(path, error_factor=error_factor)
     return Assessments(space, statements), space[top]
 
 
-def top_event(path):
-    said, top = read(path)
-    return said.natural_extension(top)
+def top_event(path, error_factor):
+    """Its bounds and True, or else what encloses them and False."""
+    said, top = read(path, error_factor)
+    try:
+        return said.natural_extension(top), True
+    except UnresolvedError as error:
+        return error.enclosure, False
 
 
-def aralia():
+def aralia(error_factor, name):
     """Without a known answer, the bounds must at least hold any that independence attains."""
-    answers, times = {row["tree"]: row for row in public.table("aralia", "answers.csv")}, {}
+    answers = {row["tree"]: row for row in public.table("aralia", "answers.csv")}
+    times, unresolved = {}, []
     for path in public.files("aralia", "*.xml"):
-        found, times[path.stem] = timed(top_event, path)
-        if (row := answers.get(path.stem, {})).get("free_upper"):
+        (found, closed), times[path.stem] = timed(top_event, path, error_factor)
+        unresolved += [] if closed else [path.stem]
+        if error_factor == 3 and (row := answers.get(path.stem, {})).get("free_upper"):
             agree([*found], [row["free_lower"], row["free_upper"]], 1e-9)
         else:
-            said, top = read(path)
+            said, top = read(path, error_factor)
             attained = said.independent().enclose(top, seconds=10).inner
             assert attained is None or attained in found
     if not times:
         return
     slowest, median = max(times, key=times.get), statistics.median(times.values())
-    report(f"Aralia, both bounds: median of {len(times)}", median, at_most=0.5, unit=" s")
-    report("Aralia, the slowest", times[slowest], at_most=10, unit=" s", note=slowest)
+    report(f"{name}, both bounds: median of {len(times)}", median, at_most=0.5, unit=" s")
+    report(f"{name}, the slowest", times[slowest], at_most=10, unit=" s", note=slowest)
+    report(f"{name}, unresolved", len(unresolved), at_most=0, unit="", note=", ".join(unresolved))
 
 
 def chain(count, precise=False):
@@ -184,5 +191,6 @@ def growth():
 
 def run():
     clauses()
-    aralia()
+    aralia(3, "Aralia")
+    aralia(1, "Aralia with precise probabilities")
     growth()

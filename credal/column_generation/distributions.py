@@ -77,11 +77,13 @@ class Agreeing:
     Rounding neither destroys a possibility nor creates one. Bets that conflict only by their
     rounding are loosened by it, and a minimum that the rounding of its proof explains is zero.
 
+    `hints` are those of a set with the same encoding and nearly the same bets.
+
     Raises:
         Refuted: If there is none.
     """
 
-    def __init__(self, encoding: Encoding, bets: Sequence[Bet]) -> None:
+    def __init__(self, encoding: Encoding, bets: Sequence[Bet], hints: Array | None = None) -> None:
         self.encoding, self._bets, self._lock = encoding, bets, Lock()
         self._rounded = np.array([bet.computed for bet in bets], bool)
         # Conditional bets that conflict show no loss, but take all mass from their conditions.
@@ -91,7 +93,7 @@ class Agreeing:
                 combination([(1, bet.gain), (1, bet.rounding)]) if loose else bet.gain
                 for bet, loose in zip(bets, loosened, strict=True)
             ]
-            self._generator = Generator(encoding.circuit, self.gains)
+            self._generator = Generator(encoding.circuit, self.gains, hints=hints)
             try:
                 found = self._generator.feasible(patience := Patience())
             except OverflowError:
@@ -131,6 +133,12 @@ class Agreeing:
         kept = opposite.low > 0 and not self._is_rounding(circuit, opposite)
         value = -opposite.low if kept else Fraction(0)
         return replace(found, low=value, high=value)
+
+    @property
+    def hints(self) -> Array | None:
+        """The worlds that served its last search."""
+        with self._lock:
+            return self._generator.hints
 
     def _rounding(self, stakes: Array) -> Form:
         return combination(zip(stakes, (bet.rounding for bet in self._bets), strict=True))

@@ -259,13 +259,15 @@ class _OnWorlds:
         self._encoding, self._seconds = bets.encoding.copy(), seconds
         self._forms = [self._encoding.form(*use) for use in features]
         self._wiring = Wiring(self._encoding.circuit)
+        self._first: Agreeing | None = None  # the unshifted set, whose worlds start the others
 
     def __call__(self, bets: Any) -> Solver:
         gains = [Bet(bets.gain(bet), {}, False) for bet in range(len(bets))]
         try:
-            agreeing = Agreeing(self._encoding, gains)
+            agreeing = Agreeing(self._encoding, gains, self._first.hints if self._first else None)
         except Refuted as refuted:
             raise Refutation(refuted.stakes) from None
+        self._first = self._first or agreeing
 
         def solve(objective: Objective) -> Solution:
             form = combination((c, self._forms[at]) for at, c in objective.items())

@@ -63,7 +63,7 @@ class Annealer:
         weights = np.append(0, weights[1:])
         sizes, typical, (targets, held) = abs(weights), 1.0, np.zeros((2, count), np.int64)
         if (weighed := np.flatnonzero(sizes > 1e-9 * sizes.max())).size:
-            typical = float(np.quantile(sizes[weighed], 0.75))
+            typical = float(np.sort(sizes[weighed])[3 * len(weighed) // 4])
             chances = sizes.cumsum() / sizes.sum()
             # Half of the searches force a node: a heavy one, or the last, which is the query's.
             targets[::2] = np.searchsorted(chances, 2 * random.random(len(targets[::2])))

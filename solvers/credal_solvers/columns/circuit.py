@@ -7,7 +7,7 @@ the constant.
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -21,6 +21,9 @@ TRUE, FALSE = 0, ~0
 WORLDS_AT_ONCE = 512
 # A gate with more inputs than this is wide: too large for one table in a proof.
 MAX_NARROW_INPUTS = 6
+# How a form may move when a node comes on, as bits. A negative weight reverses that.
+RISES, FALLS = 1, 2
+REVERSED = (0, FALLS, RISES, RISES | FALLS)
 
 
 class Leaf(NamedTuple):
@@ -212,6 +215,21 @@ def span(form: Form) -> tuple[Fraction, Fraction]:
     """Bounds on a form, as if its nodes were unrelated."""
     constant, rest = Fraction(form.get(TRUE, 0)), [c for at, c in form.items() if at != TRUE]
     return constant + sum(c for c in rest if c < 0), constant + sum(c for c in rest if c > 0)
+
+
+def effects(
+    nodes: Mapping[int, Leaf | ThresholdGate], forms: Iterable[Form]
+) -> defaultdict[int, int]:
+    """How some forms may move when each node comes on. A node that none depends on is left out."""
+    found: defaultdict[int, int] = defaultdict(int)
+    for form in forms:
+        for at, weight in form.items():
+            found[at] |= RISES if weight > 0 else FALLS
+    for at, node in reversed(list(nodes.items())):
+        if isinstance(node, ThresholdGate) and (effect := found.get(at)):
+            for source, weight in zip(node.inputs, node.weights, strict=True):
+                found[source] |= effect if weight > 0 else REVERSED[effect]
+    return found
 
 
 def evaluated(form: Form, on: Array) -> Ratios:

@@ -11,15 +11,21 @@ from collections.abc import Callable, Iterable, Mapping
 import numpy as np
 
 from credal_solvers.columns.buckets import Factor, Problem, elimination_order, grid
-from credal_solvers.columns.circuit import MAX_NARROW_INPUTS, TRUE, Circuit, Leaf, ThresholdGate
+from credal_solvers.columns.circuit import (
+    FALLS,
+    MAX_NARROW_INPUTS,
+    RISES,
+    TRUE,
+    Circuit,
+    Leaf,
+    ThresholdGate,
+    effects,
+)
 
 # A sum is one table while that has at most this many entries.
 SMALL_TABLE = 32
 # No table of partial sums may have more entries.
 MAX_SUM_ENTRIES = 2**21
-# How the sum may move when a node comes on, as bits. A negative weight reverses that.
-RISES, FALLS = 1, 2
-REVERSED = (0, FALLS, RISES, RISES | FALLS)
 
 
 class Factorisation:
@@ -60,19 +66,14 @@ class Factorisation:
 
         It also drops the nodes that have no effect on the sum.
         """
-        effects = defaultdict(int, {n: RISES if w > 0 else FALLS for n, w in self._weights.items()})
+        effect = effects(self._nodes, [self._weights])
+        self._nodes = {at: node for at, node in self._nodes.items() if at in effect}
         wishes: dict[int, int] = {}  # by variable, a byte for each value that suits all its leaves
-        for at, node in reversed(self._nodes.items()):
-            if not (effect := effects.get(at)):
-                continue
-            if isinstance(node, ThresholdGate):
-                for source, weight in zip(node.inputs, node.weights, strict=True):
-                    effects[source] |= effect if weight > 0 else REVERSED[effect]
-            else:
+        for at, node in self._nodes.items():
+            if isinstance(node, Leaf):
                 on, every = int.from_bytes(node.mask), int.from_bytes(b"\1" * len(node.mask))
-                wish = {FALLS: on, RISES: every ^ on}.get(effect, 0)
+                wish = {FALLS: on, RISES: every ^ on}.get(effect[at], 0)
                 wishes[node.variable] = wishes.get(node.variable, every) & wish
-        self._nodes = {at: node for at, node in self._nodes.items() if at in effects}
         return {at: wish.to_bytes(self._sizes[at]).index(1) for at, wish in wishes.items() if wish}
 
     def _force(self, cutoff: int) -> None:

@@ -45,12 +45,12 @@ class Pricer:
         return self._random.integers(sizes, size=(count, len(sizes))).astype(kind)
 
     def below(
-        self, form: Form, cutoff: Fraction, starts: Array, deadline: Deadline
+        self, form: Form, cutoff: Fraction, starts: Array, deadline: Deadline, brief: bool = False
     ) -> tuple[Fraction, Array]:
         """A proved lower bound on a form in all possible worlds, and some that are below a cutoff.
 
-        If it gives no world, the bound is at least the cutoff, unless the time ran out. Variables
-        that do not matter take their values from `starts`.
+        If it gives no world, the bound is at least the cutoff, unless the time ran out or a `brief`
+        attempt gave up. Variables that do not matter take their values from `starts`.
         """
         rules = self.wiring.rules
         needed = np.zeros(len(rules), bool)
@@ -64,7 +64,7 @@ class Pricer:
                 break
             fines = [(fine, indicator(~rule)) for rule in rules[needed].tolist()]
             least, found = self._below_without_rules(
-                combination([(1, whole), *fines]), limit, starts, deadline
+                combination([(1, whole), *fines]), limit, starts, deadline, brief
             )
             bound = max(bound, Fraction(least, bottom))
             if not len(found):
@@ -101,7 +101,7 @@ class Pricer:
         return least
 
     def _below_without_rules(
-        self, form: dict[int, int], cutoff: int, starts: Array, deadline: Deadline
+        self, form: dict[int, int], cutoff: int, starts: Array, deadline: Deadline, brief: bool
     ) -> tuple[int, Array]:
         """As `below`, in whole numbers and with no rules."""
         factors = Factorisation(self.circuit, form, cutoff)
@@ -110,7 +110,7 @@ class Pricer:
         order = [variable for variable, _ in elimination_order(problem.sizes, scopes)]
         limit = min(cutoff - factors.constant, int(problem.forbidden))
         with suppress(OutOfTime):
-            for entries, nodes in PROOF_ATTEMPTS:
+            for entries, nodes in PROOF_ATTEMPTS[: 1 if brief else None]:
                 buckets = Buckets(problem, order, entries, deadline)
                 bound = max(bound, factors.constant + buckets.bound)
                 values = buckets.below(limit, nodes) if bound < cutoff else {}

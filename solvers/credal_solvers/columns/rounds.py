@@ -71,17 +71,28 @@ class Rounds:
         self._own_prices = np.array([nearest(price / self._unit) for price in own])
         self._penalty, self._sweeps = PENALTY, MIN_SWEEPS
 
-    def finish(self) -> Bracket:
-        """All that is proved when the goal is met, or the time is up."""
+    def start_from(self, proved: Bracket) -> None:
+        """Take in what is proved already, and the worlds of its member."""
+        assert proved.member is not None
+        worlds, masses = proved.member
+        self._add(worlds, self._pricer.wiring.on(worlds))
+        self._keep_member(self._master.places(worlds), masses)
+        self._keep_bound(proved.low, proved.stakes)
+
+    def finish(self, hinted: bool) -> Bracket:
+        """All that is proved when the goal is met, or the time is up.
+
+        A `hinted` master may hold the best worlds already, so a proof is tried before a search.
+        """
         if self._done or not self._deadline.left:
             return self._found
         self._set_costs()
         # A proof that runs out of time, or needs too large a table, leaves the bracket open.
         with suppress(OutOfTime, OverflowError):
-            if self._form:
+            if self._form and not hinted:
                 count = len(self._master.bets)
                 self._herd(np.zeros(count), self._master.worlds[:1], count // 2)
-            self._generate_in_floats()
+            self._generate_in_floats(prove_first=hinted)
             self._take_vertex()
             self._generate_in_fractions()
         self._take_vertex()
@@ -124,7 +135,7 @@ class Rounds:
         if (masses := self._master.exact.vertex(self._on[:, worlds], tight)) is not None:
             self._keep_member(np.flatnonzero(worlds), masses)
 
-    def _generate_in_floats(self) -> None:
+    def _generate_in_floats(self, prove_first: bool) -> None:
         """Add columns for as long as floats can tell that they help, cheapest method first."""
         searching = self._deadline.share(SEARCH_SHARE)
         while not self._done and (solution := self._master.solve(self._deadline)):
@@ -136,7 +147,7 @@ class Rounds:
                 return
             if self._goal.is_met(self._found.low, reached):
                 return
-            if searching.left and self._price_by_search(solution):
+            if searching.left and not prove_first and self._price_by_search(solution):
                 continue
             if infeasible and self._penalty < MAX_PENALTY:
                 self._penalty *= PENALTY_GROWTH
@@ -148,10 +159,18 @@ class Rounds:
             if self._done:
                 return
             loosened = self._master.solve_loosened(self._deadline) or solution
-            if searching.left and self._price_by_search(loosened):
+            # A brief attempt at a proof often costs less than the longest search, so it goes first.
+            hard = bool(searching.left) and _has_many_stakes(loosened)
+            brief, prove_first = hard and self._sweeps < MAX_SWEEPS, False
+            if hard and not brief and self._price_by_search(loosened):
                 continue
-            if not self._price_exactly(loosened):
-                return
+            try:
+                if not self._price_exactly(loosened, brief):
+                    return
+            except (OutOfTime, OverflowError):
+                if not brief:
+                    raise
+                self._sweeps = MAX_SWEEPS
 
     def _starts(self, masses: Array, count: int, columns: Any = slice(None)) -> Array:
         """Random worlds from a solution's support: half by their masses, and half uniformly."""
@@ -168,7 +187,7 @@ class Rounds:
     def _price_by_search(self, solution: Solution) -> bool:
         """Heuristic pricing. Returns whether it added columns.
 
-        When it finds few, it doubles its sweeps, for this round and all later ones.
+        When it finds some but few, it doubles its sweeps, for this round and all later ones.
         """
         weights, added = self._master.reduced_costs(self._costs, solution.stakes), 0
         least = (weights @ self._on[:, solution.masses > 0]).min()
@@ -180,16 +199,16 @@ class Rounds:
             added += self._add(worlds[gaining], on[:, gaining])
             if added >= count // 3:
                 return True
-            if (solution.stakes > LEAST_GAIN).sum() < FEW_STAKES:
+            if not _has_many_stakes(solution):
                 # Few stakes yield about one new world a round, so herding varies them for more.
                 if added:
                     self._herd(solution.stakes, self._master.worlds[-1:], STARTS // 2)
                 return bool(added)
-            if self._sweeps >= MAX_SWEEPS or not self._deadline.left:
+            if not added or self._sweeps >= MAX_SWEEPS or not self._deadline.left:
                 return bool(added)
             self._sweeps *= 2
 
-    def _price_exactly(self, solution: Solution) -> bool:
+    def _price_exactly(self, solution: Solution, brief: bool) -> bool:
         """Exact pricing at a solution's stakes. Returns whether it added columns worth a round.
 
         If no world is better than the master's, that proves a lower bound instead.
@@ -204,16 +223,18 @@ class Rounds:
         least = Fraction(top.min(), bottom)
         # Rounded stakes turn ties into near ties, which a slightly lower cutoff need not resolve.
         cutoff = least if simple else least - abs(least) / 10**10
-        worlds = self._prove(stakes, reduced, cutoff, self._starts(solution.masses, STARTS))
+        worlds = self._prove(stakes, reduced, cutoff, self._starts(solution.masses, STARTS), brief)
         on = self._pricer.wiring.on(worlds)
         gains = (least - evaluated(reduced, on).fractions()) / self._unit
         return self._add(worlds, on) > 0 and gains.max() > LEAST_GAIN
 
-    def _prove(self, stakes: Array, reduced: Form, cutoff: Fraction, starts: Array) -> Array:
+    def _prove(
+        self, stakes: Array, reduced: Form, cutoff: Fraction, starts: Array, brief: bool = False
+    ) -> Array:
         """Raise the lower bound to the cutoff, or return worlds that are below it."""
         if cutoff > self._goal.above:  # a part of a loss is far cheaper to prove than all of it
             cutoff = self._goal.above + (cutoff - self._goal.above) / 64
-        bound, worlds = self._pricer.below(reduced, cutoff, starts, self._deadline)
+        bound, worlds = self._pricer.below(reduced, cutoff, starts, self._deadline, brief)
         self._keep_bound(bound, stakes)
         if bound < cutoff and not len(worlds):
             raise OutOfTime
@@ -250,6 +271,10 @@ class Rounds:
                 self._add(worlds, self._pricer.wiring.on(worlds))
                 gaining = self._master.places(worlds)
             working.update(gaining)
+
+
+def _has_many_stakes(solution: Solution) -> bool:
+    return bool((solution.stakes > LEAST_GAIN).sum() >= FEW_STAKES)
 
 
 def _rationalised(stakes: Array) -> tuple[Array, bool]:
