@@ -24,21 +24,25 @@ def close(expected):
     return pytest.approx(expected, rel=1e-9, abs=1e-12)
 
 
-def assert_member(m, p):
-    """As far as 100 random gambles and each outcome's bounds can tell."""
+def assert_member(m, p, vertices=None):
+    """As far as 100 random gambles and each outcome's bounds can tell.
+
+    Bounds in floats are promised only to 1e-9, so they come from the exact `vertices` if given.
+    """
     n = p.shape[-1]
     gambles = np.random.default_rng(0).normal(size=(100, *[1] * len(m.shape), n))
     assert ((gambles * p).sum(-1) >= m.lower(gambles) - 1e-9).all()
-    assert (p >= m.lower() - 1e-12).all() and (p <= m.upper() + 1e-12).all()
+    low, high = m.bounds() if vertices is None else (vertices.min(0), vertices.max(0))
+    assert (p >= low - 1e-12).all() and (p <= high + 1e-12).all()
     assert p.sum(-1) == close(1)
 
 
-def assert_greatest(m, gap=1e-8):
+def assert_greatest(m, gap=1e-8, vertices=None):
     """No member's entropy is above its cross entropy with any distribution."""
     value, p = m.upper_entropy(return_member=True)
     assert value == close(entropy(p))
     assert np.all(m.upper(-np.log(p + 1e-19)) <= value + gap)
-    assert_member(m, p)
+    assert_member(m, p, vertices)
 
 
 @every_kind
@@ -46,8 +50,8 @@ def test_both_entropies_of_every_kind(kind):
     for _, m, exact, points in subjects(kind, 4):
         value, p = m.lower_entropy(return_member=True)
         assert value == close(entropy(points).min()) and value == close(entropy(p))
-        assert_member(m, p)
-        assert_greatest(m)
+        assert_member(m, p, points)
+        assert_greatest(m, vertices=points)
         assert exact.lower_entropy() == close(value)
         assert exact.upper_entropy() == close(m.upper_entropy())
 
@@ -258,6 +262,19 @@ def test_the_interior_point_method_needs_no_help_on_ordinary_sets(seed, monkeypa
         mixed = _frank_wolfe(each.representation, each.argmin(np.zeros((1, n))))
         assert value == close(entropy(mixed[0]))
         assert_member(each, member)
+
+
+@pytest.mark.parametrize(("seed", "orders"), [(1, 8), (2, 15), (3, 30)])
+def test_a_sharply_updated_pbox_needs_no_other_method(seed, orders, monkeypatch):
+    """The prior can avoid the likely outcomes, so the columns grow by many orders."""
+    monkeypatch.delattr("credal.queries.entropy.upper._frank_wolfe")
+    monkeypatch.delattr("credal.queries.entropy.upper.ConicProgram")
+    rng, n = np.random.default_rng(seed), 300
+    cdf = rng.dirichlet(np.full(n, 3)).cumsum()
+    m = CredalSet.from_pbox(cdf**1.3, cdf**0.7).update(10 ** -rng.uniform(0, orders, n))
+    value, p = m.upper_entropy(return_member=True)
+    assert value == close(m.upper(-np.log((p + 1e-13) / (p + 1e-13).sum())))  # Gibbs' inequality
+    assert_member(m, p)
 
 
 def test_cvxpy_takes_over_if_the_interior_point_method_stalls(monkeypatch):

@@ -50,32 +50,42 @@ def _general(sets: Representation) -> Array:
 
 
 def _by_interior_point(one: Representation) -> Array:
-    """An interior-point solution if its dual proves it best, and otherwise Frank-Wolfe from there.
-
-    By Fenchel duality, no entropy is above `log(sum(exp(slope))) - lower(slope)` for any `slope`.
-    """
-    section, start = Section(one.polytope), None
+    """An interior-point solution if it is proved best, and otherwise Frank-Wolfe from there."""
+    section, best = Section(one.polytope), None
     with np.errstate(all="ignore"):
-        for point, multipliers, slope, gain in _candidates(section):
-            if falls_short(value := entropy(point), value + gain):
-                continue  # floats cannot tell that it is a member
-            start, peak = point[None], np.logaddexp.reduce(slope[one.polytope.support])
-            # The last multiplier is about the least mean slope, so it shows if a proof may work.
-            if not np.isfinite(slope).all() or falls_short(value, peak - multipliers[-1]):
-                continue
-            least = section.lower_bound(slope, multipliers)
-            if falls_short(value, peak - least):
-                least = float(one.minimise(slope)[0])
-            if not falls_short(value, peak - least):
-                return point
-    return _frank_wolfe(one, _any_members(one) if start is None else start)[0]
+        for candidates in _methods(section):
+            for found in candidates:
+                if falls_short(value := entropy(found.point), value + found.gain):
+                    continue  # floats cannot tell that it is a member
+                if _is_proved_by_duality(one, section, found):
+                    return found.point
+                best = found.point if best is None or value > entropy(best) else best
+            # Rounding can spoil the multipliers of a good point, so try Gibbs' inequality too.
+            if best is not None:
+                ceiling = -one.minimise(np.log(best + mixture_weights.FLOOR))[0]
+                if not falls_short(entropy(best), ceiling):
+                    return best
+    return _frank_wolfe(one, _any_members(one) if best is None else best[None])[0]
 
 
-def _candidates(section: Section) -> Iterator[Candidate]:
-    """The points of `entropic`, then those of cvxpy, which is slower but sometimes more stable."""
-    yield from entropic.candidates(section)
+def _methods(section: Section) -> Iterator[Iterator[Candidate]]:
+    """The points of `entropic`, then those of Clarabel, which is slower but may be more stable."""
+    yield entropic.candidates(section)
     if len(section.polytope.support) > MAX_MIXED_OUTCOMES:
-        yield from ConicProgram(section, negative_entropy, 1).candidates()
+        yield ConicProgram(section, negative_entropy, 1).candidates()
+
+
+def _is_proved_by_duality(one: Representation, section: Section, found: Candidate) -> bool:
+    """By Fenchel duality, no entropy is above `log(sum(exp(slope))) - lower(slope)`."""
+    value, slope = entropy(found.point), found.slope
+    peak = np.logaddexp.reduce(slope[one.polytope.support])
+    # The last multiplier is about the least mean slope, so it shows if a proof may work.
+    if not np.isfinite(slope).all() or falls_short(value, peak - found.multipliers[-1]):
+        return False
+    least = section.lower_bound(slope, found.multipliers)
+    if falls_short(value, peak - least):
+        least = float(one.minimise(slope)[0])
+    return not falls_short(value, peak - least)
 
 
 def _any_members(sets: Representation) -> Array:

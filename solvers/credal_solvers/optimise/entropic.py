@@ -13,9 +13,11 @@ from credal_solvers.arithmetic.matrix import Entries
 from credal_solvers.arithmetic.rationals import Array
 from credal_solvers.lp.analytic_centre import unit_rows
 from credal_solvers.lp.normal_equations import NormalEquations
+from credal_solvers.lp.superlu import regularised_lu
 from credal_solvers.optimise.section import Candidate, Section
 
-MAX_STEPS = 80
+# Most sets take about 15 steps. A posterior may take three more for each order of its likelihood.
+MAX_STEPS = 300
 # A step goes at most this share of the way to the boundary.
 TO_BOUNDARY = 0.99
 # Iterates are offered once the duality gap is below the first share of the entropy, and the search
@@ -23,9 +25,9 @@ TO_BOUNDARY = 0.99
 OFFERED_GAP, LAST_GAP = 1e-12, 1e-15
 # Proximal terms keep the equations solvable as the gap closes (Friedlander and Orban 2012).
 PRIMAL_RIDGE, DUAL_RIDGE = 1e-12, 1e-7
-# The primal one slows progress, so it starts small. It grows by this factor, up to the limit, when
-# a solution of the equations is off by more than this share.
-RIDGE_GROWTH, MAX_RIDGE, SOLVE_RTOL = 100, 1e-5, 1e-2
+# The normal equations serve until a solution is off by this share. The augmented system then takes
+# over, which is slower but far better conditioned, and so needs only this dual ridge.
+SOLVE_RTOL, AUGMENTED_RIDGE = 1e-2, 1e-12
 # A matrix is tall if it has this many rows for each column.
 TALL = 1.5
 # The gap is measured against an entropy of at least this.
@@ -33,13 +35,18 @@ LEAST_ENTROPY = 1e-4
 # The least slack at the start, in a row of length one.
 LEAST_SLACK = 1e-3
 
+# Given `force` and `missing`, the `dx` and `dy` for which `dx = weight * (force + A' dy)` and
+# `A dx + diagonal * dy = missing`. Here `A` has no slacks.
+Solver = Callable[[Array, Array], tuple[Array, Array]]
+
 
 class _Constraints:
     """`A x = right`, where `x` holds the columns and then the inequalities' slacks."""
 
     def __init__(self, entries: Entries, equal: Array, right: Array, width: int) -> None:
         self._free, self._right, self._width = np.flatnonzero(~equal), right, width
-        self.is_accurate = True  # whether the last solution of Newton's equations was accurate
+        self.is_accurate = True  # whether the last solution of the normal equations was accurate
+        self.is_augmented = False
         # The normal equations are formed on the shorter side of the matrix.
         self._tall = len(equal) > TALL * width
         if self._tall:
@@ -64,30 +71,63 @@ class _Constraints:
         """For each `force`, the `dx = weight * (force + A' dy)` that meets the rows, and `dy`."""
         width, free = self._width, self._free
         residual = self._right - self._matrix @ x[:width]
-        own, diagonal = weight[:width], np.full(len(residual), DUAL_RIDGE)
-        diagonal[free] += weight[width:]
-        sides = (1 / diagonal, 1 / own) if self._tall else (own, diagonal)
+        diagonal = np.zeros(len(residual))
+        diagonal[free] = weight[width:]
+        if self.is_augmented:
+            solve = self._by_augmented_system(weight[:width], diagonal, x[:width])
+        else:
+            solve = self._by_normal_equations(weight[:width], diagonal + DUAL_RIDGE)
+
+        def direction(force: Array) -> tuple[Array, Array]:
+            drift, missing = weight[width:] * force[width:], residual.copy()
+            missing[free] += x[width:] + drift
+            dx, dy = solve(force[:width], missing)
+            return np.concatenate([dx, drift - weight[width:] * dy[free]]), dy
+
+        return direction
+
+    def _by_normal_equations(self, weight: Array, diagonal: Array) -> Solver:
+        sides = (1 / diagonal, 1 / weight) if self._tall else (weight, diagonal)
         normal, roughly = self._normal, self._normal.factorised(*sides)
 
-        def solve(right: Array) -> Array:
+        def refined(right: Array) -> Array:
             found = roughly(right)
             product = normal.matrix @ (sides[0] * (normal.transposed @ found))
-            change = roughly(right - product - sides[1] * found)  # iterative refinement
+            change = roughly(right - product - sides[1] * found)
             self.is_accurate = bool(abs(change).max() <= SOLVE_RTOL * abs(found).max())
             return found + change
 
-        def direction(force: Array) -> tuple[Array, Array]:
-            drift, missing = weight * force, residual.copy()
-            missing[free] += x[width:] + drift[width:]
+        def solve(force: Array, missing: Array) -> tuple[Array, Array]:
             if self._tall:
-                dx = solve(force[:width] + self._transposed @ (missing / diagonal))
-                dy = (missing - self._matrix @ dx) / diagonal
-            else:
-                dy = solve(missing - self._matrix @ drift[:width])
-                dx = drift[:width] + own * (self._transposed @ dy)
-            return np.concatenate([dx, drift[width:] - weight[width:] * dy[free]]), dy
+                dx = refined(force + self._transposed @ (missing / diagonal))
+                return dx, (missing - self._matrix @ dx) / diagonal
+            dy = refined(missing - self._matrix @ (weight * force))
+            return weight * (force + self._transposed @ dy), dy
 
-        return direction
+        return solve
+
+    def _by_augmented_system(self, weight: Array, diagonal: Array, units: Array) -> Solver:
+        """The columns are taken in `units`, since in a posterior they can grow by many orders."""
+        from scipy.sparse import block_array, csr_array, diags_array
+
+        matrix = csr_array(self._matrix) * units
+        norms = np.sqrt((matrix**2).sum(axis=1))
+        matrix /= norms[:, None]
+        upper, lower = map(
+            diags_array, [-(units**2) / weight, diagonal / norms**2 + AUGMENTED_RIDGE]
+        )
+        square = block_array([[upper, matrix.T], [matrix, lower]], format="csc")
+        factors = regularised_lu(square)
+
+        def solve(force: Array, missing: Array) -> tuple[Array, Array]:
+            right = np.append(-force * units, missing / norms)
+            found = np.nan * right
+            if factors:
+                found = factors.solve(right)
+                found += factors.solve(right - square @ found)
+            return found[: len(units)] * units, found[len(units) :] / norms
+
+        return solve
 
 
 def candidates(section: Section) -> Iterator[Candidate]:
@@ -99,12 +139,12 @@ def candidates(section: Section) -> Iterator[Candidate]:
     rows = _Constraints(unit, equal, (np.arange(len(equal)) == height - 1) / norms, len(scale))
     x, y, factor = rows.start(), np.zeros(len(equal)), factor * scale[columns]
     z = 1 / (len(x) * x)  # the multipliers of `x >= 0`
-    ridge, (gradient, curvature) = PRIMAL_RIDGE, np.zeros((2, len(x)))
+    gradient, curvature = np.zeros((2, len(x)))
     for _ in range(MAX_STEPS):
         p = factor * x[columns]
         logs, gap = np.log(p), x @ z
         gradient[columns], curvature[columns] = factor * logs, factor / x[columns]
-        weight = 1 / (curvature + z / x + ridge / np.maximum(x, 1) ** 2)
+        weight = 1 / (curvature + z / x + PRIMAL_RIDGE / np.maximum(x, 1) ** 2)
         size = LEAST_ENTROPY - p @ logs
         direction, reduced = rows.newton(x, weight), gradient - rows.combined(y)
         if gap <= OFFERED_GAP * size:
@@ -119,10 +159,10 @@ def candidates(section: Section) -> Iterator[Candidate]:
         for _ in range(2):
             dx, dy = direction(aim / x - reduced)
             dz = (aim - z * dx) / x - z
-            step = TO_BOUNDARY / max(-(dx / x).min(), -(dz / z).min(), TO_BOUNDARY)
-            share = (x + step * dx) @ (z + step * dz) / gap
+            primal, dual = (TO_BOUNDARY / max(-d.min(), TO_BOUNDARY) for d in (dx / x, dz / z))
+            share = (x + primal * dx) @ (z + dual * dz) / gap
             aim = max(share**3, 1e-3) * gap / len(x) - dx * dz
-        if rows.is_accurate or ridge * RIDGE_GROWTH > MAX_RIDGE:
-            x, y, z = x + step * dx, y + step * dy, z + step * dz
+        if rows.is_accurate or rows.is_augmented:
+            x, y, z = x + primal * dx, y + dual * dy, z + dual * dz
         else:
-            ridge *= RIDGE_GROWTH
+            rows.is_augmented = True
