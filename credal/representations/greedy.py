@@ -346,9 +346,12 @@ def _cheapest_moves(
     n = len(costs)
     for i in range(n):
         lowest[i], ends[i] = costs[i] - 4 * EPS * abs(costs[i]), i
-    for j in range(n):
-        cost, inward = costs[j] - 4 * EPS * abs(costs[j]), distances[j * n : j * n + n]
+    for j in range(0, n, 2):  # two targets at a time, which halves the stores
+        k = min(j + 1, n - 1)
+        cost_j, to_j = costs[j] - 4 * EPS * abs(costs[j]), distances[j * n : j * n + n]
+        cost_k, to_k = costs[k] - 4 * EPS * abs(costs[k]), distances[k * n : k * n + n]
         for i in range(n):
-            total, least = cost + price * inward[i], lowest[i]
-            ends[i] = j if total < least else ends[i]
-            lowest[i] = total if total < least else least
+            least, end, total = lowest[i], ends[i], cost_j + price * to_j[i]
+            least, end = (total if total < least else least), (j if total < least else end)
+            total = cost_k + price * to_k[i]
+            lowest[i], ends[i] = (total if total < least else least), (k if total < least else end)
