@@ -18,6 +18,8 @@ the reduced costs, whose sizes may differ freely. Primal steps keep the basis op
 rises, until the minimum is zero. They start from the basis with the least mass, which is optimal at
 a low level for any cost. But if columns tie for the least ratio, as they do for an event, the
 minimum cancels as the level nears that ratio. Such a cost starts there, with dual steps.
+It also cancels if one column holds nearly all the mass. So the last basis is priced afresh at its
+own ratio, and takes further primal steps while they lower that (Martos 1964).
 
 Throughout, `w` is the workspace, `count` is the number of tight rows, and `level` is the parameter.
 """
@@ -29,14 +31,7 @@ import numpy as np
 from credal_solvers.arithmetic.rationals import Array
 from credal_solvers.lp.dense_simplex import aligned
 from credal_solvers.lp.lanes import LANES, if_less, largest, load, register, store
-from credal_solvers.lp.lockstep_simplex import (
-    BARRED,
-    FEASIBILITY,
-    LEAST_PIVOT,
-    NOISE,
-    TIE,
-    has_wide_range,
-)
+from credal_solvers.lp.lockstep_simplex import BARRED, FEASIBILITY, LEAST_PIVOT, NOISE, TIE
 
 # Refinement ends with a step of this relative size, as each step gains five digits or so.
 LAST_STEP, REFINEMENTS = 1e-11, 8
@@ -44,6 +39,10 @@ LAST_STEP, REFINEMENTS = 1e-11, 8
 LEAST_TIE = 1e-36
 # Its multipliers are found at a level lower by this share, so that no reduced cost rounds below 0.
 MARGIN = 1e-10
+# After fresh pricing, a reduced cost counts as negative below this share of the largest basic cost.
+OPTIMALITY = 1e-5
+# The rows of `Workspace.basis` that come before the inverse.
+BASIS_ROWS = 5
 
 NUMBA_OPTIONS = {"_nrt": False, "forceinline": True}
 
@@ -74,6 +73,7 @@ class Workspace(NamedTuple):
     slopes: Array  # the mass's reduced costs: how fast those fall as the level rises
     lightest: Array  # the `basis` with the least mass
     lightest_slopes: Array
+    lightest_count: Array  # its number of tight rows: 0 if it is unusable, and -1 until it is found
     line: Array  # the pivot row: how the leaving variable changes with each of them
     weights: Array  # the leaving variable's row of the inverse, by tight row
     order: Array  # 0, 1, 2 and so on, as indices
@@ -83,11 +83,10 @@ class Workspace(NamedTuple):
     cost: Array  # by column: the current one, scaled
 
 
-def workspace(matrix: Array, equal: Array) -> Workspace:
+def workspace(matrix: Array, equal: Array, parametric: bool = False) -> Workspace:
     """Set up `min c x : x >= 0, matrix x >= 0 (= 0 where equal)`, whose last row must equal one."""
     register()
     (height, width), mass = matrix.shape, matrix[-1]
-    parametric = has_wide_range(mass[None])
     if parametric:
         matrix, equal = np.vstack([matrix[:-1], np.ones(width)]), np.append(equal[:-1], False)
     rows, columns, most = (-(-n // LANES) * LANES for n in (height, width, min(height, width) + 1))
@@ -100,7 +99,7 @@ def workspace(matrix: Array, equal: Array) -> Workspace:
         return array if shape[1:] else array[0]
 
     row_scale = 1 / np.maximum(np.linalg.norm(matrix, axis=1), 1e-300)
-    scaled, basis = matrix * row_scale[:, None], single(0, 5 + most, rows)
+    scaled, basis = matrix * row_scale[:, None], single(0, BASIS_ROWS + most, rows)
     return Workspace(
         columns,
         rows,
@@ -114,7 +113,7 @@ def workspace(matrix: Array, equal: Array) -> Workspace:
         equal=single(equal, rows),
         numbers=single(np.arange(LANES), LANES),
         basis=basis,
-        inverse=basis[5:],
+        inverse=basis[BASIS_ROWS:],
         tight=basis[0].view(np.uint32),
         held=basis[1].view(np.uint32),
         loose=basis[2],
@@ -123,8 +122,9 @@ def workspace(matrix: Array, equal: Array) -> Workspace:
         edge=single(0, rows),
         reduced=single(0, columns + most),
         slopes=single(0, columns + most),
-        lightest=single(0, 5 + most, rows),
+        lightest=single(0, BASIS_ROWS + most, rows),
         lightest_slopes=single(0, columns + most),
+        lightest_count=np.full(1, -1 if parametric else 0),
         line=single(0, columns + most),
         weights=single(0, most),
         order=np.arange(most, dtype=np.uint32),
@@ -297,9 +297,11 @@ def _start(w: Workspace, cost: Array) -> None:
     barred = load(w.numbers, 0) * 0 + BARRED
     for j in range(0, len(w.reduced), LANES):
         store(w.reduced, j, barred)
-        store(w.slopes, j, barred * 0)
     for j in range(width):
-        w.reduced[j], w.slopes[j] = cost[j], w.mass[j]
+        w.reduced[j] = cost[j]
+    if w.parametric:
+        for j in range(len(w.slopes)):
+            w.slopes[j] = w.mass[j] if j < width else 0
     best = barred * 0
     for j in range(0, w.columns, LANES):
         gain = load(w.reduced, j) * load(w.per_mass, j) * -1
@@ -320,17 +322,15 @@ def _copy(source: Array, target: Array, length: int) -> None:
         store(target, i, load(source, i))
 
 
-def _keep_lightest(w: Workspace, count: int) -> int:
-    """Keep the basis with the least mass. Returns `count`, or 0 if that mass is zero."""
+def _keep_lightest(w: Workspace, count: int) -> None:
+    """Keep the basis with the least mass. It is of no use if that mass is zero."""
     _copy(w.basis, w.lightest, w.basis.size)
     _copy(w.slopes, w.lightest_slopes, len(w.slopes))
-    return count if w.slopes[w.columns] > 0 else 0
+    w.lightest_count[0] = count if w.slopes[w.columns] > 0 else 0
 
 
-def _start_lightest(w: Workspace, count: int) -> None:
-    """Price the basis with the least mass, and lower the level until it is optimal."""
-    _copy(w.lightest, w.basis, (5 + count) * w.basis.shape[1])
-    _copy(w.lightest_slopes, w.slopes, len(w.slopes))
+def _price(w: Workspace, count: int) -> None:
+    """Find the reduced costs of `w.cost` afresh."""
     for i in range(w.rows):
         w.edge[i] = 0 if w.loose[i] else w.cost[w.held[i]]
     for b in range(count):
@@ -344,6 +344,13 @@ def _start_lightest(w: Workspace, count: int) -> None:
     for b in range(count):
         w.reduced[w.held[w.tight[b]]] = BARRED
         w.reduced[w.columns + b] = BARRED if w.equal[w.tight[b]] else w.weights[b]
+
+
+def _start_lightest(w: Workspace, count: int) -> None:
+    """Price the basis with the least mass, and lower the level until it is optimal."""
+    _copy(w.lightest, w.basis, (BASIS_ROWS + count) * w.basis.shape[1])
+    _copy(w.lightest_slopes, w.slopes, len(w.slopes))
+    _price(w, count)
     drop = load(w.numbers, 0) * 0
     for j in range(0, w.columns + count, LANES):
         slopes, least = load(w.slopes, j), TIE * w.slopes[w.columns]
@@ -368,6 +375,29 @@ def _raise_level(w: Workspace, count: int, tie: float) -> int:
     return entering
 
 
+def _improving(w: Workspace, count: int) -> int:
+    """Price afresh at the ratio of this basis. Returns a variable that lowers it, or -1."""
+    for _ in range(2):  # a heavy column's cost may cancel to far below its rounding
+        value = mass = 0.0
+        for b in range(count):
+            j, x = w.held[w.tight[b]], w.values[w.tight[b]]
+            x = x if x > TIE else 0  # noise in a heavy column would outweigh the rest
+            value, mass = value + w.cost[j] * x, mass + w.mass[j] * x
+        level = value / mass
+        for j in range(len(w.cost)):
+            w.cost[j] -= level * w.mass[j]
+    size = 0.0
+    for b in range(count):
+        size = max(size, abs(w.cost[w.held[w.tight[b]]]))
+    _price(w, count)
+    w.reduced[w.columns] = 0
+    best = starts = load(w.numbers, 0) * 0
+    for j in range(0, w.columns + count, LANES):
+        score = load(w.reduced, j) * -1
+        starts, best = if_less(best, score, j, starts), if_less(best, score, score, best)
+    return _argmax(w, best, starts, LEAST_TIE + OPTIMALITY * size)
+
+
 def _optimise(w: Workspace, count: int, rising: bool) -> int:
     """Pivot until the basis is optimal. Returns the number of tight rows, or 0 on failure.
 
@@ -375,15 +405,17 @@ def _optimise(w: Workspace, count: int, rising: bool) -> int:
     method that slack's reduced cost is the minimum at this level, and its slope is the mass.
     The level stays as it is unless `rising`.
     """
-    place = -1 if count else len(w.given) - 1
+    place, risen = -1 if count else len(w.given) - 1, False
     for _ in range(50 + 12 * len(w.order)):
         tie = LEAST_TIE + TIE * w.reduced[w.columns] * (count > 0) if w.parametric else TIE
         if place >= 0:  # a dual step
             count, sign = _pivot_row(w, count, place), 1.0 if w.values[place] < 0 else -1.0
             entering = _ratio_test(w, w.reduced, w.line, w.columns + count, sign, LEAST_PIVOT, tie)
         else:  # a primal step
-            entering = _raise_level(w, count, tie) if rising else -1
-            if entering < 0 or entering == w.columns:
+            entering = _raise_level(w, count, tie) if rising and not risen else -1
+            if rising and (entering < 0 or entering == w.columns):
+                entering, risen = _improving(w, count), True
+            if entering < 0:
                 return count
             _pivot_column(w, count, entering, np.float32(1))
             place = _ratio_test(w, w.values, w.edge, w.rows, -1.0, LEAST_PIVOT, TIE)
@@ -476,18 +508,17 @@ def _read_solution(w: Workspace, count: int, cost: Array, x: Array, y: Array) ->
 
 def solve_batch(w: Workspace, costs: Array, x: Array, y: Array) -> None:
     """For each column of `costs`, write a point and multipliers over the zeros in `x` and `y`."""
-    lightest = 0  # the number of tight rows in the basis with the least mass, if that is usable
     # The parametric method first minimises the mass, where `k` is -1. A second call of `_optimise`
     # would double the time to compile.
-    for k in range(-1 if w.parametric else 0, costs.shape[1]):
+    for k in range(min(w.lightest_count[0], 0), costs.shape[1]):
         ties = k >= 0 and _set_cost(w, costs[:, k])
-        count = lightest * (not ties)
+        count = 0 if k < 0 or ties else w.lightest_count[0]
         if count:
             _start_lightest(w, count)
         else:
             _start(w, w.mass if k < 0 else w.cost)
         count = _optimise(w, count, w.parametric and k >= 0)
         if k < 0:
-            lightest = _keep_lightest(w, count)
+            _keep_lightest(w, count)
         elif count:
             _read_solution(w, count, costs[:, k], x[:, k], y[:, k])

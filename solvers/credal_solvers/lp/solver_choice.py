@@ -188,8 +188,10 @@ class SolverChoice:
             if all(dense_sifting.solve(program, *answer) for answer in answers):
                 return time.perf_counter() - start
             x[:], y[:] = 0, 0
-        idle = self._idle[name]
-        with borrowed(idle, lambda: method.workspace(program.dense(), program.equal)) as work:
+        options = {"parametric": self._mass_has_wide_range} if name == "single" else {}
+        with borrowed(
+            self._idle[name], lambda: method.workspace(program.dense(), program.equal, **options)
+        ) as work:
             start = time.perf_counter()
             kernel_of(method.solve_batch)(work, costs, x, y)
         return time.perf_counter() - start

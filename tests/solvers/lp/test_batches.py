@@ -105,6 +105,21 @@ def test_single_precision_answers_most_sharp_posteriors(short_cut, kind, shape):
     np.testing.assert_allclose(found[:4], exact, rtol=1e-9)
 
 
+@pytest.mark.parametrize("short_cut", ["single"], indirect=True)
+@pytest.mark.parametrize("seed", range(4))
+def test_single_precision_copes_with_an_outcome_that_holds_nearly_all_evidence(short_cut, seed):
+    rng = np.random.default_rng(seed)
+    (gambles, lower), queries = oracle.dense(rng, 12, 20), rng.normal(size=(100, 12))
+    prior = CredalSet.from_previsions(gambles, lower) & CredalSet.from_previsions(
+        np.eye(12)[:1], [1e-3]
+    )
+    posterior = prior.update(oracle.short(np.append(1, 10 ** -rng.uniform(8, 30, 11))))
+    before, found = solve_counts["kernel"], posterior.lower(queries)
+    assert solve_counts["kernel"] - before <= 10
+    exact = posterior.lower(queries[:20], exact=True).astype(float)
+    np.testing.assert_allclose(found[:20], exact, rtol=1e-9)
+
+
 @pytest.mark.parametrize("facets", range(5, 12))
 def test_the_upper_bound_theorem(facets):
     expected = [1, 2, facets, 2 * facets - 4, comb(facets, 2) - facets]
