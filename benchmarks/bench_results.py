@@ -95,6 +95,8 @@ def likelihoods(n):
     p, f = rng.dirichlet(np.ones(n)), rng.normal(size=n)
     low, high = np.sort(rng.random((2, n)), axis=0)
     prior, doubled = (CredalSet.contamination(np.tile(p / k, k), 0.1) for k in (1, 2))
+    # Both sides use one kernel. A large batch loads it, or only the side timed last would have it.
+    prior.update(low).lower(np.broadcast_to(f, (10**7 // n, n)))
     beside(
         f"interval likelihood on {n:,} outcomes / precise on twice",
         lambda: prior.update(Interval(low, high)).bounds(f),
