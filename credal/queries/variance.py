@@ -12,21 +12,27 @@ from credal_solvers.runtime.parallel import Workers
 
 # A float search for a variance ends when no member can be better by this share.
 SEARCH_RTOL = RTOL / 100
+# Floats are too coarse between two payoffs that differ by less than this share.
+CROWDED = 1e-6
 
 
 def variances(sets: Representation, gambles: Array, workers: Workers) -> tuple[Array, Array]:
     """The least and the greatest variance of each row's gamble, by Walley (1991, appendix G).
 
     The payoffs are first centred on a probable one, and scaled so that no square overflows.
+    Centring rounds away the differences between much smaller payoffs, on which the least variance
+    may rest. So for that it is done only where floats are too coarse near the centre.
     """
-    likely = sets.solve(gambles, True, workers)[1].argmax(-1)[:, None]
-    gambles, scale = gambles - pick(gambles, likely), 1
+    centre = pick(gambles, sets.solve(gambles, True, workers)[1].argmax(-1)[:, None])
+    centred, scale = gambles - centre, 1
     if gambles.dtype != object:
-        scale = np.ldexp(1.0, (np.frexp(abs(gambles).max(-1))[1] - 400).clip(0))
-        gambles /= scale[:, None]
-    moments = _Moments(sets, gambles, workers)
+        crowded = ((centred != 0) & (abs(centred) < CROWDED * abs(centre))).any(-1, keepdims=True)
+        scale = np.ldexp(1.0, (np.frexp(abs(centred).max(-1))[1] - 400).clip(0))
+        gambles, centred = np.stack([np.where(crowded, centred, gambles), centred]) / scale[:, None]
     with np.errstate(over="ignore"):
-        return _least_variance(moments) * scale * scale, _greatest_variance(moments) * scale * scale
+        least = _least_variance(_Moments(sets, gambles, workers))
+        greatest = _greatest_variance(_Moments(sets, centred, workers))
+        return np.minimum(least, greatest) * scale * scale, greatest * scale * scale
 
 
 class _Moments:
@@ -48,17 +54,24 @@ class _Moments:
         shift = total(member * (gambles - mode))[:, None]
         return np.stack([(mode + shift)[:, 0], total(member * (gambles - mode - shift) ** 2)])
 
-    def attained(self, rows: Array, moments: Array, t: Array) -> Array:
-        """An upper bound on the least variance, from the moments of a member found at `t`.
+    def least(self, rows: Array, t: Array) -> tuple[Array, Array]:
+        """`lower((f - t)**2)`, and an upper bound on the least variance.
 
-        In floats only its `E[(f - t)**2]` is certified. That is never below its variance, and is
-        used in its place unless `t` is close to its mean.
+        That value is itself such a bound, and costs less than a member. But no float `t` need be
+        close enough to the mean for a tiny variance, so that is taken from the member.
         """
         if self.exact:
-            return moments[1]
-        rounding = 64 * EPS * (self.range[1][rows] - self.range[0][rows])
-        close = abs(moments[0] - t) <= np.maximum(np.sqrt(moments[1]), rounding)
-        return np.where(close, moments[1], _second_moment(moments, t))
+            moments = self.at(rows, t, 1)
+            return _second_moment(moments, t), moments[1]
+        squares = (self._gambles[rows] - t[:, None]) ** 2
+        values = self._sets.take_rows(rows).solve(squares, False, self._workers)[0]
+        bounds, rounding = values.copy(), 64 * EPS * np.maximum(-self.range[0], self.range[1])[rows]
+        if len(tiny := np.flatnonzero((values > 0) & (values * SEARCH_RTOL <= rounding**2))):
+            mean, variance = self.at(rows[tiny], t[tiny], 1)
+            # Only the value is certified, so the variance counts only if `t` is close to the mean.
+            close = abs(mean - t[tiny]) <= np.maximum(np.sqrt(variance), rounding[tiny])
+            bounds[tiny[close]] = variance[close]
+        return values, bounds
 
 
 def _second_moment(moments: Array, t: Array) -> Array:
@@ -100,11 +113,8 @@ def _least_variance(moments: _Moments) -> Array:
     where the chord's bound is least, or dropped if that bound cannot beat the best variance so far.
     """
     rows = np.arange(len(moments.range[0]))
-    ends = [moments.at(rows, t, 1) for t in moments.range]
-    best = np.minimum(*map(moments.attained, (rows, rows), ends, moments.range))
-    one, two = (
-        np.stack([t, _second_moment(end, t)]) for t, end in zip(moments.range, ends, strict=True)
-    )
+    values, bounds = zip(*(moments.least(rows, t) for t in moments.range), strict=True)
+    best, (one, two) = np.minimum(*bounds), np.stack([moments.range, values], axis=1)
     while True:
         near, far = np.where(one[1] <= two[1], [one, two], [two, one])
         width = far[0] - near[0]
@@ -121,9 +131,9 @@ def _least_variance(moments: _Moments) -> Array:
         if not live.any():
             return best
         rows, t = rows[live], t[live]
-        new = moments.at(rows, t, 1)
-        np.minimum.at(best, rows, moments.attained(rows, new, t))
-        middle = np.stack([t, _second_moment(new, t)])
+        value, bound = moments.least(rows, t)
+        np.minimum.at(best, rows, bound)
+        middle = np.stack([t, value])
         rows, one, two = (
             np.tile(rows, 2),
             np.hstack([near[:, live], far[:, live]]),

@@ -144,6 +144,13 @@ def test_bad_input_is_named(ask, message):
         ask(CredalSet.vacuous(2))
 
 
+@pytest.mark.parametrize("f", [[-1e9, 1e-9, 3e-9], [1e15, 1e15 + 1, 0.1], [-2e5, -0.05, 1e-5]])
+def test_the_least_variance_keeps_the_differences_between_close_payoffs(f):
+    m = CredalSet.from_vertices([[0.9, 0.1, 0], [0.7, 0.3, 0], [0, 0.2, 0.8], [0.1, 0, 0.9]])
+    expected = float(m.variance(f, exact=True).lower)
+    assert m.variance(f).lower == pytest.approx(expected, rel=1e-10, abs=0)
+
+
 def test_a_distant_payoff_does_not_hide_the_least_variance(monkeypatch):
     """From the distant payoff both members are optimal to nine digits, so give the wrong one."""
     m, f = CredalSet.from_vertices([[0.83, 0.17, 0], [0.14, 0.86, 0]]), [0, 1e-6, 1e6]
@@ -151,7 +158,9 @@ def test_a_distant_payoff_does_not_hide_the_least_variance(monkeypatch):
 
     def barely_optimal(self, gambles, *options):
         values, members = minimise(self, gambles, *options)
-        members[abs(gambles @ [0.83, 0.17, 0] - values) <= 1e-10 * abs(values)] = [0.83, 0.17, 0]
+        if members is not None:
+            tied = abs(gambles @ [0.83, 0.17, 0] - values) <= 1e-10 * abs(values)
+            members[tied] = [0.83, 0.17, 0]
         return values, members
 
     monkeypatch.setattr(type(m.representation), "minimise", barely_optimal)
