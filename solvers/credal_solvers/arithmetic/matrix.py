@@ -1,7 +1,8 @@
 """A sparse matrix in coordinate (COO) form, on which no operation rounds.
 
-Its values stand for the numbers that were typed (see `rationals`). They stay floats for as long as
-that is exact, and otherwise become `Fraction`s.
+Its values stand for the numbers that were typed (see `rationals`). Each stays a float for as long
+as that is exact, and otherwise becomes a `Fraction`. So, unlike other arrays, they may hold both,
+and must pass through `fractions` before any arithmetic but a change of sign.
 """
 
 import math
@@ -235,7 +236,8 @@ class Matrix:
         if self.values.dtype != object:
             return self.values
         exact, places = distinct(self.values)
-        return np.array([*map(_clipped, exact)], dtype=float)[places]
+        rounded = [v if isinstance(v, float) else _clipped(v) for v in exact.tolist()]
+        return np.array(rounded, dtype=float)[places]
 
     @cached_property
     def positions(self) -> tuple[Array, Array]:
@@ -338,16 +340,26 @@ def _clipped(value: Any) -> float:
 
 
 def _joined(parts: list[Array]) -> Array:
-    """Concatenate, as `Fraction`s if any part holds them."""
+    """Concatenate, as objects if any part holds them."""
     if any(part.dtype == object for part in parts):
-        parts = [part if part.dtype == object else fractions(part) for part in parts]
+        parts = [part if part.dtype == object else _boxed(part) for part in parts]
     return np.concatenate(parts)
 
 
+def _boxed(values: Array) -> Array:
+    """Floats as objects, of which equal ones are the same, so that `distinct` finds them."""
+    values, places = distinct(values)
+    return values.astype(object)[places]
+
+
 def _products(left: Array, right: Array) -> Array:
-    """Exact elementwise products, which stay floats if one factor of each is 1 or -1."""
-    if left.dtype == right.dtype == float and ((abs(left) == 1) | (abs(right) == 1)).all():
-        return left * right
+    """Exact elementwise products. One of two floats stays a float if a factor is 1 or -1."""
+    if left.dtype == right.dtype == float:
+        if not (long := (abs(left) != 1) & (abs(right) != 1)).any():
+            return left * right
+        products = _boxed(left * np.where(long, 0, right))
+        products[long] = fractions(left[long]) * fractions(right[long])
+        return products
     for ones, other in (left, right), (right, left):
         if ones.dtype == float and (ones == 1).all():
             return other

@@ -12,6 +12,9 @@ import numpy as np
 from credal_solvers.arithmetic.matrix import Matrix
 from credal_solvers.arithmetic.rationals import Array
 
+# A substitution may take this many products of `Fraction`s, and one more for each coordinate.
+MOST_PRODUCTS = 300
+
 
 @dataclass(frozen=True, eq=False)
 class Cone:
@@ -57,17 +60,19 @@ class Cone:
         return replace(self, rows=Matrix.blocks([[self.rows], [rows]]), equal=equal)
 
     def __and__(self, other: "Cone") -> "Cone":
-        """The intersection."""
+        """The intersection. Where it is cheap, one image is substituted into the other's rows."""
         if self._own_variables < other._own_variables:
             return other & self
-        if (extra := other._own_variables) < math.inf:
-            n = self.image.shape[0]
-            padding = Matrix.zeros(0, int(extra))
-            image, rows = (Matrix.block_diagonal([m, padding]) for m in (self.image, self.rows))
-            shared, own = (other.rows.take(columns=part) for part in (slice(n), slice(n, None)))
-            added = Matrix.blocks([[shared @ self.image, own]])
-            return Cone(image, rows, self.equal, self.mass).tied(added, other.equal)
-        return self.matched(other)
+        if (extra := other._own_variables) == math.inf:
+            return self.matched(other)
+        n = self.image.shape[0]
+        shared, own = (other.rows.take(columns=part) for part in (slice(n), slice(n, None)))
+        if _factors(shared) @ _factors(self.image.T) > MOST_PRODUCTS + n:
+            return other.matched(self)
+        padding = Matrix.zeros(0, int(extra))
+        image, rows = (Matrix.block_diagonal([m, padding]) for m in (self.image, self.rows))
+        added = Matrix.blocks([[shared @ self.image, own]])
+        return Cone(image, rows, self.equal, self.mass).tied(added, other.equal)
 
     def matched(self, other: "Cone") -> "Cone":
         """The intersection, by equating the two images. No numbers are multiplied."""
@@ -88,6 +93,11 @@ class Cone:
         shares = np.broadcast_to(share, len(self.equal))
         rows += Matrix.diagonal(np.append(shares, shares[self.equal])) @ abs(rows)
         return replace(self, rows=rows, equal=np.zeros(rows.shape[0], bool))
+
+
+def _factors(matrix: Matrix) -> Array:
+    """How many terms of each column are other than 1 and -1."""
+    return np.bincount(matrix.column, abs(matrix.rounded_values) != 1, matrix.shape[1])
 
 
 def hull(cones: Sequence[Cone]) -> Cone:
