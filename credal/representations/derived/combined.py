@@ -20,6 +20,7 @@ from credal.representations.derived.mixing import (
 )
 from credal.representations.derived.posterior import posterior_of
 from credal.representations.likelihood import Likelihood
+from credal_solvers.arithmetic.matrix import Matrix
 from credal_solvers.arithmetic.rationals import Array, nearest
 from credal_solvers.arithmetic.rounding import as_computed
 from credal_solvers.arithmetic.tolerances import CANCELLATION_RTOL, RTOL
@@ -299,8 +300,8 @@ def _with_rounding(part: Representation) -> cone.Cone:
     if not computed:
         return own
     image, rows = (
-        replace(matrix, values=as_computed(matrix.rounded_values, eps, part.n))
-        for matrix in (own.image, own.rows)
+        Matrix(m.row, m.column, as_computed(m.rounded_values, eps, part.n), m.shape)
+        for m in (own.image, own.rows)
     )
     return replace(own, image=image, rows=rows)
 

@@ -23,7 +23,6 @@ from credal.representations.derived.bayes_equation import (
 from credal.representations.derived.refinement import Refinement
 from credal.representations.greedy import SMALLEST, Rule, kernel_pays, posterior_minima
 from credal.representations.likelihood import Likelihood, Weights
-from credal_solvers.arithmetic.matrix import Matrix
 from credal_solvers.arithmetic.rationals import Array, floats, fractions, nearest
 from credal_solvers.arithmetic.rounding import TYPED, nearness
 from credal_solvers.arithmetic.row_sums import SUM_RTOL
@@ -169,8 +168,8 @@ class Posterior(Representation):
     def polytope(self) -> Polytope:
         self.check_single()
         prior, weights = self.prior, self.likelihood.fractions()
-        return prior.polytope.mapped(
-            Matrix.diagonal(weights),
+        return prior.polytope.scaled(
+            weights,
             lambda: float(prior.minimise(floats(weights), rtol=0.5)[0] / 2),
         )
 

@@ -100,10 +100,15 @@ class Contamination(Neighbourhood, Box):
         return frozen(complement(self.data[1]) * self.centre)
 
     def cone(self) -> Cone:
-        centre, epsilon = self.typed.data
-        n, kept = len(centre), Matrix.of((1 - epsilon) * centre[:, None])
-        free = Matrix.blocks([[Matrix.of(np.ones((1, n))), -Matrix.of(epsilon[None])]])
-        return Cone(Matrix.blocks([[Matrix.identity(n), kept]]), free, np.ones(1, bool))
+        """`free + t * centre`, where `(1 - epsilon) * sum(free) = epsilon * kept`.
+
+        The last variable is `kept = t * sum(centre)`, so the centre need not sum to exactly one.
+        """
+        n, centre, epsilon = self.n, Matrix.of(self.centre[:, None]), Matrix.of(self.data[1][None])
+        ones, one = Matrix.of(np.ones((1, n))), Matrix.identity(1)
+        rows = Matrix.blocks([[ones - epsilon @ ones, None, -epsilon], [None, -ones @ centre, one]])
+        image = Matrix.blocks([[Matrix.identity(n), centre, Matrix.zeros(n, 1)]])
+        return Cone(image, rows, np.ones(2, bool))
 
     def allocate(self, gambles: Array) -> Allocation:
         worst = np.arange(gambles.shape[1]) == gambles.argmin(-1)[:, None]

@@ -108,10 +108,9 @@ class Matrix:
     @cached_property
     def is_identity(self) -> bool:
         n = self.shape[0]
-        square = n == self.shape[1] == len(self.values)
-        return square and bool(
-            ((self.row == np.arange(n)) & (self.row == self.column) & (self.values == 1)).all()
-        )
+        square = n == self.shape[1] == len(self.row)
+        diagonal = square and ((self.row == np.arange(n)) & (self.row == self.column)).all()
+        return bool(diagonal and (self.rounded_values == 1).all() and (self.values == 1).all())
 
     @property
     def T(self) -> "Matrix":
@@ -151,7 +150,11 @@ class Matrix:
         if row is self.row and column is self.column:
             return self
         kept = np.flatnonzero((row | column) >= 0)
-        return Matrix(row[kept], column[kept], self.values[kept], (height, width))
+        return self.moved(kept, row[kept], column[kept], (height, width))
+
+    def moved(self, terms: Array, row: Array, column: Array, shape: tuple[int, int]) -> "Matrix":
+        """Some of the terms, at new positions."""
+        return Matrix(row, column, self.values[terms], shape)
 
     def masked(self, rows: Array, columns: Array) -> "Matrix":
         """`take` for two masks, which keeps the `entries` so that they are not summed again."""
@@ -257,7 +260,7 @@ class Matrix:
         rounded = self.rounded_values
         value, size = (np.bincount(entry, part, len(places)) for part in (rounded, _sizes(rounded)))
         unsure = abs(value) < EXACT_SUM_BELOW * size
-        if self.values.dtype != object and unsure.any():  # equal floats cancel exactly as typed too
+        if unsure.any() and self.values.dtype != object:  # equal floats cancel exactly as typed too
             unsure &= (value != 0) | (np.bincount(entry, minlength=len(places)) > 2)
         if unsure.any():
             terms = unsure[entry]
@@ -266,6 +269,40 @@ class Matrix:
         kept = value != 0
         row, column = np.divmod(places[kept], max(self.shape[1], 1))
         return Entries(row, column, value[kept], size[kept])
+
+
+class Scaled(Matrix):
+    """A matrix whose terms are products, which are formed exactly only if floats will not do.
+
+    Its `rounded_values` are products of rounded factors, so they may be off in the last digit.
+    """
+
+    def __init__(self, matrix: Matrix, factors: Matrix) -> None:
+        """Each term of `matrix` is multiplied by the corresponding one of `factors`."""
+        vars(self).update(row=matrix.row, column=matrix.column, shape=matrix.shape)
+        self._parts = matrix, factors
+
+    @staticmethod
+    def rows(matrix: Matrix, factors: Array) -> "Scaled":
+        """`diag(factors) @ matrix`."""
+        kept = np.flatnonzero(factors.astype(bool)[matrix.row])
+        part = matrix.moved(kept, matrix.row[kept], matrix.column[kept], matrix.shape)
+        return Scaled(part, Matrix(part.row, part.column, factors[part.row], part.shape))
+
+    def moved(self, terms: Array, row: Array, column: Array, shape: tuple[int, int]) -> Matrix:
+        return Scaled(*(part.moved(terms, row, column, shape) for part in self._parts))
+
+    @cached_property
+    def values(self) -> Array:
+        return _products(*(part.values for part in self._parts))
+
+    @cached_property
+    def rounded_values(self) -> Array:
+        left, right = (part.rounded_values for part in self._parts)
+        sizes = abs(np.append(left, right))
+        if ((sizes > UNDERFLOW**0.5) & (sizes < OVERFLOW**0.5)).all():
+            return left * right
+        return Matrix(self.row, self.column, self.values, self.shape).rounded_values
 
 
 def product(row: Array, column: Array, values: Array, vector: Array, height: int) -> Array:
@@ -342,28 +379,29 @@ def _clipped(value: Any) -> float:
 def _joined(parts: list[Array]) -> Array:
     """Concatenate, as objects if any part holds them."""
     if any(part.dtype == object for part in parts):
-        parts = [part if part.dtype == object else _boxed(part) for part in parts]
+        parts = [*map(_boxed, parts)]
     return np.concatenate(parts)
 
 
 def _boxed(values: Array) -> Array:
-    """Floats as objects, of which equal ones are the same, so that `distinct` finds them."""
+    """The values as objects. Equal floats become one object, so that `distinct` finds them."""
+    if values.dtype == object:
+        return values
     values, places = distinct(values)
     return values.astype(object)[places]
 
 
 def _products(left: Array, right: Array) -> Array:
-    """Exact elementwise products. One of two floats stays a float if a factor is 1 or -1."""
-    if left.dtype == right.dtype == float:
-        if not (long := (abs(left) != 1) & (abs(right) != 1)).any():
-            return left * right
-        products = _boxed(left * np.where(long, 0, right))
-        products[long] = fractions(left[long]) * fractions(right[long])
-        return products
-    for ones, other in (left, right), (right, left):
-        if ones.dtype == float and (ones == 1).all():
-            return other
-    return fractions(left) * fractions(right)
+    """Exact elementwise products. A float stays one if the other factor is 1 or -1."""
+    left_is_unit, right_is_unit = ((factor == 1) | (factor == -1) for factor in (left, right))
+    long = ~(left_is_unit | right_is_unit)
+    if left.dtype == right.dtype == float and not long.any():
+        return left * right
+    left, right = _boxed(left), _boxed(right)
+    units, products = np.where(left_is_unit, left, right), np.where(left_is_unit, right, left)
+    np.negative(products, out=products, where=units == -1)
+    products[long] = fractions(left[long]) * fractions(right[long])
+    return products
 
 
 def _terms_in_rows(sorted_row: Array, height: int, rows: Array) -> tuple[Array, Array]:

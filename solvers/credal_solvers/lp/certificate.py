@@ -14,6 +14,7 @@ events.
 """
 
 from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 
@@ -30,6 +31,8 @@ HIDDEN_RATIO = 1e-12
 # A point must be this near the cone, in mass, however little its value depends on that.
 FEASIBILITY_ATOL = 1e-10
 
+Bounds = Callable[[], Array]
+
 
 class Certifier:
     """Certifies answers to one program. Arrays are in its scaled units, with one answer a column.
@@ -39,12 +42,12 @@ class Certifier:
     """
 
     def __init__(
-        self, program: Program, room: Array, bounds: Array, tighter: Callable[[], Array] | None
+        self, program: Program, room: Array, bounds: Bounds, tighter: Bounds | None
     ) -> None:
         """`room` is each row's slack at the interior point.
 
-        `bounds` are upper bounds on the columns before scaling. `tighter` finds better ones, at a
-        cost that is paid only if an answer may fail for want of them.
+        `bounds` finds upper bounds on the columns before scaling, and `tighter` finds better ones
+        at a greater cost. Each is called only if an answer may fail for want of them.
         """
         assert program.inside is not None
         self._matrix, self._sizes = program.operators
@@ -56,8 +59,8 @@ class Certifier:
         # A row's residual may count as zero only if its terms are no larger than this.
         self._forgiven_size = room / HIDDEN_RATIO * thick
         self._per_room = 1 / np.maximum(room, 1e-300)[:, None]
-        self._units, self._tighter = program.column_scale[:, None], tighter
-        self._column_bounds = self._scaled(bounds)
+        self._units = program.column_scale[:, None]
+        self._bounds, self._tighter = cache(bounds), tighter
         self._mass = (self._matrix.T @ (np.arange(len(program.equal)) == len(room)))[:, None]
 
     def certify(
@@ -105,7 +108,7 @@ class Certifier:
         cancelled = abs(value) + error + lower <= CANCELLATION_RTOL * terms
         attained, certified = cancelled | (error <= allowed), cancelled | (error + lower <= allowed)
         if tighter and (~certified & (lower > 0) & ~np.isnan(error)).any():
-            self._column_bounds, self._tighter = self._scaled(tighter()), None
+            self._bounds, self._tighter = cache(tighter), None
             return self.certify(cost, cost_size, x, y, rtol)
         value[cancelled] = 0
         value[~certified] = np.nan
@@ -119,10 +122,6 @@ class Certifier:
                 cost - self._matrix.T @ y >= -rounding - FEASIBILITY_ATOL * abs(y[-1]) * self._mass
             ).all()
         )
-
-    def _scaled(self, bounds: Array) -> Array:
-        with np.errstate(over="ignore"):
-            return np.minimum(bounds[:, None] / self._units, 1e300)
 
     def _primal_error(
         self, violation: Array, size: Array, x: Array, cost: Array, value: Array
@@ -166,7 +165,9 @@ class Certifier:
         doubtful = (reduced < -weight) | (swamped if self._has_tiny_terms else swamped & (own > 0))
         if not doubtful.any():
             return 0.0
-        return (doubtful * (weight - reduced) * self._column_bounds).max(axis=0).clip(0)
+        with np.errstate(over="ignore"):
+            bounds = np.minimum(self._bounds()[:, None] / self._units, 1e300)
+        return (doubtful * (weight - reduced) * bounds).max(axis=0).clip(0)
 
 
 def _column_dots(left: Array, right: Array) -> Array:

@@ -43,8 +43,12 @@ class Cone:
     @property
     def total(self) -> Matrix:
         """The one row that gives the mass of `x`."""
-        mass = np.ones(self.image.shape[0]) if self.mass is None else self.mass
-        return Matrix.of(mass[None]) @ self.image
+        image = self.image
+        if self.mass is not None:
+            return Matrix.of(self.mass[None]) @ image
+        return image.moved(
+            np.arange(len(image.row)), 0 * image.row, image.column, (1, image.shape[1])
+        )
 
     def mapped(self, matrix: Matrix) -> "Cone":
         """The image under a nonnegative linear map."""

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from credal_solvers.arithmetic.matrix import Matrix
+from credal_solvers.arithmetic.matrix import Matrix, Scaled
 from credal_solvers.arithmetic.rationals import Array, floats, nearest
 from credal_solvers.arithmetic.tolerances import RTOL
 from credal_solvers.lp.cone import Cone
@@ -79,16 +79,21 @@ class Polytope:
                 scales = masses / [part.solver.inside_mass for part in parts]
             return Polytope(cone, face_beside(cone.rows, cone.equal, faces, shapes, scales))
 
-    def mapped(self, matrix: Matrix, least_mass: Callable[[], float] | None = None) -> "Polytope":
-        """The image under a nonnegative map, rescaled to mass one (Charnes and Cooper 1962).
+    def mapped(self, matrix: Matrix) -> "Polytope":
+        """The image under a nonnegative map that leaves some point a positive mass, rescaled."""
+        return Polytope(self.cone.mapped(matrix), self._face)
+
+    def scaled(self, weights: Array, least_mass: Callable[[], float]) -> "Polytope":
+        """Each coordinate times its weight, rescaled to mass one (Charnes and Cooper 1962).
 
         Some point must keep positive mass. If all keep `least_mass()`, that bounds the columns, and
         more answers are certified in floats. It is called only for an answer that needs it.
         """
-        return self._section(self.cone.mapped(matrix), least_mass)
+        image = Scaled.rows(self.cone.image, weights)
+        return self._section(Cone(image, self.cone.rows, self.cone.equal), least_mass)
 
     def weighed(self, mass: Array | None, least_mass: float = 0.0) -> "Polytope":
-        """The section of the same cone where `mass @ point` is one. Otherwise as `mapped`."""
+        """The section of the same cone where `mass @ point` is one. Otherwise as `scaled`."""
         return self._section(replace(self.cone, mass=mass), lambda: least_mass)
 
     @cached_property
@@ -176,14 +181,14 @@ class Polytope:
             self.cone, Face(rows, self.cone.equal, np.arange(height), np.arange(width))
         )
 
-    def _section(self, cone: Cone, least_mass: Callable[[], float] | None) -> "Polytope":
+    def _section(self, cone: Cone, least_mass: Callable[[], float]) -> "Polytope":
         @cache
         def extent() -> Array | float:
-            least = least_mass() if least_mass else 0.0
+            least = least_mass()
             return self.solver.column_bounds / least if least > 1e-100 else np.inf
 
         section = Polytope(cone, self._face)
-        section._extent = least_mass and extent
+        section._extent = extent
         return section
 
     def _answer(self, objectives: Array, float_solver: str, **options: Any) -> tuple[Array, Any]:

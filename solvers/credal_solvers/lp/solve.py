@@ -153,7 +153,7 @@ class CertifiedSolver:
         room = self.face.room * self.program.row_scale[:-1] / self.inside_mass
         bounds = partial(_column_bounds, self.face, self._total)
         tighter = self._extent and partial(bounds, self._extent)
-        certifier = Certifier(self.program, room, bounds(None), tighter)
+        certifier = Certifier(self.program, room, partial(bounds, None), tighter)
         certifier.out_of_range |= self.image.entries.clipped
         return certifier
 
