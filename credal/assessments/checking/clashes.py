@@ -1,10 +1,12 @@
 """Which experts, each consistent alone, conflict with each other or with the shared statements."""
 
 from collections.abc import Iterable, Sequence
-from itertools import combinations
+
+import numpy as np
 
 from credal.assessments.checking.checker import Checker
 from credal.assessments.checking.shrinking import deletion_filter
+from credal.assessments.checking.witnesses import agreeing
 from credal.assessments.references import by_expert
 
 
@@ -34,7 +36,10 @@ def clashes_among(checker: Checker, sound: Sequence[str]) -> dict[tuple[str, ...
     found: dict[tuple[str, ...], tuple[int, ...]]
     found = {(expert,): clash for expert in sound if shared and (clash := conflict([expert]))}
     sound = [expert for expert in sound if (expert,) not in found]
-    found |= {pair: clash for pair in combinations(sound, 2) if (clash := conflict(pair))}
+    pairs, groups = np.transpose(np.triu_indices(len(sound), 1)), [said_by([e]) for e in sound]
+    pairs = pairs[~agreeing(checker.space, checker.statements, groups, pairs)]
+    named = ((sound[first], sound[second]) for first, second in pairs)
+    found |= {pair: clash for pair in named if (clash := conflict(pair))}
     if found or len(sound) < 3 or not losing(sound):
         return found
     group = deletion_filter(sound, losing)
