@@ -1,6 +1,7 @@
 """From the arguments of `Assessments.repair` to the new statements and the list of changes."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -64,46 +65,46 @@ def repaired(request: Request) -> tuple[Sequence[Statement], list[Change], bool]
         raise SureLossError(f"the fixed statements alone incur a {error}", error.conflict)
     if request.method == "widen":
         new, least = widened(checker, held), False
-    elif request.method == "move" and (crossed := request.crossed()).any() and not crossed.all():
-        new, least = _crossed_last(request, crossed), False
+    elif request.method == "move" and request.crossed.any() and not request.crossed.all():
+        new, least = _crossed_last(request), False
     else:
         new, least = _cheapest(request)
     changes = [change for at, old in enumerate(stated) for change in _changes(at, old, new[at])]
     return [s for s in new if s is not None], changes, least
 
 
-def _crossed_last(request: Request, crossed: Array) -> list[Statement | None]:
+def _crossed_last(request: Request) -> list[Statement | None]:
     """Repair the other statements by themselves, and then fit the crossed ones to them.
 
     One of a crossed statement's bounds is surely a slip, so neither may overrule anybody.
     """
-    checker, sound = request.checker, np.flatnonzero(~crossed).tolist()
-    first = request._replace(
-        checker=checker.take(sound), held=request.held[sound], costs=request.costs[sound]
+    checker, sound = request.checker, np.flatnonzero(~request.crossed).tolist()
+    first = replace(
+        request, checker=checker.take(sound), held=request.held[sound], costs=request.costs[sound]
     )
     statements = list(checker.statements)
     for at, moved in zip(sound, _cheapest(first)[0], strict=True):
         assert moved is not None
         statements[at] = moved
     settled = Checker(checker.space, tuple(statements), checker.exact)
-    return _cheapest(request._replace(checker=settled, held=~crossed))[0]
+    return _cheapest(replace(request, checker=settled, held=~request.crossed))[0]
 
 
 def _cheapest(request: Request) -> tuple[list[Statement | None], bool]:
     """Each statement as it is moved, or None if it is dropped, and whether that is proven least."""
-    checker, method, held, costs, relative = request
+    checker, held, costs = request.checker, request.held, request.costs
     new: list[Statement | None] = list(checker.statements)
     least = True
     for indices, layers in checker.parts:
         if layers.loss:
             own = list(indices)
             problem = layers.bets, checker.eps, held[own], costs[own]
-            if method == "drop":
+            if request.method == "drop":
                 dropped, proven = fewest_dropped(*problem)
                 for at in np.flatnonzero(dropped).tolist():
                     new[own[at]] = None
             else:
-                moved, proven = least_moved(*problem, relative)
+                moved, proven = least_moved(*problem, request.relative)
                 for at, statement in zip(own, moved, strict=True):
                     new[at] = statement
             least &= proven

@@ -1,6 +1,7 @@
 """What a repair was asked to do."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -8,7 +9,8 @@ from credal.assessments.checking.checker import Checker
 from credal_solvers.arithmetic.rationals import Array
 
 
-class Request(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Request:
     """The arguments of `Assessments.repair`.
 
     Attributes:
@@ -25,6 +27,7 @@ class Request(NamedTuple):
     costs: Array
     relative: bool
 
+    @cached_property
     def crossed(self) -> Array:
         """A mask of the statements whose own bounds cross by more than rounding."""
         return np.array(

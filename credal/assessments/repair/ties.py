@@ -21,7 +21,7 @@ MAX_DROPPED, MAX_STATEMENTS = 15, 300
 
 def on_moves(request: Request, old: Mapping[int, Any]) -> Iterator[str]:
     """Remarks on what decided who moved. `old` has each moved statement's bound."""
-    crossed = request.crossed()
+    crossed = request.crossed
     if crossed.any():
         where = names_of(request.checker.statements, np.flatnonzero(crossed).tolist())
         yield f"The lower bound is above the upper in {where}, so nobody else gave way to that."
