@@ -226,6 +226,30 @@ def test_a_tie_that_rounding_hides_is_still_a_tie():
     np.testing.assert_allclose([reason[2:] for reason in reasons], [(1, 0), (1, 0)])
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_slopes_where_the_optimum_is_unique(seed):
+    rng, (space, *xs) = np.random.default_rng(seed), yes_no(*"abc")
+    rows = [(xs[0], None), *((b, given) for a, b in pairwise(xs) for given in (a, ~a))]
+    ends = np.sort(rng.integers(1, 997, (len(rows), 2))).tolist()
+    said = [
+        P(*row).between(Fraction(low, 997), Fraction(high, 997))
+        for row, (low, high) in zip(rows, ends, strict=True)
+    ]
+    beliefs, given = Assessments(space, said), xs[0] if seed % 2 else None
+    assert_slopes(beliefs, beliefs.why(xs[-1], given), exact_answer(xs[-1], given))
+
+
+def test_a_long_product_of_computed_bounds_is_no_tie(monkeypatch):
+    monkeypatch.setattr(TriedEnd, "holders", None)  # so that a fall-back on trials fails
+    space, *xs = yes_no(*(f"x{at}" for at in range(14)))
+    high, low = np.pi / 6, np.e / 6
+    said = [P(xs[0]).between(0.4, 0.5)]
+    for a, b in pairwise(xs):
+        said += [P(b, a).between(high, high + 0.01), P(b, ~a).between(low, low + 0.01)]
+    slopes = {reason[:2]: reason.slope for reason in Assessments(space, said).why(xs[-1]).lower}
+    assert slopes[0, "lower"] == pytest.approx((high - low) ** 13, rel=1e-9, abs=0)
+
+
 @pytest.mark.parametrize("seed", range(8))
 def test_slopes_under_independence(seed):
     rng, (space, *xs) = np.random.default_rng(seed), yes_no(*"abcd")

@@ -15,6 +15,7 @@ import numpy as np
 
 from credal.assessments.checking.bets import Bets, Loss, Refutation
 from credal.assessments.checking.clique_bets import CliqueBets
+from credal.assessments.reasons.degeneracy import NO_MARGINS, Margins, margins_of
 from credal.assessments.reasons.moves import scale_of
 from credal.assessments.statements import E, Statement
 from credal.column_generation.distributions import Agreeing, Bet, Refuted
@@ -22,7 +23,7 @@ from credal.errors import UnresolvedError
 from credal.interval import Interval
 from credal.spaces.cells import ConditionalGamble
 from credal.spaces.expressions import ALWAYS
-from credal_solvers.arithmetic.rationals import Array
+from credal_solvers.arithmetic.rationals import Array, floats, fractions, nearest_floats
 from credal_solvers.columns.brackets import Goal
 from credal_solvers.columns.circuit import Wiring, combination
 from credal_solvers.runtime.deadline import Deadline
@@ -46,6 +47,7 @@ class Solution(NamedTuple):
     value: Any
     stakes: Array
     means: Array
+    margins: Margins = NO_MARGINS
 
 
 Solver = Callable[[Objective], Solution]
@@ -64,6 +66,7 @@ class Program:
     """
 
     def __init__(self, bets: Bets, query: ConditionalGamble, seconds: float) -> None:
+        self._arguments = bets, query, seconds
         self.equal = bets.equalities(np.ones(len(bets), bool))
         places: dict[str, int] = {}
         self.features, self.condition, flat = [query, (ALWAYS, query[1])], [], []
@@ -100,6 +103,15 @@ class Program:
         bets = self._bets
         return self._method(bets.with_bounds(bets.bounds + bets.sign.astype(object) * shifts))
 
+    def jittered(self, size: float) -> "Program":
+        """With each bound loosened by a random share of itself, of about this size."""
+        bets, query, seconds = self._arguments
+        shares = np.random.default_rng(0).uniform(size, 2 * size, len(bets))
+        # A single number moves as a whole, so that it stays an equality.
+        shares = np.where(np.roll(self.equal, 1), -np.roll(shares, 1), shares) * bets.sign
+        bounds = floats(bets.bounds)
+        return Program(bets.with_bounds(fractions(bounds - shares * abs(bounds))), query, seconds)
+
     def is_ray(self, proof: Refutation) -> bool:
         """Whether stakes that refute a shift would refute any smaller one too."""
         loss = Loss(np.ones(len(self._bets), bool), proof.stakes, True, proof.tails)
@@ -119,8 +131,9 @@ class Optimum:
     """
 
     def __init__(self, program: Program, objective: Objective, finest: float) -> None:
-        self.program, self._objective = program, objective
+        self.program, self._objective, self._finest = program, objective, finest
         self._shifts = [shift for shift in SHIFTS if shift >= finest]
+        self._tilts = self._shifts  # for the objective, without those that have proved too large
         self._first, self._rng = program.solve(objective), np.random.default_rng(0)
         self.value = self._first.value
         self._points: dict[Any, Array] = {}
@@ -180,11 +193,26 @@ class Optimum:
         """A mask of the conditions whose probability differs among the optimal points."""
         uncertain = np.array([given is not None for _, given in self.program.features])
         uncertain[GAMBLE] = False
+        uncertain &= uncertain.any() and not self._has_one_point()
         varies = np.zeros(len(uncertain), bool)
         for direction in self._directions(lambda: uncertain & ~varies):
             second = {at: direction[at] for at in np.flatnonzero(direction).tolist()}
             varies[self._primal(second) != self._first.means] = True
         return varies
+
+    def _has_one_point(self) -> bool:
+        """Whether only one point is optimal, and not just because rounding breaks a tie.
+
+        A tiny stake may be a long product, as on a chain, or a difference that should be zero. Only
+        a product stays much the same when the bounds are jittered.
+        """
+        margins, stakes = self._first.margins, self._first.stakes
+        if margins.point > self._finest:
+            return True
+        if not (margins.point and margins.stakes > self._finest):
+            return False
+        other = self.program.jittered(self._finest).solve(self._objective).stakes
+        return bool(np.allclose(nearest_floats(other), nearest_floats(stakes), rtol=0.5, atol=0))
 
     def _directions(self, constant: Callable[[], Array]) -> Iterator[Array]:
         """Opposite pairs of random directions, in the coordinates that still seem constant.
@@ -205,6 +233,8 @@ class Optimum:
 
     def _dual(self, shifts: Array) -> tuple[Array, bool]:
         """The optimal stakes that are greatest along some shifts, or with True a ray of them."""
+        if self._first.margins.stakes > self._finest:  # no others are optimal
+            return self._first.stakes, False
         for size in self._shifts if len(shifts) else ():
             try:
                 found = self.program.shifted(size * shifts)(self._objective)
@@ -221,10 +251,11 @@ class Optimum:
     def _primal(self, second: Objective) -> Array:
         """As `lowest`: add ever less of the second objective, until the point stays optimal."""
         first = self._objective
-        for size in self._shifts:
+        for size in self._tilts:
             both = {at: first.get(at, 0) + size * second.get(at, 0) for at in first | second}
             means = self.program.solve(both).means
             if sum(c * means[at] for at, c in first.items()) == self.value:
+                self._tilts = [tilt for tilt in self._tilts if tilt <= size]
                 return means
         raise Unsettled
 
@@ -243,11 +274,14 @@ class _OnCliques:
 
         def solve(objective: Objective) -> Solution:
             weights = [Fraction(objective.get(at, 0)) for at in range(features.shape[0])]
-            proof = measures.polytope.prove(features.T.dot(np.array(weights, object)), exact=True)
+            costs = features.T.dot(np.array(weights, object))
+            proof = measures.polytope.prove(costs, exact=True)
             if proof.value == -math.inf:
                 raise Unsettled
             stakes = bets.stakes(active, proof.multipliers)
-            return Solution(proof.value, stakes, features.dot(proof.point))
+            return Solution(
+                proof.value, stakes, features.dot(proof.point), margins_of(proof, costs)
+            )
 
         return solve
 
