@@ -11,7 +11,13 @@ from typing import Any
 import numpy as np
 
 from credal_solvers.arithmetic.rationals import Array
-from credal_solvers.lp import dense_sifting, dense_simplex, lockstep_simplex, single_simplex
+from credal_solvers.lp import (
+    dense_sifting,
+    dense_simplex,
+    lockstep_simplex,
+    primal_pivots,
+    single_simplex,
+)
 from credal_solvers.lp.lockstep_simplex import has_wide_range
 from credal_solvers.lp.program import Program, borrowed
 from credal_solvers.lp.vertices import most_vertices
@@ -167,11 +173,19 @@ class SolverChoice:
 
     def _by_highs(self, costs: Array, x: Array, y: Array) -> float:
         """Fill in `x` and `y`, and return the seconds taken."""
-        with self._program.highs() as highs:
+        program = self._program
+        is_small = program.shape[0] <= primal_pivots.MAX_ROWS and self._entries <= SURELY_FASTER
+        with program.highs() as highs:
             start = time.perf_counter()
-            for k in range(costs.shape[1]):
-                if solution := highs.solve(costs[:, k]):
-                    x[:, k], y[:, k] = solution
+            for k, cost in enumerate(costs.T):
+                if not (solution := highs.solve(cost)):
+                    continue
+                x[:, k], y[:, k] = solution
+                if is_small and primal_pivots.may_improve(cost, solution[0]):
+                    basis = highs.basis()
+                    better = primal_pivots.improved(program.dense(), program.equal, cost, basis)
+                    if (better != basis).any():
+                        x[:, k], y[:, k] = program.refined(cost, better)
         return time.perf_counter() - start
 
     def _by_kernel(self, name: str, costs: Array, x: Array, y: Array) -> float:
