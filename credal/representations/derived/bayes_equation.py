@@ -3,7 +3,7 @@
 For gains `f - t`, a step finds the member of the prior that minimises `weights * gains`. The sign
 of that minimum tells whether the posterior's lower expectation of `f` is below `t`.
 
-There are several ways to do that, since the weights may not fit in floats, and the prior may hold
+There are several ways to do that, since the prior may not fit in floats, and may hold
 posteriors itself. Each returns the posteriors of those members, and for each row `BELOW`,
 `NOT_BELOW` or `UNKNOWN`.
 """
@@ -85,30 +85,34 @@ def step_through(posterior: Representation, gains: Array) -> tuple[Array, Array]
 def step_in_floats(
     prior: Representation, weights: Weights, gains: Array, workers: Workers
 ) -> tuple[Array, Array]:
-    """The step for weights that fit in floats. Only the sign matters, so `rtol` is loose."""
-    raised = weights.floats(COST_SHIFT)
+    """The step for a prior that floats can hold. Only the sign matters, so `rtol` is loose."""
+    raised, is_cut = _raised(weights, gains)
     costs = raised * (gains / abs(gains).max(-1, keepdims=True).clip(UNDERFLOW))
     least, p = prior.minimise(costs, True, 0.5, workers)
     untouched = ~((costs != 0) & (p != 0)).any(-1)
     proved = np.where(least < 0, BELOW, np.where((least > 0) | untouched, NOT_BELOW, UNKNOWN))
-    if (lost := (abs(costs) < UNDERFLOW) & (gains != 0) & (raised > UNDERFLOW)).any():
+    if is_cut is not None:
+        proved[(proved == BELOW) & (is_cut & (p != 0)).any(-1)] = UNKNOWN
+    if (lost := (abs(costs) < UNDERFLOW) & (gains != 0) & (weights.mantissa > 0)).any():
         # A cost that underflowed might tip the sign, but only that of a minimum about as small.
         sizes = (lost & (gains * proved[:, None] < 0)) * (UNDERFLOW + raised * math.ulp(0))
         proved[abs(least) < 4 * sizes.max(-1)] = UNKNOWN
     return bayes_rule(weights, p), proved
 
 
-def step_by_rank(
-    prior: Representation, weights: Weights, gains: Array, workers: Workers
-) -> tuple[Array, Array]:
-    """The step for a 2-monotone prior, whose minimiser needs only the ranks of the costs."""
-    mantissa, exponent, _ = terms = weights.times(abs(gains))
-    mantissa, carry = np.frexp(mantissa)
-    sign = np.sign(gains * (mantissa > 0)).astype(int)
-    order = np.lexsort((sign * mantissa, sign * (exponent + carry), sign))
-    p = prior.minimise(order.argsort(-1) + 1.0, True, 0.5, workers)[1]
-    below = (terms.times(p).floats() * sign).sum(-1) < 0
-    return bayes_rule(weights, p), np.where(below, BELOW, NOT_BELOW)
+def _raised(weights: Weights, gains: Array) -> tuple[Array, Array | None]:
+    """The weights as floats in some unit, and a mask of any that were cut down to fit.
+
+    If they span too many orders, each row's unit follows its heaviest outcome with a negative gain.
+    A far heavier one is to be avoided, and cutting its weight can only lower the minimum.
+    """
+    if weights.depth <= COST_ORDERS:
+        return weights.floats(COST_SHIFT), None
+    mantissa, exponent, _ = weights
+    top = np.where((gains < 0) & (mantissa > 0), exponent, -weights.depth).max(-1, keepdims=True)
+    powers = exponent - top + COST_SHIFT // 3
+    raised = np.ldexp(mantissa, powers.clip(-2000, COST_SHIFT).astype(np.int32))
+    return raised, (powers > COST_SHIFT) & (mantissa > 0)
 
 
 def step_exactly(prior: Representation, weights: Weights, gains: Array) -> tuple[Array, Array]:

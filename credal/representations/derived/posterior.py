@@ -10,12 +10,9 @@ from credal.representations.base import Limits, Pair, Points, Pullback, Represen
 from credal.representations.batches import as_rows, in_chunks, joined, owners
 from credal.representations.closed_form import nonzero_normalised, normalised, workers_for
 from credal.representations.derived.bayes_equation import (
-    COST_ORDERS,
-    COST_SHIFT,
     bayes_rule,
     lowered,
     negative_member,
-    step_by_rank,
     step_exactly,
     step_in_floats,
     step_through,
@@ -316,27 +313,14 @@ class Posterior(Representation):
             index = np.unravel_index(sets[rows], self.shape)
             prior = prior.broadcast_take(self.shape, index)
             weights = Weights(*(part[index] for part in weights))
-        if self._fits_floats:
-            return step_in_floats(prior, weights, gains, workers)
-        if prior.traits.two_monotone and not prior.may_underflow:
-            return step_by_rank(prior, weights, gains, workers)
-        return step_exactly(prior, weights, gains)
+        if self.prior.may_underflow:
+            return step_exactly(prior, weights, gains)
+        return step_in_floats(prior, weights, gains, workers)
 
     @property
     def _is_chain(self) -> bool:
         """Whether the prior holds posteriors, which `step_through` can pass in floats."""
         return self.updates > 1 and self.traits.closed_form and not self.may_underflow
-
-    @cached_property
-    def _fits_floats(self) -> bool:
-        """Whether no weight underflows in a cost, or those that do are always negligible."""
-        if self.prior.may_underflow:
-            return False
-        if self.likelihood.weights.depth <= COST_ORDERS:
-            return True
-        return bool(
-            (self.prior.minimise(self.likelihood.weights.floats(COST_SHIFT))[0] > 1e20).all()
-        )
 
     @cached_property
     def _start(self) -> Array:
