@@ -5,6 +5,7 @@ NaN, and nothing raises.
 """
 
 from collections.abc import Callable
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -56,12 +57,12 @@ class NormalEquations:
         long = counts > LONG_COLUMN * height**0.5
         long &= long.sum() <= MOST_LONG_COLUMNS
         self.cheap = (counts[~long] ** 2.0).sum() <= CHEAP_PRODUCTS * len(row)
-        self._sparse = _Bordered(entries, height, long)
+        self._sparse = cache(partial(_Bordered, entries, height, long))
 
     def factorised(self, weights: Array, diagonal: Array) -> Solver:
         """A function that gives `y` for each `r`."""
         if not isinstance(self.matrix, np.ndarray):
-            return self._sparse.factorised(weights, diagonal)
+            return self._sparse().factorised(weights, diagonal)
         if np.count_nonzero(diagonal) > 1.5 * len(weights):
             return _by_columns(self.matrix, weights, diagonal)
         scaled = self.matrix * np.sqrt(weights)
@@ -111,39 +112,41 @@ class _Bordered:
     """
 
     def __init__(self, entries: Entries, height: int, long: Array) -> None:
+        from scipy.sparse import csr_array
+
         (row, column, value, _), width, order = entries, len(long), height + int(long.sum())
         apart, own, ones = long[column], np.arange(order), np.ones(order)
         across, down = row[apart], height - 1 + long.cumsum()[column[apart]]
         shared = (row[~apart], column[~apart], value[~apart]), (own, width + own, ones)
         last = width + order
         border = (across, last + down, value[apart]), (down, last + across, value[apart])
-        factors = [*shared, *border], [*shared, (own, last + own, ones)]
-        self._terms = [[*map(np.concatenate, zip(*terms, strict=True))] for terms in factors]
-        self._long, self._height, self._shape = long, height, (order, last + order)
-        self._place(own)
-        self._is_ordered = False
+        left, right = (
+            [*map(np.concatenate, zip(*terms, strict=True))]
+            for terms in ([*shared, *border], [*shared, (own, last + own, ones)])
+        )
 
-    def _place(self, places: Array) -> None:
-        """Build the two outer factors, with each row at its place."""
-        from scipy.sparse import csr_array
+        def factors(places: Array) -> tuple[Any, Any]:
+            """The two outer factors, with each row at its place."""
+            return (
+                csr_array((left[2], (places[left[0]], left[1])), (order, last + order)),
+                csr_array((right[2], (right[1], places[right[0]])), (last + order, order)),
+            )
 
-        row, column, value = self._terms[0]
-        self._left = csr_array((value, (places[row], column)), self._shape)
-        row, column, value = self._terms[1]
-        self._right = csr_array((value, (column, places[row])), self._shape[::-1])
-        self._values, self._places = self._left.data, places[: self._height]
+        # An entry may cancel for some weights and not for others, so magnitudes give the pattern.
+        first, second = factors(own)
+        pattern = abs(first) @ abs(second)
+        self._is_filled = order == height and pattern.nnz >= CHOLESKY_DENSITY * order**2
+        places = own if self._is_filled else np.argsort(elimination_order(pattern))
+        self._left, self._right = factors(places)
+        self._values, self._places, self._long = self._left.data, places[:height], long
 
     def factorised(self, weights: Array, diagonal: Array) -> Solver:
-        order = self._shape[0]
+        order = self._left.shape[0]
         middle = np.concatenate([weights, diagonal, -1 / weights[self._long], np.ones(order)])
         self._left.data = self._values * middle[self._left.indices]
         square = self._left @ self._right
-        if not self._is_ordered:
-            if order == self._height and square.nnz >= CHOLESKY_DENSITY * order**2:
-                return _dense(square.toarray(), np.zeros(order))
-            self._place(np.argsort(elimination_order(square)))
-            self._is_ordered = True
-            return self.factorised(weights, diagonal)
+        if self._is_filled:
+            return _dense(square.toarray(), np.zeros(order))
         if not (factors := regularised_lu(square.T, quasidefinite=True)):
             return _unsolved
         return lambda right: factors.solve(np.bincount(self._places, right, order))[self._places]

@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 from credal_solvers.arithmetic.matrix import Matrix
+from credal_solvers.lp import normal_equations
 from credal_solvers.lp.normal_equations import NormalEquations
+from credal_solvers.lp.superlu import regularised_lu
 from tests.support import seeds
 
 # Rows, columns, the share of nonzeros, and how many rows and columns are full.
@@ -43,3 +45,17 @@ def test_dependent_rows_give_no_ordinary_solution(shape, seed):
     (height, width), normal = matrix.shape, NormalEquations(Matrix.of(matrix).entries, matrix.shape)
     y = normal.factorised(np.ones(width), np.zeros(height))(np.eye(height)[-1])
     assert not abs(y).max() < 1e9
+
+
+def test_a_full_row_whose_products_cancel_at_first_fills_nothing_later(monkeypatch):
+    size, found = 600, []
+    matrix = np.vstack([np.ones(size), np.diff(np.eye(size), axis=0)])
+    monkeypatch.setattr(
+        normal_equations,
+        "regularised_lu",
+        lambda square, quasidefinite: found.append(regularised_lu(square, quasidefinite)),
+    )
+    normal = NormalEquations(Matrix.of(matrix).entries, matrix.shape)
+    for weights in np.ones(size), np.linspace(1, 2, size):
+        normal.factorised(weights, np.ones(size))
+    assert [factors.L.nnz <= 3 * size for factors in found] == [True, True]
