@@ -6,8 +6,9 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from credal_solvers.multilinear import kernels, passes
+from credal_solvers.multilinear import passes
 from credal_solvers.multilinear.chain import Chain
+from credal_solvers.multilinear.layout import FIRM, SOFT
 from credal_solvers.multilinear.tables import CredalTable
 from tests.support import seeds
 
@@ -51,7 +52,7 @@ def test_no_policy_below_the_level_is_ever_ruled_out(seed, late):
     mass = np.array([masses(chain.chosen(policy)) for policy in policies])
     means = np.divide(mass[:, 0], mass.sum(1), np.full(len(mass), np.inf), where=mass.any(1))
     best = means.argmin()
-    some = chain.marks * rng.choice([kernels.FIRM, kernels.SOFT], len(chain.marks)).astype(np.int8)
+    some = chain.marks * rng.choice([FIRM, SOFT], len(chain.marks)).astype(np.int8)
     guides, markings = [best, rng.integers(len(means))], [chain.marks, some, 2 * chain.marks]
     for guide, marks, negligible in itertools.product(guides, markings, [0.0, 1e-3, np.inf]):
         for level in *np.sort(means)[[0, 1, 5]], means[best] + 1e-16, means[best] + 1e-6:

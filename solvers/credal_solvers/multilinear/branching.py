@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from credal_solvers.arithmetic.rationals import EPS, Array
-from credal_solvers.multilinear import kernels
 from credal_solvers.multilinear.chain import Chain
+from credal_solvers.multilinear.layout import ENTRY, FORBIDDEN, INTERVALS, LISTED
 from credal_solvers.multilinear.passes import Bound, Choices
 
 # A row with more points than this is split into two clusters, and not into one and the rest.
@@ -17,15 +17,15 @@ def splits(chain: Chain, bound: Bound) -> Iterator[list[Choices]]:
     """Pairs of parts that cover a bound's choices: one for each layer, the most blamed first."""
     layout, choices, seen = chain.layout, bound.choices, set()
     entries = np.argsort(-np.nan_to_num(bound.blame), kind="stable")
-    layers = layout[:, kernels.ENTRY].searchsorted(entries, "right") - 1
+    layers = layout[:, ENTRY].searchsorted(entries, "right") - 1
     for entry, t in zip(entries.tolist(), layers.tolist(), strict=True):
         if t in seen:
             continue
         _, _, point, slot, start, _, _, _, count, size, kind = layout[t].tolist()
         (row, x), parts = divmod(entry - start, size), []
-        if kind == kernels.INTERVALS:
+        if kind == INTERVALS:
             parts = _split_interval(choices, point + row * count * size, size, x)
-        elif kind == kernels.LISTED and not x:
+        elif kind == LISTED and not x:
             parts = _split_points(bound, chain.tables[t].points[row], slot + row * count)
         if parts:
             seen.add(t)
@@ -39,7 +39,7 @@ def _split_points(bound: Bound, points: Array, slot: int) -> list[Choices]:
     if len(own) < 2:
         return []
     near, one, other = _near(points[own], bound.prices[slot + own]), marks.copy(), marks.copy()
-    one[slot + own[~near]] = other[slot + own[near]] = kernels.FORBIDDEN
+    one[slot + own[~near]] = other[slot + own[near]] = FORBIDDEN
     return [bound.choices._replace(marks=one), bound.choices._replace(marks=other)]
 
 

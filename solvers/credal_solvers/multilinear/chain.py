@@ -14,8 +14,15 @@ from typing import Any
 import numpy as np
 
 from credal_solvers.arithmetic.rationals import Array
-from credal_solvers.multilinear import kernels
-from credal_solvers.multilinear.kernels import Room
+from credal_solvers.multilinear.layout import (
+    BUDGET,
+    ENTRY,
+    INTERVALS,
+    LISTED,
+    NEGLIGIBLE,
+    ORACLE,
+    Room,
+)
 from credal_solvers.multilinear.ordering import ordered
 from credal_solvers.multilinear.tables import DEAD, CredalTable
 
@@ -33,7 +40,7 @@ class Chain:
 
     Attributes:
         tables: In the order of the layers.
-        layout: Where each layer starts in the flat arrays, and its shape, as `kernels` describes.
+        layout: Where each layer starts in the flat arrays, and its shape, as `layout.py` describes.
         successors: The state to which each entry leads from each state.
         points: Those of all the tables.
         marks: All the distinct points are firm, and the others forbidden.
@@ -67,8 +74,8 @@ class Chain:
         state, edge, point, slot, entry, cost = 1, 0, 0, 0, 0, 0
         for t, table in enumerate(tables):
             rows, count, size = table.points.shape
-            kind = kernels.ORACLE if table.oracle else kernels.INTERVALS
-            shape = (rows, counts[t] // rows, count, size, kernels.LISTED if table.listed else kind)
+            kind = ORACLE if table.oracle else INTERVALS
+            shape = (rows, counts[t] // rows, count, size, LISTED if table.listed else kind)
             layout.append((state, edge, point, slot, entry, cost, *shape))
             state += counts[t]
             successors.append(_successors(table, frontiers[t], frontiers[t + 1], sizes, state))
@@ -78,7 +85,7 @@ class Chain:
             steps += counts[t] * size * (count if table.listed else 8)
         if cost > 2 * MAX_TRANSITIONS:
             raise TooWide(f"about 10^{math.log10(cost):.0f} entries")
-        layout.append((state, edge, point, slot, entry, cost, 1, counts[-1], 0, 0, kernels.LISTED))
+        layout.append((state, edge, point, slot, entry, cost, 1, counts[-1], 0, 0, LISTED))
         return Chain(
             tables,
             np.array(layout, np.int64),
@@ -122,13 +129,13 @@ class Chain:
     def room(self, marks: Array, policy: Array, budget: float = 0, negligible: float = 0) -> Room:
         """Fresh space for one call of a kernel."""
         tally = np.zeros(5)
-        tally[kernels.BUDGET], tally[kernels.NEGLIGIBLE] = budget, negligible
+        tally[BUDGET], tally[NEGLIGIBLE] = budget, negligible
         zeros = {name: np.zeros(shape) for name, shape in self._shapes.items()}
         return Room(marks.copy(), policy.copy(), tally, **zeros)
 
     def chosen(self, policy: Array) -> dict[CredalTable, Array]:
         """Each table's part of a policy, of shape `(rows, entries)`."""
-        starts = self.layout[:, kernels.ENTRY].tolist()
+        starts = self.layout[:, ENTRY].tolist()
         return {
             table: policy[starts[t] : starts[t + 1]].reshape(len(table.points), -1)
             for t, table in enumerate(self.tables)

@@ -1,16 +1,8 @@
 """Two compiled passes over a chain: `descend` is local search, and `tighten` proves a lower bound.
 
-They share their helpers, so numba's cache needs them in one file. Its sections are: the layout; one
-row's arithmetic; forward passes; local search; the relaxation; the chord bound; the backward pass.
-
-A chain is `(layout, successors, points)`. `layout` has a line for each layer and one for the final
-states, with the columns below. `oracles` is None, or has each layer's `CredalTable.oracle`. Nothing
-here allocates: results and working space are in a `Room`.
-
-- A *policy* holds one point for each row. A row's *contexts* are the states that use that point.
-- A state's *mass* is the weight that reaches it, and its *value* the payoff for each unit of that.
-- The *guide* is a good policy, moved a little towards the other points. Its masses only steer the
-  bound. The proof uses the least and the greatest masses of any policy.
+They share their helpers, so numba's cache needs them in one file. `layout` has the arrays, and the
+words for what they hold. `oracles` is None, or has each layer's `CredalTable.oracle`. Nothing here
+allocates: results and working space are in a `Room`.
 
 The bound is dynamic programming, backwards and rounded down. The textbook relaxation lets a row
 choose anew in each context. Here a row keeps its cheapest point in all contexts, and its values are
@@ -24,11 +16,51 @@ then `SOFT` for the next bound. What a point costs beyond its row's values is it
 serves for reduced-cost fixing.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from credal_solvers.arithmetic.rationals import EPS, Array
+from credal_solvers.multilinear.layout import (
+    ANY_FIRM,
+    BUDGET,
+    CHEAPEST,
+    COLUMN,
+    COST_START,
+    COUNT,
+    DEBT,
+    EDGE,
+    ENTRY,
+    EXCESS,
+    FIRM,
+    FIRST_CHOICE,
+    FORBIDDEN,
+    GUIDE,
+    GUIDING,
+    HIGH,
+    INTERVALS,
+    KIND,
+    LISTED,
+    LOW,
+    NEGLIGIBLE,
+    ONE_ROW,
+    ORACLE,
+    OTHER,
+    PART,
+    POINT,
+    PRICE,
+    ROWS,
+    SIZE,
+    SLOT,
+    SOFT,
+    SOFTNESS,
+    STATE,
+    SWAY,
+    TRIAL,
+    WHOLE,
+    WIDTH,
+    Room,
+)
 
 NUMBA_OPTIONS = {"_nrt": False}
 
@@ -44,51 +76,13 @@ UPSTREAM_BLAME = 2.5
 GUIDE_SHIFT = 0.3
 # A point is soft if the harm that it could do is this many times its reduced cost.
 OVERCHARGED = 2.0
-
-# The layout
-
-# Where a layer starts among states, successors, points' entries, points, a policy and costs.
-STATE, EDGE, POINT, SLOT, ENTRY, COST_START = range(6)
-# Its rows, contexts a row, points a row, entries a point, and which kind of rows it has.
-ROWS, WIDTH, COUNT, SIZE, KIND = range(6, 11)
-LISTED, INTERVALS, ORACLE = range(3)
-# The marks of points. A guiding point is the good policy's, and is soft too. These and the next are
-# NumPy's numbers, since numba compiles a function again for each of Python's constants.
-FORBIDDEN, FIRM, SOFT, GUIDING = np.arange(4)
+# NumPy's truth values, since numba compiles a function again for each of Python's constants.
 NO_CHARGES, CHARGES = np.False_, np.True_
 # The directions in which a forward pass may round.
 DOWN, NEAREST, UP = -1.0, 0.0, 1.0
 
-# The places in `Room.tally`: the first layer with a choice, the transitions left to spend, the loss
-# that is not worth any work, what the charges have left unpaid, and whether any point is firm.
-FIRST_CHOICE, BUDGET, NEGLIGIBLE, DEBT, ANY_FIRM = range(5)
-# The lines of `Room.masses` and `Room.entries`: the least, the guide's, and the greatest.
-LOW, GUIDE, HIGH = range(3)
-# Once the masses are known, a line of the entries holds how much each row can sway a total.
-SWAY = LOW
-# The lines of `Room.values`: for the whole payoff, and for a payoff on one row's contexts alone.
-WHOLE, ONE_ROW = range(2)
-# The lines of `Room.prices`: a point's cost, and a score that makes it soft if above the guide's.
-PRICE, SOFTNESS = range(2)
-# The lines of `Room.scratch`. Functions that call each other use different ones.
-COLUMN, CHEAPEST, TRIAL, EXCESS, OTHER, PART = range(6)
 
-
-class Room(NamedTuple):
-    """What the steps of a kernel share. All but the first three start at zero."""
-
-    marks: Array  # of each point
-    policy: Array
-    tally: Array
-    masses: Array  # of each state
-    scales: Array  # of each layer, which make the guide's masses in it sum to one
-    values: Array  # of each state
-    costs: Array  # of each point in each context: first its charges, and at last its excess
-    prices: Array  # of each point
-    entries: Array  # of each row, laid out as the policy is
-    blame: Array  # at each row's first entry, or each interval: how much its freedom has cost
-    work: Array  # for one row, a line for each entry and each point
-    scratch: Array  # vectors as long as any row's contexts or entries
+# Finding layer `t`, and its row `r`, in the flat arrays
 
 
 def _layer(chain: Any, t: int) -> tuple[Array, Array]:
@@ -107,6 +101,25 @@ def _states(layout: Array, t: int) -> slice:
 
 def _part(layout: Array, t: int, column: int) -> slice:
     return slice(layout[t, column], layout[t + 1, column])
+
+
+def _state(layout: Array, t: int, r: int) -> int:
+    return layout[t, STATE] + r * layout[t, WIDTH]
+
+
+def _slot(layout: Array, t: int, r: int) -> int:
+    return layout[t, SLOT] + r * layout[t, COUNT]
+
+
+def _entry(layout: Array, t: int, r: int) -> int:
+    return layout[t, ENTRY] + r * layout[t, SIZE]
+
+
+def _row(layout: Array, room: Room, t: int, r: int) -> tuple[int, Array]:
+    """Its first state, and the costs in each context: of each listed point, or else each entry."""
+    count = layout[t, COUNT] if layout[t, KIND] == LISTED else layout[t, SIZE]
+    costs = room.costs[_part(layout, t, COST_START)]
+    return _state(layout, t, r), costs.reshape(layout[t, ROWS], count, layout[t, WIDTH])[r]
 
 
 # One row's arithmetic. Loops stand for NumPy's calls, which may allocate.
@@ -188,6 +201,26 @@ def _knapsack_dual(point: Array, costs: Array, last: float) -> float:
     return total - (len(point) + 4) * EPS * size
 
 
+def _centre_of_intervals(low: Array, high: Array, out: Array) -> None:
+    """Write the distribution that takes the same share of every interval."""
+    rest, spare = 1.0, TINY
+    for x in range(len(out)):
+        rest, spare = rest - low[x], spare + (high[x] - low[x])
+    for x in range(len(out)):
+        out[x] = low[x] + min(max(rest / spare, EPS), 1.0) * (high[x] - low[x])
+
+
+def _cheapest_listed(points: Array, marks: Array, costs: Array) -> int:
+    """The index of the cheapest point that is not forbidden."""
+    least, best = np.inf, -1
+    for v in range(len(points)):
+        if marks[v]:
+            cost = _dot(points[v], costs)
+            if cost < least or best < 0:
+                least, best = cost, v
+    return best
+
+
 def _unlisted_minimum(
     points: Array, t: int, r: int, costs: Array, out: Array, oracles: Any
 ) -> float:
@@ -202,7 +235,7 @@ def _unlisted_minimum(
 # Forward passes
 
 
-def _summarise(chain: Any, room: Room) -> None:
+def _range_of_entries(chain: Any, room: Room) -> None:
     """Write each row's least, central and greatest entries. Firm points hardly move the centre."""
     layout = chain[0]
     low, centre, high = room.entries[LOW], room.entries[GUIDE], room.entries[HIGH]
@@ -210,9 +243,9 @@ def _summarise(chain: Any, room: Room) -> None:
         points = _layer(chain, t)[1]
         rows, count, size = points.shape
         for r in range(rows):
-            at, seen = layout[t, ENTRY] + r * size, 0.0
+            at, seen = _entry(layout, t, r), 0.0
             for v in range(count):
-                mark = room.marks[layout[t, SLOT] + r * count + v]
+                mark = room.marks[_slot(layout, t, r) + v]
                 if mark:
                     weight = 1e-3 if mark == FIRM else 1.0
                     for x in range(size):
@@ -221,15 +254,13 @@ def _summarise(chain: Any, room: Room) -> None:
                         high[at + x] = max(high[at + x], p)
                         centre[at + x] += (p - centre[at + x]) * (weight / (seen + weight))
                     seen += weight
-            if layout[t, KIND] != LISTED:  # the middles of intervals need not sum to one
-                rest, spare = 1.0, TINY
-                for k in range(at, at + size):
-                    rest, spare = rest - low[k], spare + (high[k] - low[k])
-                for k in range(at, at + size):
-                    centre[k] = low[k] + min(max(rest / spare, EPS), 1.0) * (high[k] - low[k])
+            if layout[t, KIND] != LISTED:
+                _centre_of_intervals(low[at:], high[at:], centre[at : at + size])
 
 
-def _forward(chain: Any, policy: Array, mass: Array, scales: Array, rounding: float) -> None:
+def _propagate_masses(
+    chain: Any, policy: Array, mass: Array, scales: Array, rounding: float
+) -> None:
     """Write the states' masses, scaled layer by layer against underflow.
 
     Rounding to `NEAREST`, it also writes the scales. Rounding `DOWN` or `UP`, it uses them.
@@ -242,7 +273,7 @@ def _forward(chain: Any, policy: Array, mass: Array, scales: Array, rounding: fl
         rows, size, width = successors.shape
         for r in range(rows):
             for x in range(size):
-                p = policy[layout[t, ENTRY] + r * size + x]
+                p = policy[_entry(layout, t, r) + x]
                 for c in range(width):
                     mass[successors[r, x, c]] += own[r * width + c] * p
         sent, total = mass[_states(layout, t + 1)], 0.0
@@ -260,13 +291,13 @@ def _forward(chain: Any, policy: Array, mass: Array, scales: Array, rounding: fl
 # Local search
 
 
-def _improve(chain: Any, room: Room, policy: Array, oracles: Any) -> None:
+def _best_responses(chain: Any, room: Room, policy: Array, oracles: Any) -> None:
     """Each table in turn, from the last, takes its best points under the masses."""
     layout, values = chain[0], room.values[WHOLE]
     for t in range(len(layout) - 2, -1, -1):
         successors, points = _layer(chain, t)
         rows, size, width = successors.shape
-        count, costs = layout[t, COUNT], room.scratch[COLUMN][:size]
+        costs = room.scratch[COLUMN][:size]
         work = room.work[: size * width].reshape(size, width)
         mass = room.masses[GUIDE][_states(layout, t)].reshape(rows, width)
         own = values[_states(layout, t)].reshape(rows, width)
@@ -276,12 +307,7 @@ def _improve(chain: Any, room: Room, policy: Array, oracles: Any) -> None:
             for x in range(size):
                 costs[x] = _dot(mass[r], work[x])
             if layout[t, KIND] == LISTED:
-                least, best = np.inf, -1
-                for v in range(count):
-                    if room.marks[layout[t, SLOT] + r * count + v]:
-                        cost = _dot(points[r, v], costs)
-                        if cost < least or best < 0:
-                            least, best = cost, v
+                best = _cheapest_listed(points[r], room.marks[_slot(layout, t, r) :], costs)
                 _copy(points[r, best], chosen[r])
             else:
                 _unlisted_minimum(points, t, r, costs, chosen[r], oracles)
@@ -299,7 +325,7 @@ def descend(
     policy has. Returns the new policy's mean payoff, infinite without mass, and their mean size.
     """
     layout, last, mass = chain[0], len(chain[0]) - 1, room.masses[GUIDE]
-    _summarise(chain, room)
+    _range_of_entries(chain, room)
     centre = room.entries[GUIDE]
     latest, guide = room.entries[LOW], room.entries[HIGH]  # the bounds are not needed here
     best, best_size = np.inf, 0.0
@@ -307,12 +333,12 @@ def descend(
         share = 1.0 if level == np.inf else 1e-30  # so that rows without mass choose sensibly too
         for k in range(len(guide)):
             guide[k] = (1 - share) * room.policy[k] + share * centre[k]
-        _forward(chain, guide, mass, room.scales, NEAREST)
+        _propagate_masses(chain, guide, mass, room.scales, NEAREST)
         final_values = room.values[WHOLE][_states(layout, last)]
         for k in range(len(payoffs)):
             final_values[k] = -1.0 if level == np.inf else payoffs[k] - level
-        _improve(chain, room, latest, oracles)
-        _forward(chain, latest, mass, room.scales, NEAREST)
+        _best_responses(chain, room, latest, oracles)
+        _propagate_masses(chain, latest, mass, room.scales, NEAREST)
         final, total, size = mass[_states(layout, last)], 0.0, 0.0
         for k in range(len(payoffs)):
             total, size = total + final[k], size + final[k] * abs(payoffs[k])
@@ -357,9 +383,8 @@ def _interval_total(masses: Array, state: int, values: Array) -> float:
 def _charge_row(layout: Array, room: Room, t: int, r: int, costs: Array, own: Array) -> None:
     """Charge a row's firm points where they cost less than its values, and note each one's sway."""
     count, width = costs.shape
-    slot, state = layout[t, SLOT] + r * count, layout[t, STATE] + r * width
+    slot, (state, charges) = _slot(layout, t, r), _row(layout, room, t, r)
     marks, mass = room.marks[slot : slot + count], room.masses[GUIDE][state : state + width]
-    at = layout[t, COST_START] + r * count * width
     guide = 0
     while marks[guide] != GUIDING:
         guide += 1
@@ -371,61 +396,71 @@ def _charge_row(layout: Array, room: Room, t: int, r: int, costs: Array, own: Ar
                 sway += mass[c] * abs(costs[guide, c] - costs[v, c])
             room.prices[SOFTNESS, slot + v] += harm
             if marks[v] == SOFT:
-                entry = layout[t, ENTRY] + r * layout[t, SIZE]
+                entry = _entry(layout, t, r)
                 room.entries[SWAY, entry] = max(room.entries[SWAY, entry], sway)
             else:
-                charges = room.costs[at + v * width :]
                 for c in range(width):
-                    charges[c] += SUM_MARGIN * min(costs[v, c] - own[c], 0.0)
+                    charges[v, c] += SUM_MARGIN * min(costs[v, c] - own[c], 0.0)
 
 
-def _relax(
-    chain: Any, room: Room, t: int, values: Array, mark: Any, charging: Any, oracles: Any
-) -> float:
+def _relax_listed(chain: Any, room: Room, t: int, values: Array, mark: Any, charging: Any) -> float:
     """A layer's values from the next one's, if each row may choose anew in each context.
 
     The choice is among the points with at least this mark. The masses are known in the first layer
     that has a choice, so there a row chooses just once, and the total is returned.
     """
-    layout, first = chain[0], t == room.tally[FIRST_CHOICE]
-    successors, points = _layer(chain, t)
-    rows, size, width = successors.shape
-    count = layout[t, COUNT]
-    column, point = room.scratch[COLUMN][:size], room.scratch[CHEAPEST][:size]
+    layout, (successors, points) = chain[0], _layer(chain, t)
+    (rows, size, width), count = successors.shape, layout[t, COUNT]
     work = room.work[: (size + count) * width].reshape(size + count, width)
-    costs = work[size:]
-    owns, total, magnitude = values[_states(layout, t)].reshape(rows, width), 0.0, 0.0
+    owns, costs = values[_states(layout, t)].reshape(rows, width), work[size:]
+    first, total, magnitude = t == room.tally[FIRST_CHOICE], 0.0, 0.0
     for r in range(rows):
-        own, state, least = owns[r], layout[t, STATE] + r * width, np.inf
+        own, state, slot, least = owns[r], _state(layout, t, r), _slot(layout, t, r), np.inf
         if not _gather(successors[r], values, work):
             _fill(own, 0.0)
             continue
-        if layout[t, KIND] == LISTED:
-            _fill(own, np.inf)
-            for v in range(count):
-                held, cost = room.marks[layout[t, SLOT] + r * count + v], costs[v]
-                if held >= mark or (held and charging):
-                    _point_costs(points[r, v], work, cost)
-                if held >= mark and not first:
-                    for c in range(width):
-                        own[c] = min(own[c], cost[c])
-                elif held >= mark and _interval_total(room.masses, state, cost) < least:
-                    least = _interval_total(room.masses, state, cost)
-                    _copy(cost, own)
+        _fill(own, np.inf)
+        for v in range(count):
+            held, cost = room.marks[slot + v], costs[v]
+            if held >= mark or (held and charging):
+                _point_costs(points[r, v], work, cost)
+            if held < mark:
+                continue
+            if not first:
+                for c in range(width):
+                    own[c] = min(own[c], cost[c])
+            elif _interval_total(room.masses, state, cost) < least:
+                least = _interval_total(room.masses, state, cost)
+                _copy(cost, own)
+        if charging:
+            _charge_row(layout, room, t, r, costs, own)
+        total, magnitude = total + least, magnitude + abs(least)
+    return total - rows * EPS * magnitude
+
+
+def _relax_unlisted(
+    chain: Any, room: Room, t: int, values: Array, charging: Any, oracles: Any
+) -> float:
+    """Likewise, for a layer of intervals or of an oracle."""
+    layout, (successors, points) = chain[0], _layer(chain, t)
+    rows, size, width = successors.shape
+    work = room.work[: size * width].reshape(size, width)
+    owns = values[_states(layout, t)].reshape(rows, width)
+    column, point = room.scratch[COLUMN][:size], room.scratch[CHEAPEST][:size]
+    first, total, magnitude = t == room.tally[FIRST_CHOICE], 0.0, 0.0
+    for r in range(rows):
+        own, state, at, least = owns[r], _state(layout, t, r), _entry(layout, t, r), np.inf
+        if not _gather(successors[r], values, work):
+            _fill(own, 0.0)
+            continue
+        for c in range(1 if first else width):
+            for x in range(size):
+                column[x] = _interval_total(room.masses, state, work[x]) if first else work[x, c]
+            own[c] = least = _unlisted_minimum(points, t, r, column, point, oracles)
             if charging:
-                _charge_row(layout, room, t, r, costs, own)
-        else:
-            for c in range(1 if first else width):
                 for x in range(size):
-                    if first:
-                        column[x] = _interval_total(room.masses, state, work[x])
-                    else:
-                        column[x] = work[x, c]
-                own[c] = least = _unlisted_minimum(points, t, r, column, point, oracles)
-                for x in range(size if charging else 0):
                     spare = (points[r, 1, x] - points[r, 0, x]) * room.masses[GUIDE, state + c]
-                    entry = layout[t, ENTRY] + r * size + x
-                    room.entries[SWAY, entry] += spare * abs(column[x] - least)
+                    room.entries[SWAY, at + x] += spare * abs(column[x] - least)
         total, magnitude = total + least, magnitude + abs(least)
     return total - rows * EPS * magnitude
 
@@ -442,7 +477,10 @@ def _relaxed_total(
     for s in range(t, first, -1):
         if not _round_down(layout, s, values, room.scales[s]):
             return -np.inf
-        least = _relax(chain, room, s - 1, values, mark, charging, oracles)
+        if layout[s - 1, KIND] == LISTED:
+            least = _relax_listed(chain, room, s - 1, values, mark, charging)
+        else:
+            least = _relax_unlisted(chain, room, s - 1, values, charging, oracles)
     return least
 
 
@@ -502,6 +540,23 @@ def _charge_earlier(
         room.blame[k] += UPSTREAM_BLAME * max(loss, 0.0) * sway[k] / total
 
 
+def _follow_chord(
+    own: Array, costs: Array, falls: float, rises: float, excess: Array, lost: Array
+) -> None:
+    """Move `own` towards `costs`, by the share `falls` where that is down and `rises` where up.
+
+    It is rounded down. `excess` is updated to what is left, and `lost` gets the fall in `own`.
+    """
+    for c in range(len(own)):
+        before = own[c]
+        if falls == 1 and excess[c] < 0:
+            own[c] = costs[c]
+        elif excess[c] < 0 or (excess[c] > 0 and rises > 0):
+            error = 8 * EPS * (abs(own[c]) + abs(excess[c]))
+            own[c] += excess[c] * (falls if excess[c] < 0 else rises) - error
+        excess[c], lost[c] = costs[c] - own[c], before - own[c]
+
+
 def _chord(
     chain: Any, room: Room, t: int, state: int, own: Array, costs: Array, oracles: Any
 ) -> None:
@@ -541,17 +596,9 @@ def _chord(
     if gain > 0.1 * loss and (refine or first):
         _scale_by_sign(excess, -1.0, -1.0, other)
         inverse_ratio = _least_ratio(chain, room, t, state, other, mark, 1.0, oracles)
-    # The chord takes these shares of the excess, where that is negative and where it is positive.
     falls = (1 - ratio) / (1 - ratio * inverse_ratio)
     rises = falls * inverse_ratio
-    for c in range(len(own)):
-        before = own[c]
-        if falls == 1 and excess[c] < 0:
-            own[c] = costs[c]
-        elif excess[c] < 0 or (excess[c] > 0 and rises > 0):
-            error = 8 * EPS * (abs(own[c]) + abs(excess[c]))
-            own[c] += excess[c] * (falls if excess[c] < 0 else rises) - error
-        excess[c], other[c] = costs[c] - own[c], before - own[c]
+    _follow_chord(own, costs, falls, rises, excess, other)
     if refine:
         _charge_earlier(chain, room, t, state, excess, falls * loss - rises * gain, oracles)
     if refine and room.tally[ANY_FIRM]:
@@ -567,7 +614,7 @@ def _pick_listed(
     """Add a listed row's costs to its charges, write the cheapest to `own`, and renew its marks."""
     layout, points = chain[0], _layer(chain, t)[1][r]
     count, width = costs.shape
-    slot, mass = layout[t, SLOT] + r * count, room.masses[GUIDE][layout[t, STATE] + r * width :]
+    slot, mass = _slot(layout, t, r), room.masses[GUIDE][_state(layout, t, r) :]
     marks, best, guide = room.marks[slot:], -1, 0
     prices, softness = room.prices[PRICE][slot:], room.prices[SOFTNESS][slot:]
     for v in range(count):
@@ -581,7 +628,7 @@ def _pick_listed(
             best = v if best < 0 or prices[v] < prices[best] else best
             guide = v if marks[v] == GUIDING else guide
     _copy(costs[best], own)
-    room.blame[layout[t, ENTRY] + r * layout[t, SIZE]] += prices[guide] - prices[best]
+    room.blame[_entry(layout, t, r)] += prices[guide] - prices[best]
     for v in range(count):
         if marks[v]:
             marks[v] = SOFT if v == best or softness[v] > softness[guide] else FIRM
@@ -597,7 +644,7 @@ def _pick_in_intervals(
     """
     layout, points = chain[0], _layer(chain, t)[1][r]
     size, width = work.shape
-    mass, at = room.masses[GUIDE][layout[t, STATE] + r * width :], layout[t, ENTRY] + r * size
+    mass, at = room.masses[GUIDE][_state(layout, t, r) :], _entry(layout, t, r)
     column, point, pivot = room.scratch[COLUMN][:size], room.policy[at : at + size], 0
     for x in range(size):
         column[x] = _dot(work[x], mass)
@@ -614,104 +661,147 @@ def _pick_in_intervals(
         own[c] = _knapsack_dual(point, column, work[pivot, c])
 
 
+def _bound_listed(chain: Any, room: Room, t: int, r: int, work: Array, oracles: Any) -> None:
+    """A row's values are its cheapest point's, lowered by a chord for each point."""
+    layout = chain[0]
+    state, costs = _row(layout, room, t, r)
+    own, mass = room.values[WHOLE][state : state + layout[t, WIDTH]], room.masses[GUIDE][state:]
+    _pick_listed(chain, room, t, r, work, costs, own)
+    for v in range(len(costs)):
+        if room.marks[_slot(layout, t, r) + v]:
+            before = _dot(own, mass)
+            _chord(chain, room, t, state, own, costs[v], oracles)
+            room.blame[_entry(layout, t, r)] += max(before - _dot(own, mass), 0.0)
+    for v in range(len(costs)):
+        for c in range(len(own)):
+            costs[v, c] -= own[c]
+
+
+def _bound_intervals(chain: Any, room: Room, t: int, r: int, work: Array, oracles: Any) -> None:
+    """Likewise, with a chord for each entry, between leaving it and moving it across."""
+    layout = chain[0]
+    state, costs = _row(layout, room, t, r)
+    own, mass = room.values[WHOLE][state : state + layout[t, WIDTH]], room.masses[GUIDE][state:]
+    part = room.scratch[PART][: len(own)]
+    _pick_in_intervals(chain, room, t, r, work, costs, own)
+    for x in range(len(costs)):
+        before = _dot(own, mass)
+        _fill(part, 0.0)
+        _chord(chain, room, t, state, part, costs[x], oracles)
+        for c in range(len(own)):
+            own[c] += part[c] - (2 * EPS * (abs(own[c]) + abs(part[c])) if part[c] else 0.0)
+        room.blame[_entry(layout, t, r) + x] += max(before - _dot(own, mass), 0.0)
+
+
 def _bound_layer(chain: Any, room: Room, t: int, oracles: Any) -> None:
     """A layer's values from the next one's. Its costs become the excess over those values."""
-    layout, successors, values = chain[0], _layer(chain, t)[0], room.values[WHOLE]
+    successors = _layer(chain, t)[0]
     rows, size, width = successors.shape
-    listed, work = layout[t, KIND] == LISTED, room.work[: size * width].reshape(size, width)
-    count, part = layout[t, COUNT] if listed else size, room.scratch[PART][:width]
+    work = room.work[: size * width].reshape(size, width)
     for r in range(rows):
-        state, at = layout[t, STATE] + r * width, layout[t, ENTRY] + r * size
-        own, mass = values[state : state + width], room.masses[GUIDE][state:]
-        costs = room.costs[_part(layout, t, COST_START)].reshape(rows, count, width)[r]
-        _gather(successors[r], values, work)
-        if listed:
-            _pick_listed(chain, room, t, r, work, costs, own)
+        _gather(successors[r], room.values[WHOLE], work)
+        if chain[0][t, KIND] == LISTED:
+            _bound_listed(chain, room, t, r, work, oracles)
         else:
-            _pick_in_intervals(chain, room, t, r, work, costs, own)
-        for v in range(count):
-            if listed and not room.marks[layout[t, SLOT] + r * count + v]:
+            _bound_intervals(chain, room, t, r, work, oracles)
+
+
+# Reduced-cost fixing. `gap` is how far the bound is below zero.
+
+
+def _least_excess(
+    chain: Any, room: Room, t: int, state: int, excess: Array, gap: float, oracles: Any
+) -> float:
+    """A lower bound on the total of an excess, or minus infinity if that cannot reach `gap`."""
+    if not _dot(excess, room.masses[GUIDE][state:]) >= gap:
+        return -np.inf
+    least = _interval_total(room.masses, state, excess)
+    # Any bound beyond the gap forbids a point, but a higher one narrows an interval further.
+    if (least < gap or chain[0][t, KIND] != LISTED) and room.tally[BUDGET] > 0:
+        return max(least, _relaxed_total(chain, room, t, state, excess, FIRM, NO_CHARGES, oracles))
+    return least
+
+
+def _forbid_points(chain: Any, room: Room, t: int, gap: float, oracles: Any) -> bool:
+    """Forbid the points whose excess is at least `gap`. Returns whether every row has one left."""
+    layout = chain[0]
+    for r in range(layout[t, ROWS]):
+        state, excess = _row(layout, room, t, r)
+        marks, left = room.marks[_slot(layout, t, r) :], False
+        for v in range(len(excess)):
+            if not marks[v]:
                 continue
-            before = _dot(own, mass)
-            _fill(part, 0.0)
-            _chord(chain, room, t, state, own if listed else part, costs[v], oracles)
-            for c in range(0 if listed else width):
-                own[c] += part[c] - (2 * EPS * (abs(own[c]) + abs(part[c])) if part[c] else 0.0)
-            room.blame[at if listed else at + v] += max(before - _dot(own, mass), 0.0)
-        for v in range(count if listed else 0):
-            for c in range(width):
-                costs[v, c] -= own[c]
-
-
-def _fix_by_reduced_cost(chain: Any, room: Room, t: int, gap: float, oracles: Any) -> bool:
-    """Forbid the points, or the parts of intervals, whose excess is at least `gap`.
-
-    Returns whether every row has a point left.
-    """
-    layout, points = chain[0], _layer(chain, t)[1]
-    listed, rows, width = layout[t, KIND] == LISTED, layout[t, ROWS], layout[t, WIDTH]
-    count = layout[t, COUNT] if listed else layout[t, SIZE]
-    for r in range(rows):
-        state, slot, left = layout[t, STATE] + r * width, layout[t, SLOT] + r * count, not listed
-        costs = room.costs[_part(layout, t, COST_START)].reshape(rows, count, width)[r]
-        for v in range(count):
-            if listed and not room.marks[slot + v]:
-                continue
-            least = -np.inf
-            if _dot(costs[v], room.masses[GUIDE][state:]) >= gap:
-                least = _interval_total(room.masses, state, costs[v])
-                if (least < gap or not listed) and room.tally[BUDGET] > 0:
-                    own = costs[v]
-                    found = _relaxed_total(chain, room, t, state, own, FIRM, NO_CHARGES, oracles)
-                    least = max(least, found)
-            if least < gap:
+            if _least_excess(chain, room, t, state, excess[v], gap, oracles) < gap:
                 left = True
-            elif listed:
-                room.marks[slot + v] = FORBIDDEN
             else:
-                low, high = points[r, 0, v], points[r, 1, v]
-                spare = SUM_MARGIN * (high - low) * gap / least + 2 * EPS * high
-                if room.policy[layout[t, ENTRY] + r * count + v] == low:
-                    points[r, 1, v] = min(high, low + spare)
-                else:
-                    points[r, 0, v] = max(low, high - spare)
+                marks[v] = FORBIDDEN
         if not left:
             return False
     return True
 
 
-def _prepare(chain: Any, room: Room) -> None:
-    """Mark the points nearest to the policy, and find the masses and the first choice."""
+def _narrow_intervals(chain: Any, room: Room, t: int, gap: float, oracles: Any) -> None:
+    """Keep of each interval the part, from the policy's end, whose excess may be below `gap`."""
+    layout, points = chain[0], _layer(chain, t)[1]
+    for r in range(layout[t, ROWS]):
+        state, excess = _row(layout, room, t, r)
+        for x in range(len(excess)):
+            least = _least_excess(chain, room, t, state, excess[x], gap, oracles)
+            if least < gap:
+                continue
+            low, high = points[r, 0, x], points[r, 1, x]
+            spare = SUM_MARGIN * (high - low) * gap / least + 2 * EPS * high
+            if room.policy[_entry(layout, t, r) + x] == low:
+                points[r, 1, x] = min(high, low + spare)
+            else:
+                points[r, 0, x] = max(low, high - spare)
+
+
+# The whole bound
+
+
+def _mark_guiding(chain: Any, room: Room) -> None:
+    """Mark each row's point that is nearest to the policy. Only a listed point can stay firm."""
     layout = chain[0]
-    low, guide, high = room.entries[LOW], room.entries[GUIDE], room.entries[HIGH]
     for t in range(len(layout) - 1):
         points = _layer(chain, t)[1]
         rows, count, size = points.shape
         for r in range(rows):
-            marks, least, nearest = room.marks[layout[t, SLOT] + r * count :], np.inf, 0
+            marks, least, nearest = room.marks[_slot(layout, t, r) :], np.inf, 0
             for v in range(count):
                 distance = 0.0 if marks[v] else np.inf
                 for x in range(size):
-                    distance += abs(points[r, v, x] - room.policy[layout[t, ENTRY] + r * size + x])
+                    distance += abs(points[r, v, x] - room.policy[_entry(layout, t, r) + x])
                 if distance < least:
                     least, nearest = distance, v
                 if marks[v] == FIRM and layout[t, KIND] != LISTED:
                     marks[v] = SOFT
             marks[nearest] = GUIDING
-    _summarise(chain, room)
-    for k in range(len(guide)):
-        guide[k] = room.policy[k] + GUIDE_SHIFT * (guide[k] - room.policy[k])
     for k in range(len(room.marks)):
         if room.marks[k] == FIRM:
             room.tally[ANY_FIRM] = 1
-    for k in range(len(low)):  # advance to the layer of the first entry that is not fixed
-        while layout[int(room.tally[FIRST_CHOICE]) + 1, ENTRY] <= k:
-            room.tally[FIRST_CHOICE] += 1
-        if low[k] < high[k]:
-            break
-    _forward(chain, guide, room.masses[GUIDE], room.scales, NEAREST)
-    _forward(chain, low, room.masses[LOW], room.scales, DOWN)
-    _forward(chain, high, room.masses[HIGH], room.scales, UP)
+
+
+def _first_choice(layout: Array, low: Array, high: Array) -> int:
+    """The first layer that has an entry which is not fixed, or else the last layer."""
+    for t in range(len(layout) - 1):
+        for k in range(layout[t, ENTRY], layout[t + 1, ENTRY]):
+            if low[k] < high[k]:
+                return t
+    return len(layout) - 2
+
+
+def _prepare(chain: Any, room: Room) -> None:
+    """Find the guide, its masses, and the least and the greatest masses."""
+    low, guide, high = room.entries[LOW], room.entries[GUIDE], room.entries[HIGH]
+    _mark_guiding(chain, room)
+    _range_of_entries(chain, room)
+    for k in range(len(guide)):
+        guide[k] = room.policy[k] + GUIDE_SHIFT * (guide[k] - room.policy[k])
+    room.tally[FIRST_CHOICE] = _first_choice(chain[0], low, high)
+    _propagate_masses(chain, guide, room.masses[GUIDE], room.scales, NEAREST)
+    _propagate_masses(chain, low, room.masses[LOW], room.scales, DOWN)
+    _propagate_masses(chain, high, room.masses[HIGH], room.scales, UP)
 
 
 def tighten(chain: Any, room: Room, payoffs: Array, oracles: Any) -> float:
@@ -729,7 +819,7 @@ def tighten(chain: Any, room: Room, payoffs: Array, oracles: Any) -> float:
         if not _round_down(layout, t + 1, values, room.scales[t + 1]):
             return -np.inf
         if layout[t, KIND] == ORACLE:
-            total = _relax(chain, room, t, values, FIRM, NO_CHARGES, oracles)
+            total = _relax_unlisted(chain, room, t, values, NO_CHARGES, oracles)
         else:
             _bound_layer(chain, room, t, oracles)
     if layout[first, KIND] != ORACLE:
@@ -739,6 +829,8 @@ def tighten(chain: Any, room: Room, payoffs: Array, oracles: Any) -> float:
         return bound
     gap = -SUM_MARGIN * bound
     for t in range(first, last):
-        if layout[t, KIND] != ORACLE and not _fix_by_reduced_cost(chain, room, t, gap, oracles):
+        if layout[t, KIND] == INTERVALS:
+            _narrow_intervals(chain, room, t, gap, oracles)
+        elif layout[t, KIND] == LISTED and not _forbid_points(chain, room, t, gap, oracles):
             return 0.0
     return bound

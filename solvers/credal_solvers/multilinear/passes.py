@@ -18,6 +18,7 @@ import numpy as np
 from credal_solvers.arithmetic.rationals import Array
 from credal_solvers.multilinear import kernels
 from credal_solvers.multilinear.chain import Chain
+from credal_solvers.multilinear.layout import ENTRY, PRICE, SOFT
 from credal_solvers.multilinear.tables import CredalTable
 from credal_solvers.runtime import jit
 
@@ -44,7 +45,7 @@ class Choices(NamedTuple):
 
     def softened(self) -> "Choices":
         """The same, with no point firm."""
-        return self._replace(marks=np.sign(self.marks) * np.int8(kernels.SOFT))
+        return self._replace(marks=np.sign(self.marks) * np.int8(SOFT))
 
     def same(self, other: "Choices") -> bool:
         """Whether they allow the same policies."""
@@ -59,7 +60,7 @@ class Bound(NamedTuple):
     Attributes:
         total: The bound, as far as it is negative.
         choices: What is left of those given.
-        blame: As in `kernels.Room`.
+        blame: As in `layout.Room`.
         prices: The cost of each point, to compare within a row.
     """
 
@@ -71,7 +72,7 @@ class Bound(NamedTuple):
 
 def start(chain: Chain, payoffs: Array, deadline: float) -> tuple[float, float, Array]:
     """As `descend`, to a policy that has mass if any has. It is found however late it is."""
-    policy, steps = np.zeros(chain.layout[-1, kernels.ENTRY]), PASSES * chain.steps
+    policy, steps = np.zeros(chain.layout[-1, ENTRY]), PASSES * chain.steps
     if (
         chain.steps * STEP_SECONDS > PATIENT / 4
     ):  # even one interpreted sweep would outlast the compiler
@@ -108,7 +109,7 @@ def tighten(
     total = -np.inf
     if _in_time(chain, kernels.tighten, steps, deadline):
         total = _call(chain, kernels.tighten, steps, deadline, points, room, payoffs)
-    return Bound(total, Choices(room.marks, points), room.blame, room.prices[kernels.PRICE])
+    return Bound(total, Choices(room.marks, points), room.blame, room.prices[PRICE])
 
 
 def _in_time(chain: Chain, kernel: Callable, steps: int, deadline: float) -> bool:

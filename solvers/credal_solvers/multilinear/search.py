@@ -13,9 +13,10 @@ from itertools import islice
 import numpy as np
 
 from credal_solvers.arithmetic.rationals import EPS, Array
-from credal_solvers.multilinear import kernels, passes
+from credal_solvers.multilinear import passes
 from credal_solvers.multilinear.branching import splits
 from credal_solvers.multilinear.chain import Chain
+from credal_solvers.multilinear.layout import ROWS, SIZE
 from credal_solvers.multilinear.passes import Bound, Choices
 from credal_solvers.runtime.parallel import Workers, spread, thread_count
 
@@ -175,7 +176,7 @@ class Search:
     def _offer(self, value: float, size: float, policy: Array) -> Array:
         """Keep a policy if it is the best so far, and return it in any case."""
         if value < self.best.value:
-            terms = self.chain.layout[:, [kernels.ROWS, kernels.SIZE]] + 12
+            terms = self.chain.layout[:, [ROWS, SIZE]] + 12
             noise = self.error + EPS * int(terms.sum())
             self.best = Incumbent(float(value), 4 * noise * float(size), policy)
         return policy
