@@ -5,12 +5,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import permutations
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from credal.errors import CredalError
-from credal.representations.greedy import Rule
 from credal.representations.likelihood import Likelihood
 from credal_solvers.arithmetic.rationals import Array, floats, fractions
 from credal_solvers.arithmetic.rounding import Precision, nearness
@@ -19,6 +18,9 @@ from credal_solvers.geometry.membership import members_among
 from credal_solvers.lp.cone import Cone
 from credal_solvers.lp.polytope import Polytope
 from credal_solvers.runtime.parallel import Workers, chunks, thread_count
+
+if TYPE_CHECKING:
+    from credal.representations.greedy import Rule
 
 # A 2-monotone set's extreme points are listed by trying all `n!` orders, up to this many outcomes.
 ORDERED_OUTCOMES = 7
@@ -247,7 +249,7 @@ class Representation:
         """Pairs of sets such that `inner` lies in this one if each first lies in its second."""
         return None
 
-    def greedy_rule(self) -> Rule | None:
+    def greedy_rule(self) -> "Rule | None":
         """The formula for a minimiser, as tables of floats with a row for each set."""
         return None
 

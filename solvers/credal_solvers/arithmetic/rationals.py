@@ -11,9 +11,8 @@ from numbers import Rational
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
+Array = np.ndarray[Any, np.dtype[Any]]
 
 EPS = float(np.finfo(float).eps)
 # A float is taken for a decimal of up to this many significant digits, or else for a fraction with

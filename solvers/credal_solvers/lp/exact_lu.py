@@ -3,7 +3,6 @@
 Sparse Gaussian elimination runs until fill-in makes the rest dense. FLINT solves that dense core.
 """
 
-import heapq
 from collections import defaultdict
 from collections.abc import Iterable
 from fractions import Fraction
@@ -45,6 +44,8 @@ class Elimination:
 
     def run(self, until_dense: bool) -> None:
         """Eliminate until no nonzero remains or, if `until_dense`, until the rest is dense."""
+        import heapq
+
         queue = [(len(users), j) for j, users in self._rows_of.items()]
         heapq.heapify(queue)
         while queue:

@@ -6,7 +6,6 @@ and Wolter 2016). Exact primal pivots are the last resort.
 """
 
 import math
-import random
 from collections.abc import Callable
 from contextlib import suppress
 from fractions import Fraction
@@ -177,6 +176,8 @@ class Simplex:
 
     def _perturbation(self, basis: Array) -> Array:
         """A random infinitesimal change of the right side, against cycling (after Charnes 1952)."""
+        import random
+
         draw = random.Random(0).randrange
         free = basis & ~self._fixed
         return self._times(np.array([draw(1, 2**30) if f else 0 for f in free], dtype=object))
