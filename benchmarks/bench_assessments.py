@@ -52,6 +52,7 @@ def measure_panel():
     verdict = seconds(lambda: Assessments(*panel).avoids_partial_loss())
     for title, job, goal in (
         ("printed report", lambda beliefs: str(beliefs.check(workers=1)), 15),
+        ("JSON report", lambda beliefs: beliefs.check(workers=1).to_json(), None),
         ("move", lambda beliefs: beliefs.repair("move"), 10),
         ("widen", lambda beliefs: beliefs.repair("widen"), 10),
         ("drop", lambda beliefs: beliefs.repair("drop"), 40),
@@ -94,7 +95,7 @@ def measure(name, gambles, lower):
     theirs = seconds(lambda: peer(gambles))
     for job, title, goal in (
         (check, f"check 300 on 80: {name}", 5),
-        (explained, "  with reasons", None),
+        (explained, "  with reasons", 2),
     ):
         own = seconds(job, 1)
         report(

@@ -59,6 +59,10 @@ class Measures(Protocol):
     @property
     def active(self) -> Array: ...
 
+    @property
+    def as_stated(self) -> bool:
+        """Whether it is known that no rounding had to be forgiven."""
+
     def reached(self, bets: Array) -> Array:
         """Which of some bets have a condition that can have positive probability."""
 

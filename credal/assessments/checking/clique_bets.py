@@ -198,7 +198,9 @@ class CliqueBets(Bets):
             with _refuting(self, active, tails):
                 polytope = settled(cone, eps, len(marginals.cone.equal), partial(refute, marginals))
             if not (more := marginals.massless_tails(polytope.support)).any():
-                return CliqueMeasures(self, eps, active, polytope, closed, tails)
+                return CliqueMeasures(
+                    self, eps, active, polytope, closed, tails, polytope.cone is cone
+                )
             tails = tails | more
 
     def is_possible(self, event: Event) -> bool:
@@ -229,6 +231,7 @@ class CliqueMeasures:
     polytope: Polytope
     excluded: Array
     tails: Array
+    as_stated: bool
 
     def reached(self, bets: Array) -> Array:
         return bets & self.bets.reached(self.polytope.support)

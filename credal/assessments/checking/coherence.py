@@ -31,8 +31,9 @@ MIN_CONDITION_MASS = 1e-6
 BOUNDS_PER_BATCH = 64
 # Small cliques are taken together, up to about this many columns.
 GROUP_COLUMNS = 256
-# A sweep minimises this many objectives at a time, each the sum of a few bets.
-SWEEP_OBJECTIVES, MIN_SUMMED, MAX_SUMMED = 2, 2, 16
+# A sweep minimises this many objectives at a time, each the sum of a few bets. Fewer would be too
+# few for the solver's short cut in single precision.
+SWEEP_OBJECTIVES, MIN_SUMMED, MAX_SUMMED = 4, 2, 16
 DINKELBACH_STEPS = 20
 
 
@@ -124,9 +125,8 @@ class _BoundChecker:
         """Minimise random sums of bets, for as long as each solve attains at least one bound."""
         random = np.random.default_rng(0)
         while len(bets := bets[self._open[bets]]) >= MIN_SUMMED * SWEEP_OBJECTIVES:
-            summed = max(
-                MIN_SUMMED, min(MAX_SUMMED, len(bets) // 4, self._size // SWEEP_OBJECTIVES)
-            )
+            summed = min(len(bets), self._size) // SWEEP_OBJECTIVES
+            summed = max(MIN_SUMMED, min(MAX_SUMMED, summed))
             chosen = random.permutation(bets)[: summed * SWEEP_OBJECTIVES]
             conditions = _dense(self._conditions[self._bets.condition[chosen]])
             rows = self._objectives(chosen) - self._tightened(chosen, 0.05)[:, None] * conditions

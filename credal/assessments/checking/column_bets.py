@@ -140,6 +140,8 @@ class ColumnBets(Bets):
 class ColumnMeasures:
     """The `Measures` of column bets. `seen` has the worlds of the members that showed something."""
 
+    as_stated = False  # a later minimum may yet be put down to rounding
+
     def __init__(self, bets: ColumnBets, eps: float, active: Array, agreeing: Agreeing) -> None:
         self._bets, self._eps, self.active, self.distributions = bets, eps, active, agreeing
         self.seen = [agreeing.member.worlds]

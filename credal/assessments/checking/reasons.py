@@ -21,7 +21,7 @@ def reasons(layers: ZeroLayers, bet: int, value: Any, eps: float) -> tuple[int, 
     program, measures = williams_program(layers, given, eps)
     staked, open_tails = measures.proof(program, bet, value)
     needed = np.unique(bets.owner[staked]).tolist()
-    as_stated = not (eps and is_computed(bets.bounds, eps))
+    as_stated = measures.as_stated or not (eps and is_computed(bets.bounds, eps))
     if as_stated and given is None and open_tails:
         return tuple(needed)
     # Others may be needed too: to keep the condition possible, to close an infinite tail, or

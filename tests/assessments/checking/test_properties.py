@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from credal import SureLossError
+from credal import Assessments, E, SureLossError
 from tests.assessments import oracle
 from tests.support import seeds
 
@@ -54,3 +54,17 @@ def check_extension(beliefs, rng, exact):
         lower, upper = beliefs.natural_extension(f, given, exact=exact)
         assert lower == close(oracle.williams(beliefs, f, given), exact)
         assert upper == close(-oracle.williams(beliefs, -f, given), exact)
+
+
+@pytest.mark.parametrize("seed", seeds(8))
+def test_reasons_suffice_for_computed_bounds(seed):
+    rng = np.random.default_rng(seed)
+    gambles = rng.normal(size=(12, 4))
+    lower = gambles @ rng.dirichlet(np.ones(4)) - rng.uniform(0.01, 1, 12)
+    beliefs = Assessments(4, [E(f) >= bound for f, bound in zip(gambles, lower, strict=True)])
+    tightened = beliefs.check().tightened
+    assert tightened
+    for bound in tightened:
+        few = beliefs.take(bound.implied_by)
+        implied = few.natural_extension(gambles[bound.statement], exact=True).lower
+        assert float(implied) == pytest.approx(bound.value, rel=1e-8)
