@@ -91,7 +91,7 @@ def _iterate(
     values: Array,
     found: Array,
     scratch: Array,
-    stack: Array,
+    indices: Array,
     plans: Array,
 ) -> None:
     """Write the values that are certain, and their posteriors if `found` has rows."""
@@ -117,11 +117,11 @@ def _iterate(
             elif kind == NESTED:
                 _nested(merged, a, b, at, p, errors)
             elif kind == BAND:
-                _band(merged, a, b, p, errors, stack)
+                _band(merged, a, b, p, errors, indices)
             elif kind == FOCAL:
                 _focal(merged, a, b, at, p, errors)
             else:
-                settled = _transport(merged, a, b, own[0], plans, p, errors, keys, stack)
+                settled = _transport(merged, a, b, own[0], plans, p, errors, keys, indices)
             for i in range(half):
                 moves = costs[half + i] < costs[i]
                 p[i], p[half + i] = p[i] * (not moves), p[i] * moves
@@ -251,18 +251,21 @@ def _nested(
         p[cheapest], errors[cheapest] = mass, error
 
 
-def _band(costs: Array, low: Array, high: Array, p: Array, errors: Array, stack: Array) -> None:
-    """An outcome gets the slices of the p-box that hold it and no cheaper outcome."""
-    n, size = len(costs), 0
+def _band(costs: Array, low: Array, high: Array, p: Array, errors: Array, earlier: Array) -> None:
+    """An outcome gets the slices of the p-box that hold it and no cheaper outcome.
+
+    Those whose slices are not yet known form a stack, linked from `last` through `earlier`.
+    """
+    n, last = len(costs), -1
     for after in range(n + 1):
-        while size and (after == n or costs[stack[size - 1]] > costs[after]):
-            size -= 1
-            i = stack[size]
+        cost = costs[after] if after < n else -np.inf
+        while last >= 0 and costs[last] > cost:
+            i, last = last, earlier[last]
             top = min(high[i], low[after - 1])
-            bottom = max(low[i - 1] if i else 0.0, high[stack[size - 1]] if size else 0.0)
+            bottom = max(low[i - 1] if i else 0.0, high[last] if last >= 0 else 0.0)
             p[i] = max(top - bottom, 0.0)
             errors[i] = min(EPS * top, 2 * p[i])
-        stack[size], size = after, size + 1
+        earlier[after], last = last, after
 
 
 def _focal(
