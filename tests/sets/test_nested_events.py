@@ -157,3 +157,31 @@ def test_a_rare_event_outside_the_chain_keeps_its_digits(share):
     assert ours.lower(tails) == pytest.approx(
         least / share, rel=1e-9 if share == 1 else 1e-4, abs=0
     )
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("seed", seeds(8))
+def test_rounded_bounds_beside_outcomes_that_are_ruled_out_give_the_ideal_set(seed, form):
+    rng, n = np.random.default_rng(seed), 24
+    cdf = ideal_cdf(rng, n)
+    out = (np.diff(cdf, prepend=0) == 0) & (rng.random(n) < 0.6)
+    event, level = (~out, 1) if seed % 2 else (out, 0)
+    events, shifted = np.vstack([np.tri(n), event]), (np.arange(n) + seed % 3).clip(0, n - 1)
+    low, high = np.append(cdf, level), np.append(cdf[shifted], level)
+    ours = stated(form, events, low.astype(float), high.astype(float))
+    ideal = CredalSet.from_previsions(events, low, high, exact=True)
+    gambles = np.vstack([np.eye(n), rng.normal(size=(4, n))])
+    for found, expected in zip(ours.bounds(gambles), ideal.bounds(gambles), strict=True):
+        np.testing.assert_allclose(found, expected.astype(float), rtol=1e-9, atol=40 * EPS)
+    np.testing.assert_array_equal(ours.upper() > 0, ideal.upper() > 0)
+    assert ours.certificate(gambles[-1]).lower == pytest.approx(ours.lower(gambles[-1]), rel=1e-9)
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_an_outcome_that_is_ruled_out_of_a_band_needs_no_exact_lp(form):
+    x, before = np.linspace(-9, 9, 150), solve_counts["exact"]
+    events = np.vstack([np.tri(150), np.eye(150)[75]])
+    ours = stated(form, events, [*norm.cdf(x - 0.3), 0], [*norm.cdf(x + 0.3), 0])
+    assert ours.upper({75}) == 0 and solve_counts["exact"] == before
+    assert ours.upper(x < x[75]) == pytest.approx(norm.cdf(x[74] + 0.3), rel=1e-9)
+    assert ours.lower(x < x[75]) == pytest.approx(norm.cdf(x[75] - 0.3), rel=1e-9)

@@ -57,32 +57,48 @@ class Refinement(Representation):
         return value, fractions(spread(found)) if member else None
 
     def pulled_back(self, costs: Array) -> Pullback:
-        first, *others = self._layers
-        least, lowest = costs.take(first, -1), first
-        for layer in others:
-            own = costs.take(layer, -1)
-            least, lowest = np.minimum(own, least), lowest + (own < least) * (layer - lowest)
-        chosen = lowest.take(self.index, -1) == np.arange(self.n)
-        return self.coarse, least, lambda p: p.take(self.index, -1) * chosen
+        least = self._merged(np.minimum, costs)
+
+        def spread(p: Array) -> Array:
+            """Each mass goes to the first of its lowest payoffs."""
+            places = np.arange(self.n)
+            lowest = np.where(costs == least.take(self.index, -1), places, self.n)
+            chosen = self._merged(np.minimum, lowest).take(self.index, -1) == places
+            return p.take(self.index, -1) * chosen
+
+        return self.coarse, least, spread
+
+    def outcome_bounds(self, sign: int, exact: bool, workers: Workers) -> Array:
+        bounds = self.coarse.outcome_bounds(sign, exact, workers)
+        return (bounds if sign < 0 else bounds * (np.bincount(self.index) == 1))[..., self.index]
+
+    def contains(self, points: Array, eps: float) -> Array:
+        return self.coarse.contains(self._merged(np.add, points), eps)
 
     @cached_property
     def is_doubled(self) -> bool:
         """Whether it lists the coarse outcomes twice over, as for a likelihood within bounds."""
         return np.array_equal(self.index, np.tile(np.arange(self.coarse.n), 2))
 
+    def _merged(self, operation: np.ufunc, values: Array) -> Array:
+        """The values within each coarse outcome, reduced to one."""
+        if self.is_doubled:  # many short runs are slow to reduce
+            return np.asarray(operation(*np.split(values, 2, -1)))
+        order, starts = self._runs
+        return operation.reduceat(values.take(order, -1), starts, -1)
+
     @cached_property
-    def _layers(self) -> Array:
-        """Row `k` has each coarse outcome's `k`th fine outcome, or its last if it has fewer."""
+    def _runs(self) -> tuple[Array, Array]:
+        """The fine outcomes in the order of their coarse ones, and where each of those starts."""
         counts = np.bincount(self.index)
-        places = counts.cumsum() - counts + np.minimum(np.arange(counts.max())[:, None], counts - 1)
-        return np.argsort(self.index, kind="stable")[places]
+        return np.argsort(self.index, kind="stable"), counts.cumsum() - counts
 
     @cached_property
     def support(self) -> Array:
         return self.coarse.support[..., self.index]
 
     def may_be_null(self, event: Array) -> Array:
-        return self.coarse.may_be_null(np.asarray(event[..., self._layers].all(-2)))
+        return self.coarse.may_be_null(self._merged(np.logical_and, event))
 
     def includes_if(self, inner: Representation) -> list[Pair] | None:
         if isinstance(inner, Refinement) and np.array_equal(inner.index, self.index):

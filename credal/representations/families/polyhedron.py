@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from credal.errors import SureLossError
-from credal.representations import families
+from credal.representations import derived, families
 from credal.representations.base import Representation, Traits
 from credal.representations.closed_form import normalised
+from credal.representations.likelihood import Likelihood
 from credal_solvers.arithmetic.matrix import Matrix
 from credal_solvers.arithmetic.rationals import Array, compact, fractions
 from credal_solvers.arithmetic.rounding import (
@@ -30,7 +31,7 @@ from credal_solvers.lp.cone import Cone
 from credal_solvers.lp.facial_reduction import Face
 from credal_solvers.lp.polytope import Empty, Polytope, Proof
 from credal_solvers.lp.settling import settled
-from credal_solvers.lp.settling.single_outcomes import settled_intervals
+from credal_solvers.lp.settling.disjoint_events import Intervals, settled_intervals
 from credal_solvers.runtime.parallel import Workers
 
 # How many conflicting rows a message lists.
@@ -58,7 +59,7 @@ class Polyhedron(Representation):
 class Previsions(Representation):
     """`{p : lower <= gambles @ p <= upper}`, where an infinite bound is no bound.
 
-    Bounds on single outcomes are answered as probability intervals, and their LP is built only for
+    Bounds on disjoint events are answered as probability intervals, and their LP is built only for
     a question that needs it.
     """
 
@@ -79,9 +80,7 @@ class Previsions(Representation):
         super().__init__(gambles.shape[1], (), precision)
         self._meant = replace(gambles, values=values), lower, upper
         self._intervals = found = settled_intervals(*self._meant, precision)
-        self._box = found and families.intervals.ProbabilityIntervals(
-            self.n, (), (found.low, found.high), precision
-        )
+        self._box = found and _on_bins(found, precision)
         if found:
             return
         try:
@@ -122,7 +121,8 @@ class Previsions(Representation):
             return values, self._polish(gambles, found) if members else None
         values, found = self._box.minimise(gambles, members, rtol, workers)
         if members and (point := self._intervals.point) is not None:
-            found[...] = normalised(point)  # so that no one bound bears all the rounding
+            # The rounding is shared out, so that no one bound bears all of it.
+            found = (found > 0) * normalised(point)[self._intervals.homes]
         return values, found
 
     def minimise_exactly(self, gamble: Array, member: bool = False) -> tuple[Any, Any]:
@@ -132,6 +132,11 @@ class Previsions(Representation):
         if self._box:
             return self._box.outcome_bounds(sign, exact, workers)
         return super().outcome_bounds(sign, exact, workers)
+
+    def posterior(self, likelihood: Likelihood) -> Representation | None:
+        if self._box and self._intervals and self._intervals.point is None:
+            return derived.posterior.posterior_of(self._box, likelihood)
+        return None
 
     @cached_property
     def support(self) -> Array:
@@ -170,6 +175,13 @@ class Previsions(Representation):
             elif self._settled_rows:
                 found[~found] = self._settled_rows.hold(flat[~found], *errors)
         return found.reshape(points.shape[:-1])
+
+
+def _on_bins(found: Intervals, precision: Precision) -> Representation:
+    """The same set, as one with a formula."""
+    count, limits = len(found.low), (found.low, found.high)
+    box = families.intervals.ProbabilityIntervals(count, (), limits, precision)
+    return box if count == len(found.homes) else derived.refinement.Refinement(box, found.homes)
 
 
 def _event_bounds(gambles: Matrix, bounds: Array, eps: float) -> Array:

@@ -15,8 +15,8 @@ those two facts are pinned, and the row itself, which now says nothing more, is 
 
 Step 3 is slow, so `presolve`, `pinning` and `dependence` settle common cases in bulk, and
 `cumulative` settles bounds on nested events without any of the steps. At the end `small_bounds`
-keeps small bounds attainable. `rows` holds the state. Bounds on single outcomes need no cone at
-all, so `single_outcomes` is tried before one is built.
+keeps small bounds attainable. `rows` holds the state. Bounds on disjoint events need no cone at
+all, so `disjoint_events` is tried before one is built.
 """
 
 from collections.abc import Callable
@@ -172,7 +172,7 @@ class _Settling:
         work = self._work
         lost = ~work.dead
         lost[face.columns] = False
-        if lost.any():
+        if lost.any() and not work.has_tiny:
             lost &= ~work.ruled_out
         narrow = face.room <= 4 * work.rounding * row_sizes(face.matrix, face.point)
         thin = narrow.any() and work.has_computed

@@ -40,10 +40,24 @@ def settled_cumulative(stated: WorkingRows) -> Polytope | None:
     It is needed if the bounds conflict or were computed in different precisions, or if another kind
     of row may have a part in the rounding.
     """
-    if not _is_promising(stated) or not (events := nested_events(cone := stated.cone)):
+    if not _is_promising(stated):
         return None
-    work = WorkingRows(cone, stated.eps, 0)  # the general method may yet need `stated` unchanged
-    if (work.roundings[work.computed] != work.rounding).any():
+    # Events that differ only by outcomes that are ruled out are the same event.
+    cone, live = stated.cone, np.flatnonzero(~stated.ruled_out)
+    image, rows = (matrix.take(columns=live) for matrix in (cone.image, cone.rows))
+    part = WorkingRows(replace(cone, image=image, rows=rows), stated.eps, 0)
+    if not (len(live) and (face := _settled_face(part))):
+        return None
+    stated.equal, stated.dead[stated.ruled_out] = part.equal, True
+    stated.dead[live] = part.dead
+    stated.drop(np.flatnonzero(part.dropped))
+    return stated.polytope(replace(face, columns=live[face.columns], whole=False))
+
+
+def _settled_face(work: WorkingRows) -> Face | None:
+    """Settle the rows and return the face that is left, or None if the general method is needed."""
+    events = nested_events(cone := work.cone)
+    if not events or (work.roundings[work.computed] != work.rounding).any():
         return None
     plateaus = _plateaus(events, cone.equal[events.rows], 2 * work.rounding)
     if (kept := _pin(work, events, plateaus)) is None:
@@ -58,8 +72,7 @@ def settled_cumulative(stated: WorkingRows) -> Polytope | None:
         face = face_of(rows, relaxed.equal, cone.total)
     except Empty:
         return None
-    is_clear = _is_clear(work, events, face, others[unsettled], payoffs[unsettled])
-    return work.polytope(replace(face, whole=False)) if is_clear else None
+    return face if _is_clear(work, events, face, others[unsettled], payoffs[unsettled]) else None
 
 
 def _is_promising(work: WorkingRows) -> bool:

@@ -184,7 +184,7 @@ class WorkingRows:
         """A mask of the columns that one typed row holds at zero, as `P(A) = 1` does."""
         (row, column, value, _), height = self.cone.rows.entries, len(self.stated)
         rises, falls = (np.bincount(row, signs, height) > 0 for signs in (value > 0, value < 0))
-        forcing = (~rises | (self.cone.equal & ~falls)) & ~self.computed & (not self.has_tiny)
+        forcing = (~rises | (self.cone.equal & ~falls)) & ~self.computed
         return np.bincount(column, forcing[row], len(self.dead)) > 0
 
     @cached_property
