@@ -53,6 +53,18 @@ class ThresholdGate(NamedTuple):
         (low, high), least = self.span, min(map(abs, self.weights))
         return low + least < self.threshold <= high - least
 
+    def constraints(self, at: int) -> tuple[Form, Form]:
+        """The big-M forms for the gate as node `at`, which are not negative just if it is right.
+
+        The sum reaches the threshold if the gate is on, and else not.
+        """
+        (low, high), needed = self.span, self.threshold
+        terms = dict(zip(self.inputs, self.weights, strict=True))
+        return (
+            terms | {at: low - needed, TRUE: -low},
+            scaled(-1, terms) | {at: high - needed + 1, TRUE: needed - 1},
+        )
+
 
 class Circuit:
     """A list of nodes in topological order. Equal or opposite nodes are stored once.

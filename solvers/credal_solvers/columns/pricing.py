@@ -22,6 +22,7 @@ from credal_solvers.columns.circuit import (
     span,
 )
 from credal_solvers.columns.factors import Factorisation
+from credal_solvers.columns.learning import values_below
 from credal_solvers.runtime.deadline import Deadline, OutOfTime
 
 # The largest table of each attempt at a proof, and the values that its branch and bound may try.
@@ -109,12 +110,18 @@ class Pricer:
         scopes = [factor.variables for factor in problem.factors]
         order = [variable for variable, _ in elimination_order(problem.sizes, scopes)]
         limit = min(cutoff - factors.constant, int(problem.forbidden))
+        # Clause learning has one turn: last if the proof is brief, else before the largest tables.
+        attempts, turn = (
+            (PROOF_ATTEMPTS[:1], 0) if brief else (PROOF_ATTEMPTS, len(PROOF_ATTEMPTS) - 2)
+        )
         with suppress(OutOfTime):
-            for entries, nodes in PROOF_ATTEMPTS[: 1 if brief else None]:
+            for attempt, (entries, nodes) in enumerate(attempts):
                 buckets = Buckets(problem, order, entries, deadline)
                 bound = max(bound, factors.constant + buckets.bound)
-                values = buckets.below(limit, nodes) if bound < cutoff else {}
-                if values is None:  # branch and bound gave up, so try larger tables
+                values: Any = buckets.below(limit, nodes) if bound < cutoff else {}
+                if values is None and attempt == turn:
+                    values = values_below(self.circuit, form, cutoff, brief, deadline)
+                if values is None:  # the search gave up, so try larger tables
                     continue
                 if bound >= cutoff or (order and not values):
                     return cutoff, starts[:0]

@@ -53,11 +53,8 @@ def _inequalities(circuit: Circuit) -> Iterator[Form]:
     for at, node in enumerate(circuit.nodes):
         if isinstance(node, ThresholdGate) and node.inputs:
             (low, high), needed = node.span, node.threshold
-            terms = dict(zip(node.inputs, node.weights, strict=True))
-            # The big-M constraints: the sum reaches the threshold if the gate is on, and else not.
-            yield terms | {at: low - needed, TRUE: -low}
-            yield scaled(-1, terms) | {at: high - needed + 1, TRUE: needed - 1}
-            for source, weight in terms.items():
+            yield from node.constraints(at)
+            for source, weight in zip(node.inputs, node.weights, strict=True):
                 helps = indicator(source if weight > 0 else ~source)
                 implied = combination([(1, helps), (-1, {at: 1})])
                 if abs(weight) > high - needed:  # the gate cannot be on without it
