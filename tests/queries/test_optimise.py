@@ -35,8 +35,9 @@ def test_no_multipliers_give_a_bound_above_the_least_vertex(kind):
                 assert section.lower_bound(f, y) <= (points.astype(float) @ f).min() + 1e-14
 
 
-def test_a_projection_onto_a_large_posterior_with_many_near_ties():
-    rng, n = np.random.default_rng(17), 200
+@pytest.mark.parametrize(("seed", "n"), [(17, 200), *((seed, 300) for seed in range(4))])
+def test_a_projection_onto_a_large_posterior_with_many_near_ties(seed, n):
+    rng = np.random.default_rng(seed)
     p = rng.dirichlet(np.full(n, 3))
     cdf, target = p.cumsum() / p.sum(), rng.dirichlet(np.ones(n))
     m = CredalSet.from_pbox(cdf**1.3, cdf**0.7).update(10 ** -rng.uniform(0, 3, n))

@@ -17,11 +17,16 @@ from credal_solvers.optimise.section import Candidate, Section
 
 Objective = Callable[[Any], Any]
 
-# Clarabel is asked for more than it can give, and ends at the best point that it reaches.
-FEASIBILITY = 1e-13
-# Its duality gap, its largest step towards the boundary, and whether it refines each step. These
-# are tried in turn, since each can stall. The Frank-Wolfe gap may be the square root of its own.
-ATTEMPTS = (1e-15, 0.99, False), (1e-16, 0.9, True), (1e-16, 0.7, True), (1e-13, 0.99, True)
+# Clarabel is asked for more than it can give, and ends at the best point that it reaches. These are
+# its tolerance, its largest step towards the boundary, whether it refines each step, and the ridge
+# in its equations. They are tried in turn, since each can stall. The usual ridge does so if a
+# posterior's columns grow by many orders. The Frank-Wolfe gap may be the square root of Clarabel's.
+ATTEMPTS = [
+    (1e-15, 0.99, False, 1e-8),
+    (1e-15, 0.99, True, 1e-12),
+    (1e-16, 0.9, True, 1e-8),
+    (1e-16, 0.7, True, 1e-8),
+]
 
 
 class ConicProgram:
@@ -88,9 +93,10 @@ class ConicProgram:
 
     def candidates(self) -> Iterator[Candidate]:
         """For each attempt, a feasible point, the multipliers, and the subgradient they give."""
-        for gap, step, refined in ATTEMPTS:
-            settings = {"tol_feas": FEASIBILITY, "tol_gap_abs": gap, "tol_gap_rel": gap}
+        for tolerance, step, refined, ridge in ATTEMPTS:
+            settings = dict.fromkeys(["tol_feas", "tol_gap_abs", "tol_gap_rel"], tolerance)
             settings |= {"max_step_fraction": step, "iterative_refinement_enable": refined}
+            settings["static_regularization_constant"] = ridge
             if (answer := self._solve(settings)) and (found := self.section.candidate(*answer)):
                 yield found
 
