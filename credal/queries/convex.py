@@ -15,7 +15,9 @@ def optimum(one: Representation, objective: Objective, sign: int) -> Optimum:
             f"not {objective!r}"
         )
     try:
-        value, member, gap = minimum(one.polytope, one.minimise, objective, sign)
+        value, member, gap = minimum(
+            one.polytope, one.minimise, objective, sign, one.traits.closed_form
+        )
     except Unsolved as error:
         raise CredalError(str(error)) from None
     return Optimum(sign * value + 0.0, member, gap)

@@ -32,11 +32,12 @@ class Unsolved(Exception):
 
 
 def minimum(
-    polytope: Polytope, oracle: Oracle, objective: Objective, sign: int
+    polytope: Polytope, oracle: Oracle, objective: Objective, sign: int, is_formula: bool
 ) -> tuple[float, Array, float]:
     """The minimum of `sign * objective`, its point, and the gap that bounds its error.
 
     Slopes at an optimum are nearly tied, which is hard on an LP, so the oracle may be a formula.
+    Unless it `is_formula`, a second attempt by the solver costs less, and comes first.
 
     If the polytope is too ill-conditioned for the solver, the hull of some of its vertices takes
     its place. Each round adds the vertex that minimises the linearised objective. This is
@@ -48,7 +49,7 @@ def minimum(
     whole = problem = ConicProgram(Section(polytope), objective, sign)
     best, found, lower_bound, vertices = np.inf, np.empty(0), -np.inf, [whole.section.start()]
     for attempt in range(MAX_HULL_ROUNDS):
-        stationary, known = False, len(vertices)
+        stationary, known, tried = False, len(vertices), list[Any]()
         for point, multipliers, slope, _ in problem.candidates():
             if not np.isfinite(value := whole.value(point)):
                 point = np.where(point > NEGLIGIBLE_COORDINATE, point, 0)
@@ -61,7 +62,7 @@ def minimum(
                 if problem is whole:
                     least = whole.section.lower_bound(gradient, multipliers)
                     lower_bound = max(lower_bound, height + least)
-                if not _is_closed(best, lower_bound, size):
+                if (is_formula or attempt or tried) and not _is_closed(best, lower_bound, size):
                     least, corner = _least(oracle, gradient, point)
                     lower_bound = max(lower_bound, height + least)
                     # The solver only approaches an optimum at a vertex.
@@ -69,7 +70,9 @@ def minimum(
                         best, found = at_corner, corner
             if _is_closed(best, lower_bound, size):
                 return best, found, max(best - lower_bound, 0.0)
-            # At a kink the gap stays open, so test the subgradient that the multipliers give.
+            tried.append((point, slope, value, size))
+        # At a kink the gap stays open, so test the subgradients that the multipliers give.
+        for point, slope, value, size in tried:
             least, vertex = _least(oracle, slope, point)
             if slope @ point - least <= STATIONARY_RTOL * (1 + size):
                 stationary |= value < np.inf
