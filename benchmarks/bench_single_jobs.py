@@ -33,6 +33,11 @@ def stated_models(rng):
     tails, low, high = 1 - np.tri(299, 300), norm.sf(x[:-1] + 0.2), norm.sf(x[:-1] - 0.2)
     band = np.vstack([tails, -tails]), np.append(low, -high)
     yield "a band around its survival function", *band, False
+    gap = np.vstack([band[0], -np.eye(300)[150]]), np.append(band[1], 0)
+    yield "the same with an outcome ruled out", *gap, False
+    pairs = np.kron(np.eye(150), np.ones(2))
+    yield "bins of two outcomes", pairs, pairs @ bins, False
+    yield "a convex density on 1,000 points", np.diff(np.eye(1000), 2, 0), np.zeros(998), False
 
 
 def against_linprog(name, ours, theirs):

@@ -105,6 +105,8 @@ def compositions(rng, kinds, n):
         ("intervals", "total variation"),
         ("round events", "density ratio"),
         ("p-box", "belief"),
+        ("previsions", "points"),
+        ("event equalities", "contamination"),
     ]
     return {
         title.format(*pair): built(way, pair[: title.count("{}")])

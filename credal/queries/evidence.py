@@ -28,10 +28,10 @@ class Evidence:
     def logs(self) -> Interval:
         """The logarithms of its lower and upper probability."""
         support = self.likelihood.support
-        lower, upper = (
-            self._log_bound(1, self.prior.may_be_null(support)),
-            self._log_bound(-1, ~support.any(-1)),
-        )
+        never = ~support.any(-1)
+        may_fail = (self.prior.support & ~support).any()
+        null = self.prior.may_be_null(support) if may_fail else never
+        lower, upper = self._log_bound(1, null), self._log_bound(-1, never)
         return Interval(*(end if end.ndim else float(end) for end in (lower, upper)))
 
     def _log_bound(self, sign: int, null: Any) -> Any:
