@@ -23,7 +23,8 @@ Refiner = Callable[[Array, Array, Array], Any]
 Found = tuple[float | None, Ratios, Ratios]
 # From this many basic columns on, a round of refinement costs less than an exact pivot.
 REFINED_FROM = 10
-MAX_REFINEMENTS = 12
+# A round settles about ten orders of magnitude, so this many cover the range of floats.
+MAX_REFINEMENTS = 40
 # The numbers that the float solver is given are clipped at two to this power.
 MAX_EXPONENT = 24
 

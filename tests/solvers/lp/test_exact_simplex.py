@@ -5,6 +5,7 @@ from fractions import Fraction as F
 import numpy as np
 import pytest
 
+from credal import CredalSet
 from credal_solvers.arithmetic.matrix import Matrix
 from credal_solvers.arithmetic.rationals import fraction, fractions
 from credal_solvers.lp.exact_lu import ExactLU
@@ -71,3 +72,10 @@ def test_the_simplex_method_from_a_random_basis(kind, seed):
     optimum = Simplex(Matrix.of(rows), np.arange(m + 1) == m).solve(fractions(f), basis)
     expected = oracle.exact_lower(gambles, lower, f)
     assert optimum.value == (np.inf if expected is None else expected)
+
+
+def test_refinement_alone_settles_a_band_that_spans_250_orders(monkeypatch):
+    monkeypatch.delattr(Simplex, "_pivot")
+    p, f = 10.0 ** -np.arange(0, 250, 2.5), np.random.default_rng(0).normal(size=100)
+    band = CredalSet.from_intervals(p / 2, 2 * p)
+    assert band.certificate(f, exact=True).lower == band.lower(f, exact=True)
