@@ -76,6 +76,7 @@ def test_the_simplex_method_from_a_random_basis(kind, seed):
 
 def test_refinement_alone_settles_a_band_that_spans_250_orders(monkeypatch):
     monkeypatch.delattr(Simplex, "_pivot")
-    p, f = 10.0 ** -np.arange(0, 250, 2.5), np.random.default_rng(0).normal(size=100)
+    p = np.append(np.full(4, 0.25), 10.0 ** -np.arange(3, 250, 2.5))
+    f = np.random.default_rng(0).normal(size=len(p))
     band = CredalSet.from_intervals(p / 2, 2 * p)
     assert band.certificate(f, exact=True).lower == band.lower(f, exact=True)
