@@ -19,8 +19,8 @@ from credal_solvers.runtime import jit
 from credal_solvers.runtime.deadline import Deadline
 
 IMPOSSIBLE, OPEN, FOUND = -1, 0, 1
-# The conflicts in each run of the kernel, and between restarts. A brief search has one run.
-RUNS, RESTART_CONFLICTS = (1000, *[10_000] * 60), 100
+# The conflicts in each run of the kernel, and between restarts.
+RUN_CONFLICTS, RESTART_CONFLICTS = 10_000, 100
 # After each run, only so many of the shortest clauses are kept.
 KEPT_CLAUSES = 5000
 # Clauses cannot count, so the cutoff may leave room for at most this many typical terms.
@@ -30,12 +30,12 @@ ACTIVITY_GROWTH = 1.05
 
 
 def values_below(
-    circuit: Circuit, form: dict[int, int], cutoff: int, brief: bool, deadline: Deadline
+    circuit: Circuit, form: dict[int, int], cutoff: int, conflicts: int, deadline: Deadline
 ) -> dict[int, int] | None:
     """The values of the variables that matter, in a world where the form is below the cutoff.
 
-    The result is empty if there is no such world, and None if that is left open. Rules are ignored,
-    and the form must depend on some variable.
+    The result is empty if there is no such world, and None if that is open after so many conflicts.
+    Rules are ignored, and the form must depend on some variable.
     """
     sizes = [abs(weight) for at, weight in form.items() if at != TRUE]
     if cutoff - span(form)[0] > FEW_TERMS * median_low(sizes):
@@ -52,10 +52,11 @@ def values_below(
     # At first the booleans that are in the most constraints are tried first, and off.
     activity, on = np.bincount(arrays[1] // 2, minlength=booleans) * 1e-3, np.zeros(booleans, int)
     starts, literals = np.zeros(1, np.int64), np.zeros(0, np.int64)
-    for conflicts in RUNS[:1] if brief else RUNS:
+    for met in range(0, conflicts, RUN_CONFLICTS):
         deadline.check()
-        job = *arrays, starts, literals, activity, on, conflicts
-        verdict, on, activity, starts, literals = jit.run(_search, conflicts * len(arrays[1]), *job)
+        run = min(conflicts - met, RUN_CONFLICTS)
+        job = *arrays, starts, literals, activity, on, run
+        verdict, on, activity, starts, literals = jit.run(_search, run * len(arrays[1]), *job)
         if verdict == IMPOSSIBLE:
             return {}
         if verdict == FOUND:

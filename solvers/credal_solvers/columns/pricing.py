@@ -25,8 +25,9 @@ from credal_solvers.columns.factors import Factorisation
 from credal_solvers.columns.learning import values_below
 from credal_solvers.runtime.deadline import Deadline, OutOfTime
 
-# The largest table of each attempt at a proof, and the values that its branch and bound may try.
-PROOF_ATTEMPTS = ((2**14, 10_000), (2**18, 1_000_000), (2**22, math.inf))
+# For each attempt at a proof: its largest table, the values that its branch and bound may try, and
+# the conflicts that clause learning may then meet.
+PROOF_ATTEMPTS = ((2**14, 10_000, 1000), (2**18, 1_000_000, 600_000), (2**22, math.inf, 0))
 # Rules are lazy constraints, added as minimisers break them. After this many rounds, all are added.
 LAZY_ROUNDS = 12
 
@@ -110,18 +111,14 @@ class Pricer:
         scopes = [factor.variables for factor in problem.factors]
         order = [variable for variable, _ in elimination_order(problem.sizes, scopes)]
         limit = min(cutoff - factors.constant, int(problem.forbidden))
-        # Clause learning has one turn: last if the proof is brief, else before the largest tables.
-        attempts, turn = (
-            (PROOF_ATTEMPTS[:1], 0) if brief else (PROOF_ATTEMPTS, len(PROOF_ATTEMPTS) - 2)
-        )
         with suppress(OutOfTime):
-            for attempt, (entries, nodes) in enumerate(attempts):
+            for entries, nodes, conflicts in PROOF_ATTEMPTS[: 1 if brief else None]:
                 buckets = Buckets(problem, order, entries, deadline)
                 bound = max(bound, factors.constant + buckets.bound)
                 values: Any = buckets.below(limit, nodes) if bound < cutoff else {}
-                if values is None and attempt == turn:
-                    values = values_below(self.circuit, form, cutoff, brief, deadline)
-                if values is None:  # the search gave up, so try larger tables
+                if values is None:
+                    values = values_below(self.circuit, form, cutoff, conflicts, deadline)
+                if values is None:  # both gave up, so try larger tables
                     continue
                 if bound >= cutoff or (order and not values):
                     return cutoff, starts[:0]

@@ -137,7 +137,7 @@ class Rounds:
 
     def _generate_in_floats(self, prove_first: bool) -> None:
         """Add columns for as long as floats can tell that they help, cheapest method first."""
-        searching = self._deadline.share(SEARCH_SHARE)
+        searching, gave_up = self._deadline.share(SEARCH_SHARE), False
         while not self._done and (solution := self._master.solve(self._deadline)):
             infeasible = solution.slacks[self._own_prices == 0].any()
             value = solution.masses @ (self._costs @ self._on) + solution.slacks @ self._slack_costs
@@ -161,7 +161,7 @@ class Rounds:
             loosened = self._master.solve_loosened(self._deadline) or solution
             # A brief attempt at a proof often costs less than the longest search, so it goes first.
             hard = bool(searching.left) and _has_many_stakes(loosened)
-            brief, prove_first = hard and self._sweeps < MAX_SWEEPS, False
+            brief, prove_first = hard and not gave_up, False
             if hard and not brief and self._price_by_search(loosened):
                 continue
             try:
@@ -170,7 +170,7 @@ class Rounds:
             except (OutOfTime, OverflowError):
                 if not brief:
                     raise
-                self._sweeps = MAX_SWEEPS
+                self._sweeps, gave_up = MAX_SWEEPS, True
 
     def _starts(self, masses: Array, count: int, columns: Any = slice(None)) -> Array:
         """Random worlds from a solution's support: half by their masses, and half uniformly."""

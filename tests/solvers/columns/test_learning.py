@@ -16,8 +16,8 @@ from tests.support import seeds
 @pytest.fixture(autouse=True)
 def short_runs(monkeypatch):
     """So that clauses are handed from run to run, and some are dropped."""
-    monkeypatch.setattr(learning, "RUNS", (1, 2, 3, *[20] * 10, 5000))
-    monkeypatch.setattr(learning, "KEPT_CLAUSES", 15)
+    monkeypatch.setattr(learning, "RUN_CONFLICTS", 20)
+    monkeypatch.setattr(learning, "KEPT_CLAUSES", 30)
     monkeypatch.setattr(learning, "FEW_TERMS", 10**6)
 
 
@@ -25,8 +25,8 @@ def assert_least(circuit, form):
     circuit.rules = []
     worlds = np.array(list(product(*map(range, circuit.sizes))))
     least = evaluated(form, Wiring(circuit).on(worlds)).top.min()
-    assert learning.values_below(circuit, form, least, False, Deadline()) == {}
-    found = learning.values_below(circuit, form, least + 1, False, Deadline())
+    assert learning.values_below(circuit, form, least, 10**6, Deadline()) == {}
+    found = learning.values_below(circuit, form, least + 1, 10**6, Deadline())
     assert value(circuit, form, [found.get(at, 0) for at in range(len(circuit.sizes))]) == least
 
 

@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 import pytest
 
-from credal_solvers.columns import factors, learning, pricing
+from credal_solvers.columns import factors, pricing
 from credal_solvers.columns.circuit import Circuit, Leaf, combination, indicator
 from credal_solvers.columns.relaxation import relaxed
 from credal_solvers.runtime.deadline import Deadline
@@ -45,10 +45,10 @@ def value(circuit, form, world):
 def test_the_bound_is_the_least_value_of_a_possible_world(seed, monkeypatch):
     rng = np.random.default_rng(seed)
     if seed % 2:  # so that buckets are split, and partial sums get variables
-        monkeypatch.setattr(pricing, "PROOF_ATTEMPTS", ((4, 10), (8, float("inf"))))
+        monkeypatch.setattr(
+            pricing, "PROOF_ATTEMPTS", ((4, 10, 5 * (seed % 4 == 3)), (8, float("inf"), 0))
+        )
         monkeypatch.setattr(factors, "SMALL_TABLE", 2)
-    if seed % 4 == 1:  # so that branch and bound has to finish
-        monkeypatch.setattr(learning, "RUNS", ())
     circuit, scale = random_circuit(rng), 3 if seed % 3 else 3**50
     nodes = rng.integers(len(circuit.nodes), size=rng.integers(1, 12)).tolist()
     form = {node: Fraction(int(rng.integers(-9, 9)) * scale + 1, scale) for node in nodes}
