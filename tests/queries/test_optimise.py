@@ -6,7 +6,7 @@ import pytest
 from scipy.special import rel_entr
 
 from credal import CredalError, CredalSet
-from credal_solvers.optimise import entropic
+from credal_solvers.optimise import conic, entropic
 from credal_solvers.optimise.section import Section
 from tests.subjects import BUILDERS, every_kind, subjects
 
@@ -97,6 +97,13 @@ def test_the_kl_projection_of_a_distribution_with_zeros():
     assert value == pytest.approx(np.log(1.25), rel=1e-7)
     with pytest.raises(CredalError, match="finite"):
         CredalSet.from_intervals([0, 0, 0.1], 1).minimize(lambda p: cp.sum(cp.rel_entr(p, q)))
+
+
+def test_a_member_is_its_own_projection_at_the_first_attempt(monkeypatch):
+    monkeypatch.setattr(conic, "ATTEMPTS", [conic.ATTEMPTS[0], None])  # a second would raise
+    m, q = CredalSet.from_previsions([[1, 1, 0, 0]], 0.2), np.array([0.1, 0.2, 0.3, 0.4])
+    value, member, gap = m.minimize(lambda p: cp.sum_squares(p - q))
+    assert member == pytest.approx(q, abs=1e-10) and value < 1e-20 and gap < 1e-10
 
 
 def test_a_distance_with_a_kink():

@@ -23,6 +23,8 @@ Oracle = Callable[[Array, bool], tuple[Any, Array]]
 
 # A point is stationary if no vertex improves on it by this share, along the solver's subgradient.
 STATIONARY_RTOL = 1e-8
+# A value has vanished if it is below this, and below this share of that at an interior point.
+VANISHED = 1e-20
 # The most rounds of simplicial decomposition.
 MAX_HULL_ROUNDS = 200
 
@@ -57,6 +59,10 @@ def minimum(
             if value < best:
                 best, found = value, point
             size = abs(slope) @ point
+            # At a distance of zero the slope vanishes too, so another member must give the scale.
+            if abs(value) < VANISHED:
+                usual = min(abs(whole.value(vertices[0])), 1)
+                size += usual * (abs(value) < VANISHED * usual)
             if tangent := whole.tangent(point):
                 height, gradient = tangent
                 if problem is whole:
