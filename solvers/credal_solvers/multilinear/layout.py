@@ -7,9 +7,6 @@ states, with the columns below.
 - A state's *mass* is the weight that reaches it, and its *value* the payoff for each unit of that.
 - The *guide* is a good policy, moved a little towards the other points. Its masses only steer the
   bound. The proof uses the least and the greatest masses of any policy.
-
-numba compiles these numbers into the kernels, and its cache notices only edits to `kernels.py`. So
-touch that file after changing one.
 """
 
 from typing import NamedTuple

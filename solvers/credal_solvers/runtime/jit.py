@@ -131,6 +131,8 @@ def _jit(function: Callable[..., Any], cached: bool) -> Any:
     It lives in a copy of the module's namespace, where it finds compiled helpers. The module itself
     stays plain Python.
     """
+    import zlib
+
     from numba import config, njit
 
     if config.DISABLE_JIT:  # type: ignore[attr-defined]
@@ -141,4 +143,10 @@ def _jit(function: Callable[..., Any], cached: bool) -> Any:
         if isinstance(helper, FunctionType) and helper.__module__ == function.__module__:
             names[name] = njit(**options, **HELPER_OPTIONS)(FunctionType(helper.__code__, names))
     options |= {"cache": cached, "nogil": True, "forceinline": False}
-    return njit(**options)(FunctionType(function.__code__, names))
+    kernel = FunctionType(function.__code__, names)
+    # Constants are compiled in, and may come from other files. So the cache's name covers them.
+    constants = {
+        n: v for n, v in names.items() if n.isupper() and isinstance(v, int | float | np.number)
+    }
+    kernel.__qualname__ += f"_{zlib.crc32(repr(constants).encode()):08x}"
+    return njit(**options)(kernel)

@@ -18,8 +18,10 @@ from tests import oracle
 LOAD = jit.INTERPRETED_STEPS
 SMALL, LARGE = LOAD / 1000, LOAD / 2
 SOURCE = """
+FACTOR = 2
+
 def _twice(x):
-    return 2 * x
+    return FACTOR * x
 
 def doubled(x):
     return _twice(x)
@@ -64,6 +66,12 @@ def test_a_kernel_counts_as_cached_exactly_if_numba_would_load_it(doubled, tmp_p
         expected, kernel = work_before_compiling(doubled, SMALL) < 2, jit.Kernel(doubled)
         kernel(2)
         assert bool(kernel._compiled.stats.cache_hits) == expected
+
+
+def test_a_cached_kernel_follows_a_constant_from_another_file(doubled, monkeypatch):
+    assert jit.Kernel(doubled)(5) == 10
+    monkeypatch.setitem(doubled.__globals__, "FACTOR", 3)
+    assert jit.Kernel(doubled)(5) == 15
 
 
 def test_small_calls_never_wait_for_the_compiler(doubled, monkeypatch):
