@@ -387,7 +387,11 @@ class Mixture(Combined):
         )
 
     def may_be_null(self, event: Array) -> Array:
-        null = np.broadcast_arrays(*(part.may_be_null(event) for part in self.parts))
+        def is_null(part: Representation) -> Array:
+            misses = ~(part.support & event).any(-1)
+            return misses if misses.all() else part.may_be_null(event)
+
+        null = np.broadcast_arrays(*map(is_null, self.parts))
         return self.weights.may_be_null(~np.stack(null, -1))
 
     def minimise(

@@ -89,7 +89,7 @@ def centre(entries: Entries, equal: Array, scale: Array) -> Centre:
         dy = solve(-forward(x + drift))
         change = backward(dy)
         dx, dz = drift + weight * change, reduced - change - z
-        primal, dual = _step_length(x, dx), _step_length(z, dz)
+        primal, dual = step_length(x, dx), step_length(z, dz)
         if not primal * dual > 0:  # the equations were singular, and gave NaN
             break
         x += primal * dx
@@ -129,6 +129,6 @@ def _balanced(entries: Entries, equal: Array, scale: Array) -> Array:
     return scale
 
 
-def _step_length(values: Array, change: Array) -> float:
+def step_length(values: Array, change: Array, share: float = TO_BOUNDARY) -> float:
     """The length, at most one, of a step along `change` that keeps the values positive, or NaN."""
-    return TO_BOUNDARY / max(-(change / values).min(), TO_BOUNDARY)
+    return share / max(-(change / values).min(), share)

@@ -14,6 +14,9 @@ from credal_solvers.arithmetic.rationals import Array
 
 # A substitution may take this many products of `Fraction`s, and one more for each coordinate.
 MOST_PRODUCTS = 300
+# Floats cannot match images that have entries below the first number. The exact solve that follows
+# costs as much as the second number of products for each coordinate.
+FAR_TAIL, TAIL_PRODUCTS = 1e-10, 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +74,8 @@ class Cone:
             return self.matched(other)
         n = self.image.shape[0]
         shared, own = (other.rows.take(columns=part) for part in (slice(n), slice(n, None)))
-        if _factors(shared) @ _factors(self.image.T) > MOST_PRODUCTS + n:
+        each = TAIL_PRODUCTS if self.image.rounded_values.min(initial=1) < FAR_TAIL else 1
+        if _factors(shared) @ _factors(self.image.T) > MOST_PRODUCTS + n * each:
             return other.matched(self)
         padding = Matrix.zeros(0, int(extra))
         image, rows = (Matrix.block_diagonal([m, padding]) for m in (self.image, self.rows))

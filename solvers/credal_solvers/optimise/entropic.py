@@ -11,7 +11,7 @@ import numpy as np
 
 from credal_solvers.arithmetic.matrix import Entries
 from credal_solvers.arithmetic.rationals import Array
-from credal_solvers.lp.analytic_centre import unit_rows
+from credal_solvers.lp.analytic_centre import step_length, unit_rows
 from credal_solvers.lp.normal_equations import NormalEquations
 from credal_solvers.lp.superlu import regularised_lu
 from credal_solvers.optimise.section import Candidate, Section
@@ -159,7 +159,7 @@ def candidates(section: Section) -> Iterator[Candidate]:
         for _ in range(2):
             dx, dy = direction(aim / x - reduced)
             dz = (aim - z * dx) / x - z
-            primal, dual = (TO_BOUNDARY / max(-d.min(), TO_BOUNDARY) for d in (dx / x, dz / z))
+            primal, dual = step_length(x, dx, TO_BOUNDARY), step_length(z, dz, TO_BOUNDARY)
             share = (x + primal * dx) @ (z + dual * dz) / gap
             aim = max(share**3, 1e-3) * gap / len(x) - dx * dz
         if rows.is_accurate or rows.is_augmented:
