@@ -29,8 +29,8 @@ class Evidence:
         """The logarithms of its lower and upper probability."""
         support = self.likelihood.support
         never = ~support.any(-1)
-        may_fail = (self.prior.support & ~support).any()
-        null = self.prior.may_be_null(support) if may_fail else never
+        excludes_some = (self.prior.support & ~support).any()
+        null = self.prior.may_be_null(support) if excludes_some else never
         lower, upper = self._log_bound(1, null), self._log_bound(-1, never)
         return Interval(*(end if end.ndim else float(end) for end in (lower, upper)))
 

@@ -21,7 +21,7 @@ def variances(sets: Representation, gambles: Array, workers: Workers) -> tuple[A
 
     The payoffs are first centred on a probable one, and scaled so that no square overflows.
     Centring rounds away the differences between much smaller payoffs, on which the least variance
-    may rest. So for that it is done only where floats are too coarse near the centre.
+    may rest. So that one uses centred payoffs only if some payoff is very close to the centre.
     """
     centre = pick(gambles, sets.solve(gambles, True, workers)[1].argmax(-1)[:, None])
     centred, scale = gambles - centre, 1

@@ -1,8 +1,8 @@
 """Dinkelbach's iteration as a compiled kernel, for priors whose minimiser has a greedy rule.
 
 In NumPy each step is a whole query on the prior, with a sort. Here a step takes one pass over the
-prior's data. The kernel bounds its own errors, and leaves any row that it cannot certify to the
-general method.
+prior's data, or a few for a Wasserstein ball. The kernel bounds its own errors, and leaves any row
+that it cannot certify to the general method.
 """
 
 from typing import Any, NamedTuple
@@ -17,7 +17,7 @@ from credal_solvers.runtime.jit import kernel_of
 FILL, NESTED, BAND, FOCAL, TRANSPORT = range(5)
 # Nonzero payoffs, weights and data must be at least this, so that no product of them underflows.
 SMALLEST = 1e-60
-# For the same reason, distances and radii must be within this factor of one, or zero or infinite.
+# For the same reason, distances and radii that are positive and finite are within this factor of 1.
 DISTANCE_RANGE = 1e20
 # A row that needs more steps than this is better off with bisection.
 MAX_ROW_STEPS = 100
@@ -135,9 +135,9 @@ def _iterate(
                 gain += p[i] * costs[i]
                 doubt += (errors[i] + rounding * p[i]) * abs(costs[i])
                 unknown += errors[i] * w[i]
-            if best < np.inf and (
-                settled if kind == TRANSPORT else gain >= doubt
-            ):  # no member's mean is below the target
+            if kind != TRANSPORT:
+                settled = gain >= doubt
+            if best < np.inf and settled:  # no member's mean is below the target
                 values[row] = best if sure else np.nan
                 break
             if not step and not evidence:  # start again, from the member with the most evidence
@@ -288,6 +288,7 @@ def _stay(centre: Array, radius: float, plans: Array) -> None:
     """Start `_transport` with no plan but to leave each mass where it is."""
     for i in range(len(centre)):
         plans[0, i] = plans[1, i] = centre[i]
+    # Both plans are the centre, so any positive excess will do for the second.
     plans[0, -1], plans[1, -1] = -radius * (1 - (len(centre) + 8) * EPS), 1.0
 
 

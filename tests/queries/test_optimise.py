@@ -153,3 +153,11 @@ def test_bad_objectives_are_refused(objective, error, message):
 def test_a_batch_is_refused():
     with pytest.raises(ValueError, match="one set"):
         CredalSet.precise(np.eye(2)).minimize(cp.sum_squares)
+
+
+@pytest.mark.parametrize("unit", [1e-20, 1e-15, 1e-9, 1e12])
+@pytest.mark.parametrize("distance, least", [(cp.norm_inf, 0.1), (cp.sum_squares, 0.025)])
+def test_the_unit_of_an_objective_does_not_matter(unit, distance, least):
+    m = CredalSet.from_previsions([[1, 0, 0, 0], [0, 0, 0, 1]], [0.1, 0], [0.6, 0])
+    found = m.minimize(lambda p: unit * distance(p - np.array([0.7, 0.15, 0.15, 0.1])))
+    assert found.value == pytest.approx(unit * least, rel=1e-7, abs=0)

@@ -48,3 +48,10 @@ def test_bounds_on_moments_need_no_exact_arithmetic(observations, monkeypatch):
     found = updated.lower(gambles)
     assert solve_counts["exact"] == before
     np.testing.assert_allclose(found, floats(updated.lower(gambles, exact=True)), rtol=1e-9)
+
+
+@pytest.mark.parametrize("payoff", [1e70, 1e100, 1e250])
+def test_a_huge_payoff_counts_on_an_outcome_whose_probability_underflows(payoff):
+    m = CredalSet.contamination([0.25] * 4, 0.1).update([1e-200, 1, 1, 1]).update([1e-150, 1, 1, 1])
+    expected = payoff * 1e-200 * 1e-150 * np.array([0.225 / 0.775, 0.325 / 0.675])
+    np.testing.assert_allclose(list(m.bounds([payoff, 0, 0, 0])), expected, rtol=1e-9)

@@ -120,7 +120,7 @@ class CliqueBets(Bets):
 
     def _signed(self, rows: Matrix, bets: Array) -> Matrix:
         """The rows `B * (f - bound)` of some bets, each with its sign."""
-        return replace(rows, values=rows.values * self.sign[bets][rows.row])
+        return rows.with_values(rows.values * self.sign[bets][rows.row])
 
     @cached_property
     def _typed_bounds(self) -> Array:

@@ -18,8 +18,8 @@ from credal_solvers.arithmetic.rationals import Array
 
 # The most payoffs of all the experts' tables, and of the pairs that descend together.
 SCREENED_PAYOFFS, PAYOFFS_AT_ONCE = 8_000_000, 500_000
-# Where a bet's largest term is one: the expectation that is aimed at, and that which is far above
-# the rounding of its sum.
+# With each bet scaled to a largest term of one, the descent aims at an expectation of AIM. It
+# accepts one above MARGIN, which is far above the rounding of its sum.
 AIM, MARGIN = 0.004, 1e-7
 STEPS, STEP_SIZE, MOMENTUM = 100, 2.0, 0.9
 

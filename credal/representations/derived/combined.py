@@ -20,7 +20,6 @@ from credal.representations.derived.mixing import (
 )
 from credal.representations.derived.posterior import posterior_of
 from credal.representations.likelihood import Likelihood
-from credal_solvers.arithmetic.matrix import Matrix
 from credal_solvers.arithmetic.rationals import Array, nearest
 from credal_solvers.arithmetic.rounding import as_computed
 from credal_solvers.arithmetic.tolerances import CANCELLATION_RTOL, RTOL
@@ -103,6 +102,7 @@ class Combined(Representation, abstract=True):
         return [part.broadcast_take(self.shape, index) for part in self.parts]
 
     def _cones(self) -> list[cone.Cone]:
+        """Not those of the parts' polytopes, whose interior points an intersection cannot use."""
         return [part.cone() for part in self.parts]
 
 
@@ -147,7 +147,7 @@ class Hull(Combined):
     def polytope(self) -> Polytope:
         self.check_single()
         parts = [part.polytope for part in self.parts]
-        return Polytope.beside(cone.hull([p.cone for p in parts]), parts)
+        return Polytope.from_parts(cone.hull([p.cone for p in parts]), parts)
 
     def pulled_back(self, costs: Array) -> Pullback:
         """The deepest part is asked unless another has settled the question."""
@@ -300,8 +300,8 @@ def _with_rounding(part: Representation) -> cone.Cone:
     if not computed:
         return own
     image, rows = (
-        Matrix(m.row, m.column, as_computed(m.rounded_values, eps, part.n), m.shape)
-        for m in (own.image, own.rows)
+        matrix.with_values(as_computed(matrix.rounded_values, eps, part.n))
+        for matrix in (own.image, own.rows)
     )
     return replace(own, image=image, rows=rows)
 
@@ -377,7 +377,7 @@ class Mixture(Combined):
         self.check_single()
         parts, weights = [part.polytope for part in self.parts], self.weights.polytope
         joint = cone.mixture([part.cone for part in parts], weights.cone)
-        return Polytope.beside(joint, [*parts, weights], np.append(weights.interior, 1))
+        return Polytope.from_parts(joint, [*parts, weights], np.append(weights.interior, 1))
 
     @cached_property
     def support(self) -> Array:
@@ -389,7 +389,7 @@ class Mixture(Combined):
     def may_be_null(self, event: Array) -> Array:
         def is_null(part: Representation) -> Array:
             misses = ~(part.support & event).any(-1)
-            return misses if misses.all() else part.may_be_null(event)
+            return np.asarray(misses) if misses.all() else part.may_be_null(event)
 
         null = np.broadcast_arrays(*map(is_null, self.parts))
         return self.weights.may_be_null(~np.stack(null, -1))

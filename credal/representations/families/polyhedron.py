@@ -78,7 +78,7 @@ class Previsions(Representation):
         ]
         (values, lower, upper), precision = as_meant(stated, eps, gambles.shape[1])
         super().__init__(gambles.shape[1], (), precision)
-        self._meant = replace(gambles, values=values), lower, upper
+        self._meant = gambles.with_values(values), lower, upper
         self._intervals = found = settled_intervals(*self._meant, precision)
         self._box = found and _on_bins(found, precision)
         if found:

@@ -40,7 +40,7 @@ class Entries(NamedTuple):
     row: Array
     column: Array
     value: Array
-    size: Array  # the sum of its terms' magnitudes, so the value's error is at most eps times this
+    size: Array  # the sum of its terms' magnitudes, so the value's error is about eps times this
 
     @property
     def clipped(self) -> bool:
@@ -117,11 +117,11 @@ class Matrix:
         return Matrix(self.column, self.row, self.values, self.shape[::-1])
 
     def __neg__(self) -> "Matrix":
-        return Matrix(self.row, self.column, -self.values, self.shape)
+        return self.with_values(-self.values)
 
     def __abs__(self) -> "Matrix":
         """The magnitude of each term, not of each entry: `abs(a - b)` is `abs(a) + abs(b)`."""
-        return Matrix(self.row, self.column, abs(self.values), self.shape)
+        return self.with_values(abs(self.values))
 
     def __add__(self, other: "Matrix") -> "Matrix":
         row, column = np.append(self.row, other.row), np.append(self.column, other.column)
@@ -141,7 +141,7 @@ class Matrix:
 
     def __mul__(self, factor: Any) -> "Matrix":
         values = _products(self.values, compact(fractions([factor])).repeat(len(self.values)))
-        return Matrix(self.row, self.column, values, self.shape)
+        return self.with_values(values)
 
     def take(self, rows: Any = slice(None), columns: Any = slice(None)) -> "Matrix":
         """The submatrix at a mask, slice or distinct indices along each axis."""
@@ -155,6 +155,10 @@ class Matrix:
     def moved(self, terms: Array, row: Array, column: Array, shape: tuple[int, int]) -> "Matrix":
         """Some of the terms, at new positions."""
         return Matrix(row, column, self.values[terms], shape)
+
+    def with_values(self, values: Array) -> "Matrix":
+        """Other terms at the same positions."""
+        return Matrix(self.row, self.column, values, self.shape)
 
     def masked(self, rows: Array, columns: Array) -> "Matrix":
         """`take` for two masks, which keeps the `entries` so that they are not summed again."""
@@ -287,7 +291,7 @@ class Scaled(Matrix):
         """`diag(factors) @ matrix`."""
         kept = np.flatnonzero(factors.astype(bool)[matrix.row])
         part = matrix.moved(kept, matrix.row[kept], matrix.column[kept], matrix.shape)
-        return Scaled(part, Matrix(part.row, part.column, factors[part.row], part.shape))
+        return Scaled(part, part.with_values(factors[part.row]))
 
     def moved(self, terms: Array, row: Array, column: Array, shape: tuple[int, int]) -> Matrix:
         return Scaled(*(part.moved(terms, row, column, shape) for part in self._parts))
@@ -302,7 +306,7 @@ class Scaled(Matrix):
         sizes = abs(np.append(left, right))
         if ((sizes > UNDERFLOW**0.5) & (sizes < OVERFLOW**0.5)).all():
             return left * right
-        return Matrix(self.row, self.column, self.values, self.shape).rounded_values
+        return self.with_values(self.values).rounded_values
 
 
 def product(row: Array, column: Array, values: Array, vector: Array, height: int) -> Array:

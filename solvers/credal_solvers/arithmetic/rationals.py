@@ -1,7 +1,8 @@
 """Numbers as they were typed: 0.1 is one tenth, and 0.3333333333333333 is one third.
 
 Every array of numbers in the library is of one of two kinds. A float64 array stands for the
-rational numbers that `fraction` reads from it. An object array holds `Fraction`s.
+rational numbers that `fraction` reads from it. An object array holds `Fraction`s. Only the
+values of a `Matrix` may mix the two.
 """
 
 import math

@@ -19,6 +19,10 @@ from credal_solvers.runtime import jit
 from credal_solvers.runtime.deadline import Deadline
 
 IMPOSSIBLE, OPEN, FOUND = -1, 0, 1
+# The places in the search's state: the length of the trail, how much of it is propagated, the
+# present level, and the number of clauses.
+LENGTH, PROPAGATED, DEPTH, CLAUSES = range(4)
+NO_REASON = 2**62
 # The conflicts in each run of the kernel, and between restarts.
 RUN_CONFLICTS, RESTART_CONFLICTS = 10_000, 100
 # After each run, only so many of the shortest clauses are kept.
@@ -134,26 +138,24 @@ def _search(
     trail, place = np.zeros(size, np.int64), np.zeros(size, np.int64)
     level, reason = np.zeros(size, np.int64), np.zeros(size, np.int64)
     causes = np.zeros(size + 1, np.int64)
-    # The length of the trail, how much of it is propagated, the present level, and the clauses.
     state = np.zeros(4, np.int64)
-    length, done, depth, clauses, none = 0, 1, 2, 3, 2**62
 
     def assign(literal: int, why: int) -> None:
         at = literal // 2
-        true[literal], on[at], level[at], reason[at] = 1, 1 - literal % 2, state[depth], why
-        trail[state[length]], place[at] = literal, state[length]
-        state[length] += 1
+        true[literal], on[at], level[at], reason[at] = 1, 1 - literal % 2, state[DEPTH], why
+        trail[state[LENGTH]], place[at] = literal, state[LENGTH]
+        state[LENGTH] += 1
         for k in range(first_use[literal ^ 1], first_use[(literal ^ 1) + 1]):
             slack[users[k]] -= use_weights[k]
 
     def undo(target: int) -> None:
-        while state[length] and level[trail[state[length] - 1] // 2] > target:
-            state[length] -= 1
-            literal = trail[state[length]]
+        while state[LENGTH] and level[trail[state[LENGTH] - 1] // 2] > target:
+            state[LENGTH] -= 1
+            literal = trail[state[LENGTH]]
             true[literal] = 0
             for k in range(first_use[literal ^ 1], first_use[(literal ^ 1) + 1]):
                 slack[users[k]] += use_weights[k]
-        state[done], state[depth] = min(state[done], state[length]), target
+        state[PROPAGATED], state[DEPTH] = min(state[PROPAGATED], state[LENGTH]), target
 
     def enforce(row: int) -> bool:
         """Make true each literal that a constraint cannot spare. False if it is broken."""
@@ -166,25 +168,25 @@ def _search(
 
     def attach(end: int) -> None:
         """Add the clause whose literals are written up to `end`."""
-        clause = state[clauses]
-        starts[clause + 1], state[clauses] = end, clause + 1
+        clause = state[CLAUSES]
+        starts[clause + 1], state[CLAUSES] = end, clause + 1
         for side in range(2 if end - starts[clause] > 1 else 0):
             literal = literals[starts[clause] + side]
             following[2 * clause + side], watch[literal] = watch[literal], 2 * clause + side
 
     def propagate() -> int:
-        """The reason that is broken, or `none`."""
-        while state[done] < state[length]:
-            false = trail[state[done]] ^ 1
-            state[done] += 1
+        """The reason that is broken, or `NO_REASON`."""
+        while state[PROPAGATED] < state[LENGTH]:
+            false = trail[state[PROPAGATED]] ^ 1
+            state[PROPAGATED] += 1
             for k in range(first_use[false], first_use[false + 1]):
                 if not enforce(users[k]):
                     return int(~users[k])
-            entry, watch[false], broken = watch[false], -1, none
+            entry, watch[false], broken = watch[false], -1, NO_REASON
             while entry >= 0:
                 clause, after = entry // 2, following[entry]
                 own, other = starts[clause] + entry % 2, literals[starts[clause] + 1 - entry % 2]
-                if not true[other] and broken == none:
+                if not true[other] and broken == NO_REASON:
                     k = starts[clause] + 2
                     while k < starts[clause + 1] and true[literals[k] ^ 1]:
                         k += 1
@@ -196,9 +198,9 @@ def _search(
                         assign(other, clause)
                 following[entry], watch[literals[own]] = watch[literals[own]], entry
                 entry = after
-            if broken != none:
+            if broken != NO_REASON:
                 return broken
-        return none
+        return NO_REASON
 
     def explain(why: int, implied: int) -> int:
         """List in `causes` false literals that imply one, or with -1 a conflict, and count them."""
@@ -231,9 +233,9 @@ def _search(
     for row in range(len(room)):
         if not enforce(row):
             verdict = IMPOSSIBLE
-    while verdict == OPEN and met < conflicts and starts[state[clauses]] + size < len(literals):
+    while verdict == OPEN and met < conflicts and starts[state[CLAUSES]] + size < len(literals):
         why = propagate()
-        if why == none:
+        if why == NO_REASON:
             best = -1
             for at in range(size):
                 free = not (true[2 * at] or true[2 * at + 1])
@@ -242,23 +244,24 @@ def _search(
             if best < 0:
                 verdict = FOUND
             else:
-                state[depth] += 1
-                assign(2 * best + 1 - on[best], none)
+                state[DEPTH] += 1
+                assign(2 * best + 1 - on[best], NO_REASON)
             continue
-        if not state[depth]:
+        if not state[DEPTH]:
             verdict = IMPOSSIBLE
             break
-        # Resolve the conflict with the reasons on its level, until one literal of that is left.
+        # Resolve the conflict with the reasons on its level, until one literal of that is left:
+        # the first unique implication point.
         met += 1
-        start = starts[state[clauses]]
-        end, waiting, at, implied = start + 1, 0, state[length], -1
+        start = starts[state[CLAUSES]]
+        end, waiting, at, implied = start + 1, 0, state[LENGTH], -1
         while implied < 0 or waiting:
             for k in range(explain(why, implied)):
                 boolean = causes[k] // 2
                 if seen[boolean] != met and level[boolean]:
                     seen[boolean] = met
                     activity[boolean] += bump
-                    if level[boolean] == state[depth]:
+                    if level[boolean] == state[DEPTH]:
                         waiting += 1
                     else:
                         literals[end] = causes[k]
@@ -275,10 +278,10 @@ def _search(
                 literals[start + 1], literals[k] = literals[k], literals[start + 1]
         undo(target)
         attach(end)
-        assign(implied ^ 1, state[clauses] - 1)
+        assign(implied ^ 1, state[CLAUSES] - 1)
         bump *= ACTIVITY_GROWTH
         if met % RESTART_CONFLICTS == 0:
             undo(0)
     for at in range(size):
         activity[at] /= bump
-    return verdict, on, activity, starts[: state[clauses] + 1], literals[: starts[state[clauses]]]
+    return verdict, on, activity, starts[: state[CLAUSES] + 1], literals[: starts[state[CLAUSES]]]

@@ -160,9 +160,10 @@ class Rounds:
                 return
             loosened = self._master.solve_loosened(self._deadline) or solution
             # A brief attempt at a proof often costs less than the longest search, so it goes first.
-            hard = bool(searching.left) and _has_many_stakes(loosened)
-            brief, prove_first = hard and not gave_up, False
-            if hard and not brief and self._price_by_search(loosened):
+            prove_first = False
+            may_search = bool(searching.left) and _has_many_stakes(loosened)
+            brief = may_search and not gave_up
+            if may_search and gave_up and self._price_by_search(loosened):
                 continue
             try:
                 if not self._price_exactly(loosened, brief):

@@ -14,9 +14,10 @@ from credal_solvers.arithmetic.rationals import Array
 
 # A substitution may take this many products of `Fraction`s, and one more for each coordinate.
 MOST_PRODUCTS = 300
-# Floats cannot match images that have entries below the first number. The exact solve that follows
-# costs as much as the second number of products for each coordinate.
-FAR_TAIL, TAIL_PRODUCTS = 1e-10, 30
+# Floats cannot match two images in an entry below this, so their LP would be solved exactly.
+FAR_TAIL = 1e-10
+# That costs as much as this many products for each coordinate.
+TAIL_PRODUCTS = 30
 
 
 @dataclass(frozen=True, eq=False)

@@ -177,7 +177,7 @@ def face_of(
             return face
 
 
-def face_beside(
+def joint_face(
     rows: Matrix, equal: Array, faces: Sequence[Face], shapes: Array, scales: Array
 ) -> Face | None:
     """The face of a cone that is made of several others side by side, if theirs show it.

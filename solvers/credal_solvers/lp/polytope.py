@@ -12,7 +12,7 @@ from credal_solvers.arithmetic.matrix import Matrix, Scaled
 from credal_solvers.arithmetic.rationals import Array, floats, nearest
 from credal_solvers.arithmetic.tolerances import RTOL
 from credal_solvers.lp.cone import Cone
-from credal_solvers.lp.facial_reduction import Empty, Face, face_beside, face_of
+from credal_solvers.lp.facial_reduction import Empty, Face, face_of, joint_face
 from credal_solvers.lp.solve import CertifiedSolver, Extent, solve_counts
 from credal_solvers.lp.solver_choice import lists_vertices
 from credal_solvers.runtime.parallel import Workers, chunks, is_executor, spread, thread_count
@@ -65,7 +65,9 @@ class Polytope:
         return Polytope, (self.cone, self._face), {"_extent": extent}
 
     @staticmethod
-    def beside(cone: Cone, parts: Sequence["Polytope"], masses: Array | None = None) -> "Polytope":
+    def from_parts(
+        cone: Cone, parts: Sequence["Polytope"], masses: Array | None = None
+    ) -> "Polytope":
         """That of a `hull` or a `mixture` of these polytopes' cones.
 
         Their interior points make one of its own, which spares a search. In a mixture they must
@@ -77,7 +79,7 @@ class Polytope:
         with np.errstate(all="ignore"):
             if masses is not None:
                 scales = masses / [part.solver.inside_mass for part in parts]
-            return Polytope(cone, face_beside(cone.rows, cone.equal, faces, shapes, scales))
+            return Polytope(cone, joint_face(cone.rows, cone.equal, faces, shapes, scales))
 
     def mapped(self, matrix: Matrix) -> "Polytope":
         """The image under a nonnegative map that leaves some point a positive mass, rescaled."""

@@ -1,7 +1,8 @@
 """A cvxpy objective over a polytope, as one conic program for Clarabel.
 
 cvxpy compiles only the objective. The polytope's rows are matrices already, and are added to the
-result, which is quicker than passing them through cvxpy and needs no copy of the variables.
+result, which is quicker than passing them through cvxpy and needs no copy of the variables. This
+relies on the layout of what `get_problem_data` returns for Clarabel, and on where `p` lies in it.
 """
 
 import warnings
@@ -13,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from credal_solvers.arithmetic.rationals import Array
+from credal_solvers.lp.program import power_of_two
 from credal_solvers.optimise.section import Candidate, Section
 
 Objective = Callable[[Any], Any]
@@ -79,15 +81,18 @@ class ConicProgram:
         columns = np.concatenate([column, np.arange(width), place[terms.col]])
         right_side = np.zeros(len(order))
         right_side[own[height - 1]], right_side[added] = -1, compiled["b"]
+        # Clarabel's tolerances and its ridge suit an objective of about size one.
+        sizes = np.append(compiled["c"], compiled["P"].data if "P" in compiled else [])
+        self._unit = unit = power_of_two(abs(sizes).max())
         data = {
             "A": csc_array((values, (rows, columns)), (len(order), size)),
             "b": right_side,
-            "c": np.bincount(place, compiled["c"] * scale, size),
+            "c": np.bincount(place, compiled["c"] / unit * scale, size),
             "dims": cones,
         }
         if "P" in compiled:
             terms = compiled["P"].tocoo()
-            values = terms.data * scale[terms.row] * scale[terms.col]
+            values = terms.data / unit * scale[terms.row] * scale[terms.col]
             data["P"] = csc_array((values, (place[terms.row], place[terms.col])), (size, size))
         return data
 
@@ -106,7 +111,7 @@ class ConicProgram:
         They are where the solver stopped, however far that is from the optimum.
         """
         found = self._chain.solve_via_data(self._problem, self._data, solver_opts=settings)
-        x, z, compiled = np.array(found.x), np.array(found.z), self._compiled
+        x, z, compiled = np.array(found.x), self._unit * np.array(found.z), self._compiled
         if "Infeasible" in str(found.status) or not np.isfinite(np.append(x, z)).all():
             return None
         slope = compiled["c"] + compiled["A"].T @ z[self._added_rows]

@@ -80,7 +80,8 @@ def minimum(
         # At a kink the gap stays open, so test the subgradients that the multipliers give.
         for point, slope, value, size in tried:
             least, vertex = _least(oracle, slope, point)
-            if slope @ point - least <= STATIONARY_RTOL * (1 + size):
+            usual = min(max(abs(whole.value(member)) for member in (vertices[0], vertex)), 1)
+            if slope @ point - least <= STATIONARY_RTOL * (usual + size):
                 stationary |= value < np.inf
             elif not any(np.allclose(vertex, other, 1e-12, 0) for other in vertices):
                 vertices.append(vertex)

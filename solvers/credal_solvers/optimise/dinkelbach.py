@@ -15,12 +15,14 @@ arithmetic. The one here is in floats, for many `f` at once. It probes slightly 
 ratio, so that the sign of `g` can be proved despite rounding.
 """
 
+import math
 from collections.abc import Callable
 from itertools import count
 
 import numpy as np
 
 from credal_solvers.arithmetic.rationals import Array
+from credal_solvers.arithmetic.tolerances import UNDERFLOW
 
 # The rounding error of a ratio is at most this share of its terms' magnitudes.
 RATIO_RTOL = 1e-14
@@ -77,7 +79,9 @@ def least_ratios(
         points[moved], ratios[moved], attained[moved] = found[better], values[better], accurate
         lower_bounds[rows[bounded]] = targets[bounded]
         ratios[rows[~bounded & ~better]] = np.nan
-    ratios[rtol * abs(ratios) < RATIO_RTOL * _row_dots(abs(f), points)] = np.nan
+    # A ratio is in doubt if it cancels, or if a huge payoff may rest on an underflowed coordinate.
+    rounding, lost = RATIO_RTOL * _row_dots(abs(f), points), math.ulp(0) * abs(f).sum(-1)
+    ratios[(rounding > rtol * abs(ratios)) | (lost > rtol * (abs(ratios) + UNDERFLOW))] = np.nan
     if len(rows := np.flatnonzero(~attained & ~np.isnan(ratios))):
         ratios[rows[probe(rows, ratios[rows] + _margin(ratios[rows], rtol))[1] != BELOW]] = np.nan
     return ratios, points

@@ -66,9 +66,9 @@ def test_polytopes_side_by_side_have_the_bounds_of_their_hull_and_mixture(kind, 
             stated.append((gambles, lower))
     shares = np.array([[0.2, 0.3, 0.5], [1e-12, 0.5, 0.5], [0, 0.4, 0.6]][seed % 3])
     weights, cones = Polytope(Cone.spanned(Matrix.of(shares[:, None]))), [p.cone for p in parts]
-    hulled = Polytope.beside(hull(cones), parts)
+    hulled = Polytope.from_parts(hull(cones), parts)
     masses = np.append(weights.interior, 1)
-    mixed = Polytope.beside(mixture(cones, weights.cone), [*parts, weights], masses)
+    mixed = Polytope.from_parts(mixture(cones, weights.cone), [*parts, weights], masses)
     for f in oracle.queries(rng, n, 8):
         ends = np.array([oracle.exact_lower(*part, f) for part in stated])
         truths = ends.min(), ends @ fractions(shares) / fractions(shares).sum()

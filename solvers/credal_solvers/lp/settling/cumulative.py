@@ -42,7 +42,8 @@ def settled_cumulative(stated: WorkingRows) -> Polytope | None:
     """
     if not _is_promising(stated):
         return None
-    # Events that differ only by outcomes that are ruled out are the same event.
+    # Events that differ only by outcomes that are ruled out are the same event. If a tiny bound
+    # needs such an outcome, no face is left, and the general method takes over.
     cone, live = stated.cone, np.flatnonzero(~stated.ruled_out)
     image, rows = (matrix.take(columns=live) for matrix in (cone.image, cone.rows))
     part = WorkingRows(replace(cone, image=image, rows=rows), stated.eps, 0)

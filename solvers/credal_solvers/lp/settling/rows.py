@@ -124,7 +124,7 @@ class WorkingRows:
         shrunk = np.isin(matrix.row, rows) & (matrix.rounded_values < 0)
         less = matrix.rounded_values[shrunk] * (1 - 2 * self.roundings[matrix.row[shrunk]])
         values[shrunk] = fractions(less) if values.dtype == object else less
-        self.cone = replace(self.cone, rows=replace(matrix, values=values))
+        self.cone = replace(self.cone, rows=matrix.with_values(values))
 
     def set_aside(self, rows: list[int], sign: int) -> None:
         """Leave these rows out of the relaxation, until they are put back in reverse order."""
