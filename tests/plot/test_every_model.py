@@ -135,6 +135,7 @@ def model(kind):
 
 @pytest.fixture(autouse=True)
 def closed():
+    pyplot.close("all")  # the manual's examples leave theirs open
     yield
     pyplot.close("all")
 

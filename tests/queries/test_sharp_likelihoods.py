@@ -55,3 +55,23 @@ def test_a_huge_payoff_counts_on_an_outcome_whose_probability_underflows(payoff)
     m = CredalSet.contamination([0.25] * 4, 0.1).update([1e-200, 1, 1, 1]).update([1e-150, 1, 1, 1])
     expected = payoff * 1e-200 * 1e-150 * np.array([0.225 / 0.775, 0.325 / 0.675])
     np.testing.assert_allclose(list(m.bounds([payoff, 0, 0, 0])), expected, rtol=1e-9)
+
+
+@pytest.mark.parametrize("seed", seeds(2))
+def test_tiny_bounds_of_whole_payoffs_need_no_exact_program(seed):
+    cdf, before = np.arange(1, 13) / 12, solve_counts["exact"]
+    prior = CredalSet.from_pbox(np.append((cdf[:-1] - 0.1).clip(0), 1), (cdf + 0.1).clip(max=1))
+    m = prior.update(10.0 ** -(25.0 * abs(np.arange(12) - 3))).update(10.0 ** -np.arange(12.0))
+    for _ in range(3):
+        m = m.update(10.0 ** -(25.0 * abs(np.arange(12) - 3)))
+    f = np.random.default_rng(seed).integers(-1, 2, (30, 12)) * (abs(np.arange(12) - 3) > 1)
+    found = m.lower(f)
+    assert solve_counts["exact"] == before
+    np.testing.assert_allclose(found, floats(m.lower(f, exact=True)), rtol=1e-9, atol=1e-290)
+
+
+def test_a_minimiser_with_very_rare_outcomes_sums_to_one():
+    one = CredalSet.total_variation([0.45, 0.15, 0.2, 0.05, 0.15], 0.5)
+    both = one & CredalSet.total_variation([0.1, 0, 0, 0.1, 0.8], 0.3)
+    m, f = both.update([0, 0.06, 1e-12, 2e-13, 0.5]), [0, 1, 0, 0, 0]
+    assert m.argmin(f) in m and m.certificate(f).member in m

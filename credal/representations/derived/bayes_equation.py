@@ -86,7 +86,7 @@ def step_in_floats(
     prior: Representation, weights: Weights, gains: Array, workers: Workers
 ) -> tuple[Array, Array]:
     """The step for a prior that floats can hold. Only the sign matters, so `rtol` is loose."""
-    raised, is_cut = _raised(weights, gains)
+    raised, gains, is_cut = _raised(weights, gains)
     costs = raised * (gains / abs(gains).max(-1, keepdims=True).clip(UNDERFLOW))
     least, p = prior.minimise(costs, True, 0.5, workers)
     untouched = ~((costs != 0) & (p != 0)).any(-1)
@@ -100,19 +100,20 @@ def step_in_floats(
     return bayes_rule(weights, p), proved
 
 
-def _raised(weights: Weights, gains: Array) -> tuple[Array, Array | None]:
-    """The weights as floats in some unit, and a mask of any that were cut down to fit.
+def _raised(weights: Weights, gains: Array) -> tuple[Array, Array, Array | None]:
+    """Two factors of `weights * gains` in some unit, and a mask of any that were cut down to fit.
 
-    If they span too many orders, each row's unit follows its heaviest outcome with a negative gain.
-    A far heavier one is to be avoided, and cutting its weight can only lower the minimum.
+    If the weights span too many orders, each row's unit follows its most negative product. An
+    outcome with a far greater one is to be avoided, and cutting that can only lower the minimum.
     """
     if weights.depth <= COST_ORDERS:
-        return weights.floats(COST_SHIFT), None
-    mantissa, exponent, _ = weights
-    top = np.where((gains < 0) & (mantissa > 0), exponent, -weights.depth).max(-1, keepdims=True)
+        return weights.floats(COST_SHIFT), gains, None
+    gains, orders = np.frexp(gains)
+    mantissa, exponent = weights.mantissa * (gains != 0), weights.exponent + orders
+    top = np.where((gains < 0) & (mantissa > 0), exponent, exponent.min()).max(-1, keepdims=True)
     powers = exponent - top + COST_SHIFT // 3
     raised = np.ldexp(mantissa, powers.clip(-2000, COST_SHIFT).astype(np.int32))
-    return raised, (powers > COST_SHIFT) & (mantissa > 0)
+    return raised, gains, (powers > COST_SHIFT) & (mantissa > 0)
 
 
 def step_exactly(prior: Representation, weights: Weights, gains: Array) -> tuple[Array, Array]:

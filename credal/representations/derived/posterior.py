@@ -1,6 +1,7 @@
 """Bayes' rule, applied to every member that gives the evidence positive probability."""
 
 import math
+import time
 from functools import cached_property, partial
 from typing import Any
 
@@ -28,12 +29,15 @@ from credal_solvers.geometry.membership import NEAR_MISS
 from credal_solvers.lp.cone import Cone
 from credal_solvers.lp.polytope import Polytope
 from credal_solvers.optimise.dinkelbach import least_ratios
+from credal_solvers.runtime.jit import STEP_SECONDS
 from credal_solvers.runtime.parallel import Workers, chunks
 
 # Weights whose ratios are within 2 to this power fit in a matrix of floats.
 MATRIX_ORDERS = 900
 # About how many payoffs are iterated on at once.
 ROOT_PAYOFFS = 2**19
+# From this many gambles on, so many are timed. A bound in floats takes far less than SLOW_SECONDS.
+TIMED_FROM, TIMED_GAMBLES, SLOW_SECONDS = 500, 20, 5e-4
 
 
 def posterior_of(prior: Representation, likelihood: Likelihood) -> Representation:
@@ -193,7 +197,7 @@ class Posterior(Representation):
         n, shape = gambles.shape[-1], np.broadcast_shapes(self.shape, gambles.shape[:-1])
         count = math.prod(shape)
         by_lp = self.has_cone and not (self.shape or self.traits.closed_form or self.may_underflow)
-        if count and self._tables and kernel_pays(count * n):
+        if count and self._tables and self._kernel_pays(gambles, count):
             values, found = self._by_kernel(gambles, shape, members, min(rtol, RTOL), workers)
         elif not by_lp:
             values, found = np.full(count, np.nan), np.empty((count, n)) if members else None
@@ -240,6 +244,17 @@ class Posterior(Representation):
         if any(((table > 0) & (table < SMALLEST)).any() for table in rule[1:4]):
             return None
         return rule, as_rows(weights.floats())
+
+    def _kernel_pays(self, gambles: Array, count: int) -> bool:
+        """Ties in a prior can send every step in NumPy to `Fraction`s, so a large job is timed."""
+        if kernel_pays(count * self.n):
+            return True
+        if self.shape or count < TIMED_FROM:
+            return False
+        start = time.thread_time()
+        self.minimise(gambles.reshape(-1, self.n)[:TIMED_GAMBLES], workers=1)
+        seconds = (time.thread_time() - start) / TIMED_GAMBLES
+        return seconds > SLOW_SECONDS and kernel_pays(int(count * seconds / STEP_SECONDS))
 
     def _by_kernel(
         self, gambles: Array, shape: tuple[int, ...], members: bool, rtol: float, workers: Workers

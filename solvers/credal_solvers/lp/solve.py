@@ -130,7 +130,12 @@ class CertifiedSolver:
 
     def points(self, x: Array) -> Array:
         """The images of the program's points. Each column of `x` gives a row of the result."""
+        x = x / (self._mass @ x).clip(UNDERFLOW)  # solvers meet that row only to their tolerance
         return (x if self.scaled_image is None else self.scaled_image[0] @ x).T
+
+    @cached_property
+    def _mass(self) -> Array:
+        return np.asarray(self._total.dense()[0] * self.program.column_scale)
 
     @cached_property
     def program(self) -> Program:

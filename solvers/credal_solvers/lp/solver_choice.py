@@ -22,7 +22,7 @@ from credal_solvers.lp.lockstep_simplex import has_wide_range
 from credal_solvers.lp.program import Program, borrowed
 from credal_solvers.lp.vertices import most_vertices
 from credal_solvers.runtime import jit
-from credal_solvers.runtime.jit import Kernel, kernel_of
+from credal_solvers.runtime.jit import STEP_SECONDS, Kernel, kernel_of
 
 SOLVERS = "highs", "kernel"
 KERNELS: dict[str, Any] = {"single": single_simplex, "kernel": dense_simplex}
@@ -33,7 +33,7 @@ SURELY_FASTER, MAX_TABLEAU_ENTRIES = 100_000, 4_000_000
 # about ten solves by the kernel, so a trial that it loses wastes little.
 TRIAL_SECONDS = 1e-9
 # A solve by HiGHS takes as long as this many interpreted steps, and one more for each nonzero.
-CALL_STEPS, STEP_SECONDS = 200, 2.5e-7
+CALL_STEPS = 200
 # Up to this size, a batch is faster in lockstep than by HiGHS.
 LOCKSTEP_SURELY_FASTER = 2000
 # Each solver's short cut in single precision, about how many times faster that is, and the fewest

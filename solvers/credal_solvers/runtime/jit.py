@@ -17,6 +17,8 @@ from typing import Any
 
 import numpy as np
 
+# About the time of one step.
+STEP_SECONDS = 2.5e-7
 # The steps that Python takes in the time needed to load a kernel from numba's cache.
 INTERPRETED_STEPS = 1_000_000
 # The next three are multiples of that. A kernel that is not in the cache is compiled after the

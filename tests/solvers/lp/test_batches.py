@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from credal import CredalSet
+from credal.representations.families import polyhedron
 from credal_solvers.lp.polytope import solve_counts
 from credal_solvers.lp.solver_choice import SolverChoice
 from credal_solvers.lp.vertices import most_vertices
@@ -16,6 +17,7 @@ from tests.support import seeds
 @pytest.fixture(params=["single", "lockstep", "vertices"])
 def short_cut(request, monkeypatch):
     monkeypatch.setattr(SolverChoice, "choose", lambda *_: "kernel")
+    monkeypatch.setattr(polyhedron, "settled_intervals", lambda *_: None)  # which needs no LP
     if request.param != "vertices":
         monkeypatch.setattr(SolverChoice, "short_cut", lambda *_: request.param)
     listed = request.param == "vertices"
