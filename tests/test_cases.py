@@ -11,7 +11,7 @@ from tests.support import load_cases
 
 @pytest.fixture(params=["highs", "kernel"], autouse=True)
 def solver(request, monkeypatch):
-    monkeypatch.setattr(SolverChoice, "choose", lambda self, count: request.param)
+    monkeypatch.setattr(SolverChoice, "choose", lambda *_: request.param)
 
 
 def cases(*kinds):

@@ -280,7 +280,7 @@ class TestPartitions:
 
 @pytest.mark.parametrize("solver", ["highs", "kernel"])
 def test_a_weight_does_not_magnify_a_solvers_error(solver, monkeypatch):
-    monkeypatch.setattr(SolverChoice, "choose", lambda self, count: solver)
+    monkeypatch.setattr(SolverChoice, "choose", lambda *_: solver)
     offset = CredalSet.from_previsions(sparse.csr_array([[1e10, 1e10 + 1]]), 1e10 + 0.5)
     assert offset.condition({0, 1}).lower({1}) == pytest.approx(0.5, rel=1e-9)
     assert offset.argmin([0, 1e-30]) == pytest.approx([0.5, 0.5])

@@ -110,7 +110,7 @@ def test_a_set_copies_its_input_and_pickles():
 
 @pytest.mark.parametrize("solver", ["highs", "kernel"])
 def test_eight_threads_query_one_set(solver, monkeypatch):
-    monkeypatch.setattr(SolverChoice, "choose", lambda self, count: solver)
+    monkeypatch.setattr(SolverChoice, "choose", lambda *_: solver)
     rng = np.random.default_rng(0)
     gambles, lower = oracle.dense(rng, 8, 12)
     queries = oracle.short(rng.normal(size=(40, 8)))
@@ -194,7 +194,7 @@ def test_more_computed_equalities_than_outcomes_give_their_point():
 
 @pytest.mark.parametrize("solver", ["highs", "kernel"])
 def test_nothing_real_hides_in_rounding(solver, monkeypatch):
-    monkeypatch.setattr(SolverChoice, "choose", lambda self, count: solver)
+    monkeypatch.setattr(SolverChoice, "choose", lambda *_: solver)
     rare = CredalSet.from_previsions(
         [[1, 0, 1, 0], [1, 1, 0, 0], [1, 0, 0, 0]], [None, None, 1e-20], [0.7, 0.3, None]
     )

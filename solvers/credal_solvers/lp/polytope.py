@@ -134,7 +134,7 @@ class Polytope:
         if workers is not None:
             thread_count(workers)  # only to check the argument
         if len(objectives) == 1:
-            return self._answer(objectives, self.solver.choice.choose(1), **options)
+            return self._answer(objectives, self.solver.choose(objectives), **options)
         values, found, done = np.empty(len(objectives)), None, 0
         if points:
             found = np.empty(objectives.shape)
@@ -207,8 +207,8 @@ class Polytope:
             job = partial(self._answer, float_solver="vertices", **options)
             yield from spread(job, parts, workers if is_executor(workers) else 1)
             return
-        done, choice = 0, self.solver.choice
-        while done < count and choice.needs_timing(name := choice.choose(count - done), count):
+        done, choice, choose = 0, self.solver.choice, self.solver.choose
+        while done < count and choice.needs_timing(name := choose(objectives[done:]), count):
             yield self._answer(objectives[done : done + TIMED_OBJECTIVES], name, **options)
             done += TIMED_OBJECTIVES
         if done >= count:

@@ -42,6 +42,13 @@ class CertifiedSolver:
         self.face, self._extent = face, extent
         self.image = cone.image if face.whole else cone.image.take(columns=face.columns)
         self._total = cone.total.take(columns=face.columns)
+        self._massless = None if cone.mass is None else np.flatnonzero(cone.mass == 0)
+
+    def choose(self, objectives: Array) -> str:
+        """The float solver for these objectives."""
+        # A multiple of the mass makes any cost nonnegative, except where there is no mass.
+        dual_feasible = self._massless is None or not (objectives[:, self._massless] < 0).any()
+        return self.choice.choose(len(objectives), dual_feasible)
 
     def minimise(
         self, objectives: Array, solver: str, points: bool, rtol: float, retry: bool
@@ -59,7 +66,7 @@ class CertifiedSolver:
             else:
                 return self._in_stages(objectives, solver, points, rtol, retry)
         if len(left := np.isnan(values).nonzero()[0]):
-            solver = self.choice.choose(len(left)) if solver == "vertices" else solver
+            solver = self.choose(objectives[left]) if solver == "vertices" else solver
             values[left], rest = self._in_stages(objectives[left], solver, points, rtol, retry)
             if found is not None:
                 found[left] = rest
@@ -98,7 +105,7 @@ class CertifiedSolver:
         """One value with primal and dual solutions that prove it, or None if floats find none."""
         with np.errstate(all="ignore"):
             cost, size = self._costs(objective[None])
-            x, y = self.choice.propose(cost, self.choice.choose(1))
+            x, y = self.choice.propose(cost, self.choose(objective[None]))
             value = self.certifier.certify(cost, size, x, y, RTOL)[0][0]
             if np.isnan(value) or not self.certifier.is_dual_feasible(cost, size, y):
                 value, x[:, 0], y[:, 0], _ = self._refined(objective, RTOL)

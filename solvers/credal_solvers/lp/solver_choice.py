@@ -84,13 +84,18 @@ class SolverChoice:
         self._surplus = {name: float(fewest) for name, fewest in FEWEST_COSTS.items()}
         self.seconds: dict[str, float] = {}
 
-    def choose(self, count: int) -> str:
-        """The solver for `count` more costs. It may be one that has yet to be timed."""
+    def choose(self, count: int, dual_feasible: bool = True) -> str:
+        """The solver for `count` more costs. It may be one that has yet to be timed.
+
+        The kernels have no first phase, so they wander unless their start is `dual_feasible`.
+        """
         pinned = _pinned()
         if self._entries > MAX_TABLEAU_ENTRIES:
             return "highs"
         if pinned:
             return pinned
+        if not dual_feasible:
+            return "highs"
         if self._entries > SURELY_FASTER and not (_kernel().loaded and self._is_dense):
             if all(name in self.seconds for name in SOLVERS):
                 return min(SOLVERS, key=lambda name: self.seconds_each(name, count))

@@ -10,8 +10,10 @@ import numpy as np
 import pytest
 
 from credal import CredalSet
+from credal_solvers.arithmetic.matrix import Matrix
 from credal_solvers.lp import solver_choice
-from credal_solvers.lp.polytope import solve_counts
+from credal_solvers.lp.cone import Cone
+from credal_solvers.lp.polytope import Polytope, solve_counts
 from credal_solvers.runtime import jit
 from tests import oracle
 
@@ -155,3 +157,18 @@ def test_an_unknown_solver_is_refused(monkeypatch):
     monkeypatch.setenv("CREDAL_SOLVER", "glpk")
     with pytest.raises(ValueError, match="CREDAL_SOLVER must be highs, kernel or auto"):
         CredalSet.from_previsions([[1, 2, 0], [0, 1, 3]], 1).lower([3, 1, 2])
+
+
+@pytest.mark.parametrize(("sign", "solvers"), [(1, {"kernel", "single"}), (-1, {"highs"})])
+@pytest.mark.parametrize("count", [1, 8])
+def test_the_kernels_get_only_costs_that_they_can_start_on(sign, solvers, count, monkeypatch):
+    monkeypatch.delenv("CREDAL_SOLVER", raising=False)
+    monkeypatch.setattr(jit.Kernel, "pays", lambda *_: True)
+    # Two distributions on three outcomes each, of which only the first counts as mass.
+    first, rng = np.arange(6) < 3, np.random.default_rng(0)
+    same_mass = Matrix.of(np.where(first, 1, -1)[None])
+    polytope = Polytope(Cone(Matrix.identity(6), same_mass, np.ones(1, bool), first))
+    costs = np.hstack([rng.normal(size=(count, 3)), sign * rng.random((count, 3))])
+    before, found = solve_counts.copy(), polytope.minimise(costs)[0]
+    np.testing.assert_allclose(found, costs.reshape(count, 2, 3).min(axis=2).sum(axis=1))
+    assert set() < set(solve_counts - before) <= solvers
