@@ -3,20 +3,19 @@
 import argparse
 import compileall
 import datetime
-import importlib
 import importlib.metadata
 import json
+import multiprocessing
 import os
 import platform
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from llvmlite.binding import get_host_cpu_name
-from threadpoolctl import threadpool_limits
 
 import credal
 import credal_solvers
 from benchmarks import harness
-from credal_solvers.runtime.jit import Kernel
 
 PACKAGES = {
     "credal-sets",
@@ -62,17 +61,14 @@ if unknown := set(arguments.names) - set(known):
 # An install compiles the bytecode. Without it, each fresh process would be timed doing so.
 for package in credal, credal_solvers:
     compileall.compile_dir(package.__path__[0], quiet=1)
-# Choose kernels as if numba had them cached, so that a first run measures what later ones do.
-Kernel._is_cached = True  # noqa: SLF001
 
 results, missed = setting() | {"benchmarks": {}}, []
 for name in arguments.names or known:
-    print(name)
-    module, harness.figures = importlib.import_module(f"benchmarks.bench_{name}"), []
-    with threadpool_limits(1):  # figures are per core
-        module.run()
-    results["benchmarks"][name] = harness.figures
-    missed += [figure["name"] for figure in harness.figures if figure["missed"]]
+    print(name, flush=True)
+    # In a shared process, peak memory and loaded kernels would depend on the benchmarks before.
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        figures = results["benchmarks"][name] = process.submit(harness.measure, name).result()
+    missed += [figure["name"] for figure in figures if figure["missed"]]
     if arguments.json:  # after each, so that a run that is stopped loses little
         arguments.json.write_text(json.dumps(results, indent=1))
 print(f"targets missed: {'; '.join(missed) or 'none'}")

@@ -3,16 +3,29 @@
 A feature joins the suite with a file `bench_<name>.py` that defines `run()`.
 """
 
+import importlib
 import statistics
 import time
 import tracemalloc
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from credal import CredalSet
+from credal_solvers.runtime.jit import Kernel
 
 # What the running benchmark has reported.
 figures = []
+
+
+def measure(name):
+    """Run one benchmark, and return its figures."""
+    # Choose kernels as if numba had them cached, so that a first run measures what later ones do.
+    Kernel._is_cached = True  # noqa: SLF001
+    module = importlib.import_module(f"benchmarks.bench_{name}")
+    with threadpool_limits(1):  # figures are per core
+        module.run()
+    return figures
 
 
 def load_kernel():
