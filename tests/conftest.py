@@ -1,6 +1,10 @@
-"""The option `--cases`, which runs only a few cases of each test."""
+"""The option `--cases`, which runs only a few cases of each test, and a working Ctrl-C."""
 
+import signal
 from collections import defaultdict
+
+# A shell starts a background job with Ctrl-C ignored, and the tests that press it would never end.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_addoption(parser):
