@@ -120,7 +120,7 @@ def one_more(rng):
     gambles, lower = peers.dense_problem(rng, 5, 8)
     model, queries = CredalSet.from_previsions(gambles, lower), rng.normal(size=(100, 5))
     linprog, choose = peers.linprog_loop(gambles, lower), SolverChoice.choose
-    for name, chosen in [("kernel loaded", choose), ("HiGHS alone", lambda self, count: "highs")]:
+    for name, chosen in [("kernel loaded", choose), ("HiGHS alone", lambda *_: "highs")]:
         SolverChoice.choose = chosen
         compare(
             f"one more query, {name}",
