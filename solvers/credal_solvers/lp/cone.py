@@ -13,11 +13,13 @@ from credal_solvers.arithmetic.matrix import Matrix
 from credal_solvers.arithmetic.rationals import Array
 
 # A substitution may take this many products of `Fraction`s, and one more for each coordinate.
-MOST_PRODUCTS = 300
+MOST_PRODUCTS = 100
 # Floats cannot match two images in an entry below this, so their LP would be solved exactly.
 FAR_TAIL = 1e-10
 # That costs as much as this many products for each coordinate.
 TAIL_PRODUCTS = 30
+# A substitution may have this many times the terms that matching has.
+MOST_FILL = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +78,10 @@ class Cone:
         n = self.image.shape[0]
         shared, own = (other.rows.take(columns=part) for part in (slice(n), slice(n, None)))
         each = TAIL_PRODUCTS if self.image.rounded_values.min(initial=1) < FAR_TAIL else 1
-        if _factors(shared) @ _factors(self.image.T) > MOST_PRODUCTS + n * each:
+        products = _factors(shared) @ _factors(self.image.T)
+        terms = np.bincount(self.image.row, minlength=n)[shared.column].sum()
+        unmultiplied = len(shared.row) + len(self.image.row) + n
+        if products > MOST_PRODUCTS + n * each or terms > MOST_FILL * unmultiplied:
             return other.matched(self)
         padding = Matrix.zeros(0, int(extra))
         image, rows = (Matrix.block_diagonal([m, padding]) for m in (self.image, self.rows))
