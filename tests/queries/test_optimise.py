@@ -79,6 +79,26 @@ def test_many_bounds_on_events_in_the_parts_of_a_mixture():
     assert m.contains(member) and slope @ member - m.lower(slope) < 1e-9 and gap < 1e-9
 
 
+@pytest.mark.parametrize("width", [0.1, 1e-9])
+@pytest.mark.parametrize("on_events", [False, True])
+def test_both_ends_of_many_intervals_share_their_sums(on_events, width):
+    rng, n, count = np.random.default_rng(0), 30, 12
+    gambles = 1.0 * (rng.random((count, n)) < 0.3) if on_events else rng.normal(size=(count, n))
+    p, other, target = rng.dirichlet([1] * n, 3)
+    low, high = gambles @ p - width * abs(gambles @ p), gambles @ p + width * abs(gambles @ p)
+    parts = [CredalSet.from_previsions(gambles, low, high), CredalSet.precise(other)]
+    m = CredalSet.mixture(parts, [0.4, 0.6])
+    section = Section(m.representation.polytope)
+    assert len(section.paired.entries.row) < len(section.separable.entries.row)
+
+    q = cp.Variable(n, nonneg=True)
+    limits = [cp.sum(q) == 1, gambles @ q >= low, gambles @ q <= high]
+    plain = cp.Problem(cp.Minimize(cp.sum_squares(0.4 * q + 0.6 * other - target)), limits)
+    value, member, gap = m.minimize(lambda p: cp.sum_squares(p - target))
+    assert value == pytest.approx(plain.solve(cp.CLARABEL), abs=1e-7)
+    assert m.contains(member) and gap < 1e-9
+
+
 def test_the_kl_projection_onto_a_bound_on_an_event_is_jeffreys_rule():
     q = np.array([0.1, 0.2, 0.3, 0.4])
     m = CredalSet.from_previsions([[1, 1, 0, 0]], 0.6)

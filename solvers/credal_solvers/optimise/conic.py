@@ -15,7 +15,7 @@ import numpy as np
 
 from credal_solvers.arithmetic.rationals import Array
 from credal_solvers.lp.program import power_of_two
-from credal_solvers.optimise.section import Candidate, Section
+from credal_solvers.optimise.section import LONG_ROW, Candidate, Section
 
 Objective = Callable[[Any], Any]
 
@@ -29,6 +29,8 @@ ATTEMPTS = [
     (1e-16, 0.9, True, 1e-8),
     (1e-16, 0.7, True, 1e-8),
 ]
+# A matrix is dense if its entries are this share of the square of its rows, not counting bounds.
+DENSE_SHARE = 0.1
 
 
 class ConicProgram:
@@ -52,12 +54,13 @@ class ConicProgram:
             self._compiled, self._chain, _ = self._problem.get_problem_data(cvxpy.CLARABEL)
         self._coordinates = self._compiled["param_prob"].var_id_to_col[p.id] + np.arange(p.size)
         self._data = self._joined()
+        self._method = _factorisation(self._data["A"], p.size)
 
     def _joined(self) -> dict[str, Any]:
         """The compiled program, with the polytope's columns in place of `p`, and with its rows."""
         from scipy.sparse import csc_array
 
-        (row, column, value, _), equal, inside, support, columns, factor = self.section.separable
+        (row, column, value, _), equal, inside, support, columns, factor = self.section.paired
         compiled, (height, width) = self._compiled, self._shape
         cones, terms = copy(compiled["dims"]), compiled["A"].tocoo()
 
@@ -101,7 +104,7 @@ class ConicProgram:
         for tolerance, step, refined, ridge in ATTEMPTS:
             settings = dict.fromkeys(["tol_feas", "tol_gap_abs", "tol_gap_rel"], tolerance)
             settings |= {"max_step_fraction": step, "iterative_refinement_enable": refined}
-            settings["static_regularization_constant"] = ridge
+            settings |= {"static_regularization_constant": ridge, **self._method}
             if (answer := self._solve(settings)) and (found := self.section.candidate(*answer)):
                 yield found
 
@@ -142,6 +145,17 @@ class ConicProgram:
         if not np.isfinite(slope).all():  # cvxpy's None has become NaN
             return None
         return float(value - slope @ near), slope
+
+
+def _factorisation(matrix: Any, n: int) -> dict[str, str]:
+    """The setting for Clarabel's linear solver, if its own choice would be poor.
+
+    It gives dense rows to a supernodal method. But if they are fewer than the `n` coordinates, the
+    columns are eliminated first and form no supernodes, and plain elimination is thrice as quick.
+    """
+    lengths = np.bincount(matrix.indices)
+    is_dense = matrix.nnz >= DENSE_SHARE * (lengths > 2).sum() ** 2
+    return {"direct_solve_method": "qdldl"} if is_dense and (lengths >= LONG_ROW).sum() < n else {}
 
 
 @cache

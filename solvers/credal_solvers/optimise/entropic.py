@@ -45,6 +45,7 @@ class _Constraints:
 
     def __init__(self, entries: Entries, equal: Array, right: Array, width: int) -> None:
         self._free, self._right, self._width = np.flatnonzero(~equal), right, width
+        self._entries = entries
         self.is_accurate = True  # whether the last solution of the normal equations was accurate
         self.is_augmented = False
         # The normal equations are formed on the shorter side of the matrix.
@@ -108,15 +109,15 @@ class _Constraints:
 
     def _by_augmented_system(self, weight: Array, diagonal: Array, units: Array) -> Solver:
         """The columns are taken in `units`, since in a posterior they can grow by many orders."""
-        from scipy.sparse import block_array, csr_array, diags_array
+        from scipy.sparse import csc_array
 
-        matrix = csr_array(self._matrix) * units
-        norms = np.sqrt((matrix**2).sum(axis=1))
-        matrix /= norms[:, None]
-        upper, lower = map(
-            diags_array, [-(units**2) / weight, diagonal / norms**2 + AUGMENTED_RIDGE]
-        )
-        square = block_array([[upper, matrix.T], [matrix, lower]], format="csc")
+        (row, column, value, _), width = self._entries, len(units)
+        value, own = value * units[column], np.arange(width + len(diagonal))
+        norms = np.sqrt(np.bincount(row, value**2, len(diagonal)))
+        value, row = value / norms[row], width + row
+        values = [value, value, -(units**2) / weight, diagonal / norms**2 + AUGMENTED_RIDGE]
+        places = np.concatenate([row, column, own]), np.concatenate([column, row, own])
+        square = csc_array((np.concatenate(values), places))
         factors = regularised_lu(square)
 
         def solve(force: Array, missing: Array) -> tuple[Array, Array]:

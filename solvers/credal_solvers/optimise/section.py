@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from credal_solvers.arithmetic.matrix import Entries
+from credal_solvers.arithmetic.matrix import Entries, generic_vector
 from credal_solvers.arithmetic.rationals import EPS, Array
-from credal_solvers.arithmetic.tolerances import UNDERFLOW
+from credal_solvers.arithmetic.tolerances import RTOL, UNDERFLOW
 from credal_solvers.lp.certificate import RESIDUAL_RTOL
+from credal_solvers.lp.normal_equations import NormalEquations
 from credal_solvers.lp.polytope import Polytope
 from credal_solvers.lp.program import Program
 
@@ -19,6 +20,8 @@ from credal_solvers.lp.program import Program
 NEGLIGIBLE_COORDINATE = 1e-9
 # How often a point is projected onto the rows that it violates.
 PROJECTIONS = 3
+# In a projection, a row gives way this much less than a column, in squared relative terms.
+STIFF = 1e-10
 # A mass is worth a column of its own if it has this many terms, and fills this many rows.
 LONG_ROW = 10
 
@@ -68,29 +71,38 @@ class Section:
 
         Those are the coordinates that have no column yet, and the masses that `_sparser` takes out.
         """
+        return self._with_sums(np.zeros(len(self.equal), bool))
+
+    @cached_property
+    def paired(self) -> Separable:
+        """Likewise, with a sum for both ends of each interval: fewer terms, but more rows."""
+        return self._with_sums(~self.equal)
+
+    def _with_sums(self, pairable: Array) -> Separable:
         solver, program, n = self._solver, self._solver.program, len(self.polytope.support)
         (height, width), (row, column, value, _) = program.shape, solver.image.entries
         value = value * program.column_scale[column]
         own = (np.bincount(row, minlength=n)[row] == 1) & (np.bincount(column)[column] == 1)
-        terms, masses = _sparser(program)
+        terms, sums = _sparser(program, pairable)
         summed, link = np.unique(row[~own], return_inverse=True)
-        coordinates = len(masses) + np.arange(len(summed))
-        sums = [*masses, (coordinates[link], column[~own], value[~own])]
-        which, columns, weights = map(np.concatenate, zip(*sums, strict=True))
-        added = np.arange(len(masses) + len(summed))
-        terms += [
-            (height + which, columns, weights),
-            (height + added, width + added, -np.ones(len(added))),
-        ]
+        first = 1 + max((which.max(initial=0) for which, _, _ in sums), default=width - 1)
+        coordinates = first + np.arange(len(summed))
+        sums.append((coordinates[link], column[~own], value[~own]))
+        added = np.arange(width, first + len(summed))
+        inside = np.append(solver.inside, np.zeros(len(added)))
+        for which, columns, weights in sums:  # in order, since a sum may use an earlier one
+            inside += np.bincount(which, weights * inside[columns], len(inside))
+            terms.append((which + height - width, columns, weights))
+        terms.append((added + height - width, added, -np.ones(len(added))))
         entries = [np.concatenate(part) for part in zip(*terms, strict=True)]
         order = np.lexsort(entries[1::-1])
         rows, places, values = (part[order] for part in entries)
         return Separable(
             Entries(rows, places, values, values),
             np.append(program.equal, np.ones(len(added), bool)),
-            np.append(solver.inside, np.bincount(which, weights * solver.inside[columns])),
+            inside,
             np.append(row[own], summed),
-            np.append(column[own], width + coordinates),
+            np.append(column[own], coordinates),
             np.append(value[own], np.ones(len(summed))),
         )
 
@@ -107,17 +119,10 @@ class Section:
         `x` is projected onto the rows that it violates, and then moved towards the interior point.
         """
         x, rows, inside = np.maximum(x, 0), self.rows, self._solver.inside
-        tight = self.equal.copy()
         for _ in range(PROJECTIONS):
             if (self._violations(x) <= RESIDUAL_RTOL * (self._sizes @ x)).all():
                 break
-            from scipy.sparse.linalg import lsmr
-
-            miss = self.right_side - rows @ x
-            tight |= miss > 0
-            mobility, most = np.minimum(x / NEGLIGIBLE_COORDINATE, 1), 20 + 2 * tight.sum()
-            step = lsmr(rows[tight] * mobility, miss[tight], atol=1e-9, btol=1e-9, maxiter=most)
-            x = np.maximum(x + mobility * step[0], 0)
+            x = self.projected(self._extended(x))
         short = (-(rows @ x) - RESIDUAL_RTOL * (self._sizes @ x))[~self.equal]
         room, failing = (rows @ inside)[~self.equal].clip(0), short > 0
         x += (short[failing] / (short + room)[failing]).max(initial=0) * (inside - x)
@@ -125,6 +130,39 @@ class Section:
             return None
         gain = abs(multipliers) @ (self._violations(x) + EPS * (self._sizes @ x))
         return Candidate(point, multipliers, slope, gain)
+
+    def projected(self, x: Array, give: float = 1) -> Array:
+        """The program's columns, from those of `separable` by least squares on its rows.
+
+        A solver's residuals are small only beside the largest terms. Here each column and slack
+        moves in proportion to its size, as in Dikin's (1967) method. A small `give` holds the
+        coordinates nearly still.
+        """
+        separable, normal, (height, width) = self.separable, self._normal, self.rows.shape
+        slack, size = normal.matrix @ x, abs(normal.matrix) @ x
+        slack[height - 1] -= 1
+        spare, weights = slack.clip(0) * ~separable.equal, x**2 + UNDERFLOW
+        weights[separable.columns] *= give
+        with np.errstate(all="ignore"):
+            solve = normal.factorised(weights, spare**2 + STIFF * size**2 + (size == 0))
+            step = (x > 0) * weights * (normal.transposed @ solve(spare - slack))
+        return np.maximum(x + step if np.isfinite(step).all() else x, 0)[:width]
+
+    def _extended(self, x: Array) -> Array:
+        """The columns of `separable`, from the program's."""
+        height, width = self.rows.shape
+        return np.append(x, self._normal.matrix[height:, :width] @ x)
+
+    @cached_property
+    def _normal(self) -> NormalEquations:
+        separable = self.separable
+        return NormalEquations(separable.entries, (len(separable.equal), len(separable.inside)))
+
+    def certified(self, x: Array) -> Array | None:
+        """The image of `x` if the certificate finds it feasible, as it must an LP's minimiser."""
+        x, y = x[:, None].copy(), np.zeros((len(self.equal), 1))
+        _, (feasible,) = self._solver.certifier.certify(0 * x, 0 * x, x, y, RTOL)
+        return self._solver.points(x)[0] if feasible else None
 
     def lower_bound(self, slope: Array, multipliers: Array) -> float:
         """A value that `slope @ point` is nowhere below, by weak duality, for any multipliers.
@@ -177,18 +215,19 @@ class Section:
         return self._solver.points(x[:, None])[0] if holds else None
 
 
-def _sparser(program: Program) -> tuple[list[Terms], list[Terms]]:
-    """The program's terms with further columns for masses, and the terms of each such mass.
+def _sparser(program: Program, pairable: Array) -> tuple[list[Terms], list[Terms]]:
+    """The program's terms with further columns for sums, and the terms of each group of sums.
 
     A bound on an event fills its row with a multiple of the total mass. In a hull or a mixture,
-    that is the mass of a run of columns.
+    that is the mass of a run of columns. The rows for the two ends of an interval differ only by a
+    factor and such a multiple, so one sum serves both if they are marked `pairable`.
     """
     (row, column, value, _), (height, width) = program.entries, program.shape
     starts = np.searchsorted(row, np.arange(height + 1))
     long = np.flatnonzero(np.diff(starts) >= LONG_ROW)
     first, last = column[starts[long]], column[starts[long + 1] - 1]
     runs = np.where(last - first == np.diff(starts)[long] - 1, first * width + last, -1)
-    terms, masses, kept = list[Terms](), list[Terms](), np.ones(len(row), bool)
+    terms, sums, kept, mass = list[Terms](), list[Terms](), np.ones(len(row), bool), width
     for run, count in zip(*np.unique(runs, return_counts=True), strict=True):
         if run < 0 or count < LONG_ROW:
             continue
@@ -197,10 +236,38 @@ def _sparser(program: Program) -> tuple[list[Terms], list[Terms]]:
         weights = np.maximum(scale / scale.max(), UNDERFLOW)
         ratios = value[at] / weights
         middle = np.sort(ratios)[:, [len(columns) // 2]]
-        if not (filled := (ratios == middle).mean(axis=1) > 0.5).any():
+        middle *= (ratios == middle).mean(axis=1, keepdims=True) > 0.5
+        one, other, factor, gap = _opposite_ends(ratios, pairable[rows])
+        if not (middle.any() or len(one)):
             continue
-        rows, middle, rest = rows[filled], middle[filled, 0], ((ratios - middle) * weights)[filled]
-        kept[at[filled]], (i, j) = False, rest.nonzero()
-        terms += [(rows[i], columns[j], rest[i, j]), (rows, 0 * rows + width + len(masses), middle)]
-        masses.append((0 * columns + len(masses), columns, weights))
-    return [(row[kept], column[kept], value[kept]), *terms], masses
+        # The rows are restated in the run's columns, its mass, and a sum for each pair of ends.
+        restated, kept[at] = np.hstack([(ratios - middle) * weights, middle]), False
+        places, shared = np.append(columns, mass), mass + 1 + np.arange(len(one))
+        i, j = restated[one].nonzero()
+        sums += [
+            (0 * columns + mass, columns, weights),
+            (shared[i], places[j], restated[one[i], j]),
+        ]
+        restated[one], restated[other] = 0, 0
+        restated[other, -1] = gap
+        i, j = restated.nonzero()
+        terms += [(rows[i], places[j], restated[i, j])]
+        terms += [(rows[one], shared, np.ones(len(one))), (rows[other], shared, factor)]
+        mass += 1 + len(one)
+    return [(row[kept], column[kept], value[kept]), *terms], sums
+
+
+def _opposite_ends(rows: Array, allowed: Array) -> tuple[Array, Array, Array, Array]:
+    """Pairs with `rows[other] = factor * rows[one] + gap` but for rounding, and `factor < 0`."""
+    spread = np.ptp(rows, axis=1)
+    with np.errstate(all="ignore"):
+        hashes = ((rows - rows[:, :1]) @ generic_vector(rows.shape[1]) / spread).astype("f4")
+    rising, falling = (np.flatnonzero(allowed & (sign * hashes > 0)) for sign in (1, -1))
+    _, one, other = np.intersect1d(hashes[rising], -hashes[falling], return_indices=True)
+    one, other = rising[one], falling[other]
+    factor = -spread[other] / spread[one]
+    scaled = factor[:, None] * rows[one]
+    gaps, sizes = rows[other] - scaled, abs(rows[other]) + abs(scaled)
+    gap = gaps[np.arange(len(one)), sizes.argmin(axis=1)]
+    fits = (abs(gaps - gap[:, None]) <= RESIDUAL_RTOL * sizes).all(axis=1)
+    return one[fits], other[fits], factor[fits], gap[fits]
