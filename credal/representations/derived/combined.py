@@ -413,15 +413,17 @@ class Mixture(Combined):
             return values, found if members else None
         may_cancel = gambles.min(initial=0) < 0 < gambles.max(initial=0)
         share = 0.1 if may_cancel else 0.9
-        values, found, sure = _mixture_minima(self, gambles, rtol, share, workers)
-        gambles = np.broadcast_to(gambles, found.shape)
-        if values.ndim and not sure.all():
-            at = np.nonzero(~sure)
-            doubtful = self.broadcast_take(values.shape, at)
-            values[at], found[at], sure[at] = _mixture_minima(
-                doubtful, gambles[at], rtol, min(1e-3, FINEST_RTOL / rtol), workers
+        values, found, kept = _mixture_minima(self, gambles, rtol, share, workers)
+        gambles, unsure = np.broadcast_to(gambles, found.shape), np.array(kept < share)
+        finest = min(1e-3, FINEST_RTOL / rtol)
+        while unsure.any() and share > finest:
+            at = np.nonzero(unsure) if unsure.ndim else ()
+            doubtful, share = self.broadcast_take(values.shape, at), max(kept[at].min() / 2, finest)
+            values[at], found[at], kept[at] = _mixture_minima(
+                doubtful, gambles[at], rtol, share, workers
             )
-        for index in map(tuple, np.argwhere(~sure)):
+            unsure[at] = kept[at] < share
+        for index in map(tuple, np.argwhere(unsure)):
             one = self.broadcast_take(values.shape, index)
             value, found[index] = one.minimise_exactly(gambles[index], True)
             values[index] = nearest(value)
@@ -437,13 +439,15 @@ class Mixture(Combined):
 def _mixture_minima(
     sets: Any, gambles: Array, rtol: float, share: float, workers: Workers
 ) -> tuple[Array, Array, Array]:
-    """A mixture's values and members, and which of the values are sure.
+    """A mixture's values and members, and the share of its terms' size that each value keeps.
 
-    The parts are solved to `share` times the tolerance. That is enough for a value that has not
-    cancelled to less than `share` of the size of its terms.
+    The parts are solved to `share` times the tolerance. That is enough for a value that keeps as
+    much.
     """
     answers = [part.minimise(gambles, True, rtol * share / 2, workers) for part in sets.parts]
     lowers = np.stack(np.broadcast_arrays(*(value for value, _ in answers)), -1)
     values, weights = sets.weights.minimise(lowers, True, rtol / 2, workers)
     found: Any = sum(weights[..., k, None] * member for k, (_, member) in enumerate(answers))
-    return np.array(values), found, abs(values) >= share * (weights * abs(lowers)).sum(-1)
+    sizes = (weights * abs(lowers)).sum(-1)
+    kept = np.divide(abs(values), sizes, np.ones(np.shape(values)), where=sizes > 0)
+    return np.array(values), found, kept
