@@ -158,7 +158,7 @@ class Representation:
         The points sum to about one, and lie within the support.
         """
         if not self.shape:
-            found = members_among(self.polytope.cone, points.reshape(-1, self.n), eps)
+            found = members_among(self.polytope, points.reshape(-1, self.n), eps)
             return found.reshape(points.shape[:-1])
         shape, pairs = self._each(points)
         return np.array([one.contains(point, eps) for one, point in pairs], bool).reshape(shape)

@@ -5,11 +5,13 @@ from typing import Any
 import numpy as np
 
 from credal_solvers.arithmetic.matrix import Matrix
-from credal_solvers.arithmetic.rationals import EPS, Array
+from credal_solvers.arithmetic.rationals import EPS, Array, floats
 from credal_solvers.arithmetic.rounding import leeway, nearness, smallest_normal
+from credal_solvers.geometry import ray_shooting
 from credal_solvers.geometry.projection import explicit
 from credal_solvers.lp.cone import Cone
 from credal_solvers.lp.polytope import Empty, Polytope
+from credal_solvers.optimise.section import Section
 
 # A point that misses by less than this share gets a second test, with the cone's rows loosened by
 # rounding. On a thin cone, even a point that a solver returned can miss by that much.
@@ -20,13 +22,22 @@ ENTRIES_PER_LP = 5000
 DISTANCE = np.array([0.0, 1.0])
 
 
-def members_among(cone: Cone, points: Array, eps: float) -> Array:
-    """`is_member` for each row, by the cone's own inequalities where those are cheap to find."""
-    n = points.shape[1]
+def members_among(polytope: Polytope, points: Array, eps: float) -> Array:
+    """`is_member` for each row, which is left only the points that quicker methods cannot decide.
+
+    Those are the cone's own inequalities where they are cheap to find, and otherwise ray shooting.
+    """
+    cone, n = polytope.cone, points.shape[1]
     inside, unsure = np.zeros(len(points), bool), np.ones(len(points), bool)
     if rows := explicit(cone, ENTRIES_PER_LP * len(points)):
         inside = rows.hold(points, nearness(eps, n), leeway(0, eps, n))
         unsure = ~inside & (bool(eps) and rows.hold(points, NEAR_MISS))
+    elif eps:
+        section = Section(polytope)
+        for k, p in enumerate(floats(points)):
+            near = leeway(p, eps, n)
+            verdict = ray_shooting.verdict(section, p, near, near + NEAR_MISS * p)
+            inside[k], unsure[k] = bool(verdict), verdict is None
     inside[unsure] = [is_member(cone, p, eps) for p in points[unsure]]
     return inside
 
