@@ -156,7 +156,6 @@ print(*{"numba", "scipy", "cvxpy", "pandas", "networkx", "matplotlib"} & set(sys
 def test_ctrl_c_stops_a_long_job(job):
     # The first batch loads the kernels, as Python may drop an interrupt that comes in an import.
     code = f"""
-import signal; signal.signal(signal.SIGINT, signal.default_int_handler)
 m = CredalSet.from_previsions(rng.normal(size=(400, 60)), -0.3)
 m.lower(rng.normal(size=(5000, 60)))
 assert "numba" in sys.modules

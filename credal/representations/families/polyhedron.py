@@ -84,7 +84,7 @@ class Previsions(Representation):
         if found:
             return
         try:
-            self.may_underflow = self.polytope.cone.rows.entries.clipped
+            _ = self.polytope
         except Empty as empty:
             if not were_printed_as_single([lower, upper], eps):
                 sources = self._stated[1]
@@ -92,7 +92,10 @@ class Previsions(Representation):
                 raise _sure_loss(np.unique(rows)) from None
             again = Previsions(gambles, as_single(lower), as_single(upper), SINGLE.eps, sparse)
             self.polytope, self.precision = again.polytope, again.precision
-            self.may_underflow = again.may_underflow
+
+    @cached_property
+    def may_underflow(self) -> bool:  # type: ignore[override]
+        return not self._intervals and self.polytope.cone.rows.entries.clipped
 
     @cached_property
     def _stated(self) -> tuple[Cone, Array]:

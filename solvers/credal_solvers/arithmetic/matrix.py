@@ -69,7 +69,7 @@ class Matrix:
             row, column = terms.row.astype(np.intp), terms.col.astype(np.intp)
             return Matrix(row, column, _as_numbers(terms.data), array.shape)
         array = np.asarray(array)
-        row, column = np.divmod(np.flatnonzero(array != 0), max(array.shape[1], 1))
+        row, column = unravelled(np.flatnonzero(array != 0), array.shape[1])
         return Matrix(row, column, _as_numbers(array[row, column]), array.shape)
 
     @staticmethod
@@ -207,7 +207,7 @@ class Matrix:
         # A row of an event has few distinct terms, and each is scaled once.
         terms, term = distinct(self.values[order])
         pairs, pair = distinct(row * len(terms) + term)
-        owner, term = np.divmod(pairs, max(len(terms), 1))
+        owner, term = unravelled(pairs, len(terms))
         ratios = [value.as_integer_ratio() for value in fractions(terms)]
         top, bottom = np.array(ratios, object).reshape(-1, 2)[term].T
         bottoms, starts = bottom.tolist(), owner.searchsorted(np.arange(height + 1)).tolist()
@@ -225,7 +225,7 @@ class Matrix:
         if abs(terms).sum() >= 2**53:
             return None
         sums = np.bincount(entry, terms, len(places)).astype(np.int64)
-        (row, column), sums = np.divmod(places[sums != 0], max(self.shape[1], 1)), sums[sums != 0]
+        (row, column), sums = unravelled(places[sums != 0], self.shape[1]), sums[sums != 0]
         common = np.full(self.shape[0], DECIMAL_UNIT)
         starts = np.flatnonzero(np.diff(row, prepend=-1))
         common[row[starts]] = np.gcd(np.gcd.reduceat(sums, starts), DECIMAL_UNIT)
@@ -271,7 +271,7 @@ class Matrix:
             value[unsure] = _exact_sums(unsure.cumsum()[entry[terms]] - 1, self.values[terms])
             size[unsure] = _sizes(value[unsure])
         kept = value != 0
-        row, column = np.divmod(places[kept], max(self.shape[1], 1))
+        row, column = unravelled(places[kept], self.shape[1])
         return Entries(row, column, value[kept], size[kept])
 
 
@@ -315,6 +315,12 @@ def product(row: Array, column: Array, values: Array, vector: Array, height: int
     total = np.zeros(height, dtype=object)
     np.add.at(total, row[used], values[used] * vector[column[used]])
     return total
+
+
+def unravelled(places: Array, width: int) -> tuple[Array, Array]:
+    """The rows and columns of flat indices. NumPy's `divmod` takes several times as long."""
+    row = places // max(width, 1)
+    return row, places - row * width
 
 
 def row_maxima(row: Array, magnitudes: Array, height: int) -> Array:

@@ -89,7 +89,7 @@ def fractions(values: Any) -> Array:
     if values.dtype != object:
         flat, places = np.unique(flat, return_inverse=True)
     exact, decimal = np.empty(len(flat), object), np.zeros(len(flat), bool)
-    if flat.dtype == float and len(flat) > 4 * VECTORISED_ABOVE:  # most are no simple fraction
+    if flat.dtype == float and len(flat) > VECTORISED_ABOVE:  # most are no simple fraction
         decimal = abs(flat) < 10
         decimal[decimal] = ~is_simple_fraction(flat[decimal])
         exact[decimal] = [*map(_shortest_decimal, flat[decimal].tolist())]

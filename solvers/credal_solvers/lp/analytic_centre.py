@@ -19,6 +19,9 @@ MAX_NEWTON_STEPS = 40
 MAX_REFINEMENTS = 8
 # A step goes at most this share of the way to the boundary.
 TO_BOUNDARY = 0.9
+# Near a thin cone, a Newton step only doubles the multipliers. After a full one they are multiplied
+# by this too, which is like lowering the barrier parameter.
+EXTRAPOLATION = 3
 # Slacks this small relative to their starting size mean that the cone has next to no interior.
 VANISHING_SLACK = 1e-6
 # Then a row or column is suspect if its multiplier is this share of the largest.
@@ -80,7 +83,7 @@ def centre(entries: Entries, equal: Array, scale: Array) -> Centre:
     x, z = np.ones((2, width + len(free)))
     y, diagonal = np.zeros((2, height))
     # At the centre `x z = 1`, and `z` equals the reduced cost `c - A' y`. Slacks have no cost `c`.
-    reduced = np.append(np.ones(width), np.zeros(len(free)))
+    reduced = cost = np.append(np.ones(width), np.zeros(len(free)))
     for _ in range(MAX_NEWTON_STEPS):
         weight = x / z
         diagonal[free] = weight[width:]
@@ -104,6 +107,9 @@ def centre(entries: Entries, equal: Array, scale: Array) -> Centre:
         z, y, reduced = z + dual * dz, y + dual * dy, reduced - dual * change
         if x.min() < VANISHING_SLACK:
             break
+        if dual == 1:
+            z, y = EXTRAPOLATION * z, EXTRAPOLATION * y
+            reduced = cost + EXTRAPOLATION * (reduced - cost)
     least = SUSPECT_SHARE * max(abs(y).max(), z.max())
     strain = abs(y) * (abs(y) > least)
     return Centre(x[:width] * scale, Collapse(y / norms, strain, z[:width] > least))

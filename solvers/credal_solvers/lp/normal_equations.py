@@ -88,17 +88,18 @@ def _dense(square: Array, diagonal: Array, definite: bool = True) -> Solver:
 def _by_columns(matrix: Array, weights: Array, diagonal: Array) -> Solver:
     """For a tall matrix: eliminate the rows that have a diagonal, and solve for `W A' y`."""
     loose, width = diagonal > 0, len(weights)
-    root = np.sqrt(diagonal[loose])
-    scaled, exact = matrix[loose] / root[:, None], matrix[~loose]
+    factors = np.where(loose, diagonal, np.inf) ** -0.5  # zero for the other rows
+    scaled, exact = matrix * factors[:, None], matrix[~loose]
     square = np.zeros((width + len(exact),) * 2)
     square[:width, :width], square[width:, :width] = scaled.T @ scaled, exact
     square[:width, width:] = -exact.T
     joint = _dense(square, np.append(1 / weights, RIDGE * exact**2 @ weights), not len(exact))
 
     def solve(right: Array) -> Array:
-        y, own = np.empty(len(right)), right[loose] / root
-        found = joint(np.append(own @ scaled, right[~loose]))
-        y[loose], y[~loose] = (own - scaled @ found[:width]) / root, found[width:]
+        own = right * factors
+        found = joint(np.concatenate([own @ scaled, right[~loose]]))
+        y = (own - scaled @ found[:width]) * factors
+        y[~loose] = found[width:]
         return y
 
     return solve

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from credal_solvers.arithmetic.matrix import Entries, Matrix, row_maxima
+from credal_solvers.arithmetic.matrix import Entries, Matrix, generic_vector, row_maxima
 from credal_solvers.arithmetic.rationals import EPS, Array
 from credal_solvers.lp.column_bounds import BoundedHighs
 from credal_solvers.lp.exact_simplex import Optimum, Simplex
@@ -173,8 +173,8 @@ def _solve_refined(square: Any, solve: Callable[[Array], Array], right: Array) -
     x = solve(right)
     step = solve(right - square @ x)
     x += step
-    # Estimate each entry's sensitivity by solving for a few random perturbations of rounding size.
-    directions = np.random.default_rng(0).normal(size=(len(x), 3))
+    # Estimate each entry's sensitivity by solving for a few generic perturbations of rounding size.
+    directions = 2**0.5 * generic_vector(3 * len(x)).reshape(-1, 3)  # of variance one
     noise = abs(solve(EPS * (abs(square) @ abs(x) + abs(right))[:, None] * directions)).max(axis=1)
     return np.where(abs(x) > 4 * (noise + abs(step)) + 100 * EPS * abs(step).max(), x, 0)
 

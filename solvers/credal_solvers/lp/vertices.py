@@ -5,6 +5,7 @@ of one short dot product.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,6 +21,18 @@ LEAST_FACTOR = UNDERFLOW**0.5
 BLOCK_ENTRIES = 2**16
 
 
+class Vertices(NamedTuple):
+    """A polytope's vertices, one a row.
+
+    Attributes:
+        integers: Their numerators, and last their denominator.
+        points: The nearest floats.
+    """
+
+    integers: Array
+    points: Array
+
+
 def most_vertices(inequalities: int, dimension: int) -> int:
     """The most vertices that a polytope can have, by McMullen's (1970) upper bound theorem."""
     halves = dimension // 2, (dimension + 1) // 2
@@ -30,32 +43,33 @@ def most_vertices(inequalities: int, dimension: int) -> int:
     )
 
 
-def vertices(rows: Matrix, equal: Array, image: Matrix, total: Matrix) -> Array | None:
+def vertices(rows: Matrix, equal: Array, image: Matrix, total: Matrix) -> Vertices | None:
     """The images of the vertices of `{x >= 0 : rows x >= 0 (= 0 where equal), total x = 1}`.
 
-    Each is a row of integers, of which the last is the denominator of the rest. The result is None
-    if the image is unbounded, or has coordinates too small or too large to multiply safely.
+    None if the image is unbounded, or has coordinates too small or too large to multiply safely.
     """
     order = np.argsort(~equal, kind="stable")  # equalities first, since they leave the fewest rays
     cuts = _integers(rows)[order].tolist()
     rays = np.array(extreme_rays(cuts, equal[order], rows.shape[1]), object)
     images = rays @ _integers(Matrix.blocks([[image], [total]])).T
     images = images[images.any(axis=1)]
-    points, mass = images[:, :-1], images[:, -1:]
-    ratio = int(1 / LEAST_FACTOR)
-    if ((points > ratio * mass) | ((points > 0) & (ratio * points < mass))).any():
+    try:
+        points = (images[:, :-1] / images[:, -1:]).astype(float)
+    except (ZeroDivisionError, OverflowError):
         return None
-    return images
+    sizes = points[images[:, :-1].astype(bool)]
+    is_safe = ((sizes >= LEAST_FACTOR) & (sizes <= 1 / LEAST_FACTOR)).all()
+    return Vertices(images, points) if is_safe else None
 
 
 def minima(
-    listed: Array, objectives: Array, rtol: float, where: bool
+    listed: Vertices, objectives: Array, rtol: float, where: bool
 ) -> tuple[Array, Array | None]:
     """Each objective's least value on the `listed` vertices, and if asked, one that attains it.
 
     A value is zero if its terms cancel, and NaN if it is in doubt at the edge of the floats' range.
     """
-    points = (listed[:, :-1] / listed[:, -1:]).astype(float)
+    integers, points = listed
     values, best = np.empty(len(objectives)), np.empty(len(objectives) * where, np.intp)
     blocks = chunks(len(objectives), len(points), BLOCK_ENTRIES)
     # One buffer serves all blocks, since fresh memory costs more than the product does.
@@ -76,7 +90,7 @@ def minima(
     for at in close[np.isnan(values[close])]:
         if abs(objectives[at]).max() < 1 / LEAST_FACTOR:
             top, bottom = Ratios.of(fractions(objectives[at]))
-            means = listed[:, :-1] @ top / (listed[:, -1] * bottom)
+            means = integers[:, :-1] @ top / (integers[:, -1] * bottom)
             if abs(means[least := means.argmin()]) > UNDERFLOW:
                 values[at], best[at : at + 1] = means[least], least
     return values, points[best] if where else None

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from credal_solvers.arithmetic.matrix import Entries, generic_vector, row_maxima
+from credal_solvers.arithmetic.matrix import Entries, generic_vector, row_maxima, unravelled
 from credal_solvers.arithmetic.rationals import Array
 from credal_solvers.arithmetic.rounding import small_share
 from credal_solvers.arithmetic.tolerances import RTOL, UNDERFLOW
@@ -127,7 +127,7 @@ def _scaled(work: WorkingRows, chosen: Array, scale: Array) -> tuple[Any, Any, A
     """The rows and the sizes of their terms, in units of each row's largest, and those units."""
     part = work.cone.rows.take(chosen)
     places, entry = part.positions
-    row, column = np.divmod(places, len(scale))
+    row, column = unravelled(places, len(scale))
     size = np.bincount(entry, abs(part.rounded_values), len(places)) * scale[column]
     unit, value = row_maxima(row, size, len(chosen)).clip(1e-300), np.zeros(len(places))
     summed = part.entries

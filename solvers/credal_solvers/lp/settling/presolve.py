@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from credal_solvers.arithmetic.matrix import row_hashes
 from credal_solvers.arithmetic.rationals import Array
 from credal_solvers.lp.settling.dependence import drop_dependent_rows
 from credal_solvers.lp.settling.pinning import pin_at_once
@@ -54,9 +53,7 @@ def _opposite_pairs(work: WorkingRows) -> Array:
     free = np.flatnonzero(work.untried & ~work.cone.equal & (work.magnitudes > 0))
     if len(free) < 2 or not work.has_computed:
         return np.zeros((2, 0), np.intp)
-    rows, height = work.cone.rows, len(work.equal)
-    hashes = row_hashes(rows.row, rows.column, rows.rounded_values, height)
-    sizes = np.bincount(rows.row, abs(rows.rounded_values), height)
+    hashes, sizes = work.hashes
     # In this order, rows that are nearly opposite are neighbours.
     order = free[np.argsort(abs(hashes[free]))]
     pairs = np.array([order[:-1], order[1:]])

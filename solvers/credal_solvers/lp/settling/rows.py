@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from credal_solvers.arithmetic.matrix import Matrix, row_maxima
+from credal_solvers.arithmetic.matrix import Matrix, row_hashes, row_maxima
 from credal_solvers.arithmetic.rationals import EPS, Array, fractions
 from credal_solvers.arithmetic.rounding import are_typed, epsilons, is_computed, is_long, tolerance
 from credal_solvers.arithmetic.tolerances import RTOL
@@ -186,6 +186,13 @@ class WorkingRows:
         rises, falls = (np.bincount(row, signs, height) > 0 for signs in (value > 0, value < 0))
         forcing = (~rises | (self.cone.equal & ~falls)) & ~self.computed
         return np.bincount(column, forcing[row], len(self.dead)) > 0
+
+    @cached_property
+    def hashes(self) -> tuple[Array, Array]:
+        """The `row_hashes`, and the sum of the magnitudes of each row's terms."""
+        rows, height = self.cone.rows, len(self.stated)
+        sizes = np.bincount(rows.row, abs(rows.rounded_values), height)
+        return row_hashes(rows.row, rows.column, rows.rounded_values, height), sizes
 
     @cached_property
     def small(self) -> Array:
