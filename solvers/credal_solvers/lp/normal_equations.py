@@ -23,6 +23,8 @@ DENSE_PRODUCTS, DENSE_DENSITY = 15_000_000, 0.1
 LONG_COLUMN = 4
 # Long columns would fill the product, so they are kept out of it, unless they are more than this.
 MOST_LONG_COLUMNS = 50
+# A matrix that would be dense is split, if at least this share of its rows are sparse.
+SHORT_ROWS = 0.5
 # Sparse equations are cheap if forming them takes at most this many products for each nonzero.
 CHEAP_PRODUCTS = 400
 # Sparse equations with at least this share of nonzeros are factorised as dense ones.
@@ -43,11 +45,16 @@ class NormalEquations:
     def __init__(self, entries: Entries, shape: tuple[int, int]) -> None:
         (row, column, value, _), (height, width) = entries, shape
         size, self.cheap = height * width, True
+        is_small = size * min(shape) <= DENSE_PRODUCTS
         self.matrix: Any
-        if size * min(shape) <= DENSE_PRODUCTS or len(row) >= DENSE_DENSITY * size:
+        self._parts: Callable[[], _Split | _Bordered] | None = None
+        if is_small or len(row) >= DENSE_DENSITY * size:
             self.matrix = np.zeros(shape)
             self.matrix[row, column] = value
             self.transposed = self.matrix.T
+            short = np.bincount(row, minlength=height) < DENSE_DENSITY * width
+            if not is_small and short.mean() >= SHORT_ROWS and height <= 3 * width:
+                self._parts = cache(partial(_Split, entries, self.matrix, short))
             return
         from scipy.sparse import csr_array
 
@@ -57,12 +64,12 @@ class NormalEquations:
         long = counts > LONG_COLUMN * height**0.5
         long &= long.sum() <= MOST_LONG_COLUMNS
         self.cheap = (counts[~long] ** 2.0).sum() <= CHEAP_PRODUCTS * len(row)
-        self._sparse = cache(partial(_Bordered, entries, height, long))
+        self._parts = cache(partial(_Bordered, entries, height, long))
 
     def factorised(self, weights: Array, diagonal: Array) -> Solver:
         """A function that gives `y` for each `r`."""
-        if not isinstance(self.matrix, np.ndarray):
-            return self._sparse().factorised(weights, diagonal)
+        if self._parts:
+            return self._parts().factorised(weights, diagonal)
         if np.count_nonzero(diagonal) > 1.5 * len(weights):
             return _by_columns(self.matrix, weights, diagonal)
         scaled = self.matrix * np.sqrt(weights)
@@ -103,6 +110,31 @@ def _by_columns(matrix: Array, weights: Array, diagonal: Array) -> Solver:
         return y
 
     return solve
+
+
+class _Split:
+    """Equations whose short rows are eliminated sparsely, which leaves a dense Schur complement."""
+
+    def __init__(self, entries: Entries, matrix: Array, short: Array) -> None:
+        row, column, value, size = (part[short[entries.row]] for part in entries)
+        entries = Entries(short.cumsum()[row] - 1, column, value, size)
+        self._inner = NormalEquations(entries, (int(short.sum()), matrix.shape[1]))
+        self._short, self._rows = short, matrix[~short]
+
+    def factorised(self, weights: Array, diagonal: Array) -> Solver:
+        short, weighted = self._short, (self._rows * weights).T
+        inner = self._inner.factorised(weights, diagonal[short])
+        coupling, own = self._inner.matrix @ weighted, self._rows @ weighted
+        across = inner(coupling)
+        outer = _dense(own - coupling.T @ across, diagonal[~short] + RIDGE * own.diagonal())
+
+        def solve(right: Array) -> Array:
+            y, first = np.empty(len(right)), inner(right[short])
+            y[~short] = second = outer(right[~short] - first @ coupling)
+            y[short] = first - across @ second
+            return y
+
+        return solve
 
 
 class _Bordered:
@@ -150,7 +182,13 @@ class _Bordered:
             return _dense(square.toarray(), np.zeros(order))
         if not (factors := regularised_lu(square.T, quasidefinite=True)):
             return _unsolved
-        return lambda right: factors.solve(np.bincount(self._places, right, order))[self._places]
+
+        def solve(right: Array) -> Array:
+            placed = np.zeros((order, *right.shape[1:]), order="F")
+            placed[self._places] = right
+            return factors.solve(placed)[self._places]
+
+        return solve
 
 
 def _cholesky(square: Array) -> Solver:
@@ -164,4 +202,4 @@ def _cholesky(square: Array) -> Solver:
 
 
 def _unsolved(right: Array) -> Array:
-    return np.full(len(right), np.nan)
+    return np.full(right.shape, np.nan)

@@ -16,6 +16,7 @@ SHAPES = {
     "sparse": (300, 400, 0.003, 0),
     "filled": (300, 400, 0.05, 0),
     "bordered": (300, 400, 0.003, 2),
+    "split": (400, 400, 0.003, 36),
 }
 
 
@@ -37,7 +38,7 @@ def test_the_solution_is_that_of_the_dense_system(shape, seed):
         np.testing.assert_allclose(normal.factorised(weights, diagonal)(right), y, atol=1e-8)
 
 
-@pytest.mark.parametrize("shape", ["wide", "sparse", "filled", "bordered"])
+@pytest.mark.parametrize("shape", ["wide", "sparse", "filled", "bordered", "split"])
 @pytest.mark.parametrize("seed", seeds(3))
 def test_dependent_rows_give_no_ordinary_solution(shape, seed):
     matrix = matrix_of(np.random.default_rng(seed), *SHAPES[shape])
