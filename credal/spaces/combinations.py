@@ -11,7 +11,6 @@ them (Rockafellar 1969, on elementary vectors).
 import math
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 from itertools import combinations as subsets
@@ -46,7 +45,6 @@ class Relation(NamedTuple):
     finite: list[Term]
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class ByCell(Expression):
     """A number for each point of a continuous variable, or of a combination."""
 

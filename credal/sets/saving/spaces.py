@@ -1,7 +1,6 @@
 """Spaces in a saved file, and the events and gambles on their variables."""
 
 import math
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -128,7 +127,7 @@ def read_expression(fields: Any, space: Space) -> Expression:
                 read_expression(gamble, space), relation, read_fraction(at, "a threshold")
             )
             if isinstance(cut, Balance) and "text" in fields:
-                return replace(cut, text=str(fields["text"]))
+                return Balance(cut.variable, cut.relation, cut.at, str(fields["text"]))
             return cut
         case {"sum": list(terms)}:
             return Sum(tuple(_term(term, space) for term in terms))

@@ -3,7 +3,6 @@
 import math
 import operator
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
 from functools import cached_property, reduce
@@ -12,6 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 import numpy as np
 
+from credal.common.frozen import Frozen
 from credal.common.wording import total
 from credal.spaces.outcomes import Outcomes, Payoffs
 from credal_solvers.arithmetic.rationals import Array, fraction, numbers
@@ -61,7 +61,7 @@ class Term(NamedTuple):
         return payoffs
 
 
-class Expression:
+class Expression(Frozen):
     """A gamble over a space's variables. It supports `+`, `-`, `*`, `/` and comparisons.
 
     Examples:
@@ -360,7 +360,6 @@ def _operand(value: Any) -> Expression:
     return Sum((Term(constant, ()),) if constant else ())
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Sum(Expression):
     """A sum of terms, which is what arithmetic on expressions gives."""
 
@@ -419,7 +418,6 @@ class Event(Expression):
         return self
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Comparison(Event):
     """Two gambles over finite variables, compared."""
 
@@ -440,7 +438,6 @@ class Comparison(Event):
         return f"{left} {self.relation} {right}"
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Not(Event):
     """The complement of an event."""
 
@@ -457,7 +454,6 @@ class Not(Event):
         return f"not {_enclosed(self.part)}"
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Junction(Event):
     """Events joined by "and" or by "or"."""
 

@@ -1,7 +1,6 @@
 """Gambles and events that were given outcome by outcome, as expressions."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 
 import numpy as np
@@ -12,7 +11,6 @@ from credal.spaces.outcomes import Outcomes, Payoffs
 from credal_solvers.arithmetic.rationals import Array, fractions
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Listing(Expression):
     """A value for each of some outcomes, and zero for the rest."""
 

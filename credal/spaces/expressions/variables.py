@@ -4,7 +4,6 @@ import math
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
 from functools import cached_property
@@ -32,7 +31,6 @@ OUTCOME = "outcome"
 SIGNS = np.array([Fraction(-1), Fraction(0), Fraction(1)])
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Variable(Expression):
     """`space[name]`. A numeric one is a gamble, and a yes/no one is also the event "yes".
 
@@ -243,7 +241,6 @@ class Variable(Expression):
         return f"<Variable {self}: {self.values if self.continuous else listing(self.values)}>"
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Member(Event):
     """The event that a finite variable takes one of the values with the indices `codes`."""
 
@@ -268,7 +265,6 @@ class Member(Event):
         return " or ".join(prefix + word(label) for label in labels) or "false"
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Bare(Member):
     """An event that was typed as one name, and is shown so."""
 
@@ -278,7 +274,6 @@ class Bare(Member):
         return word(self.name)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Threshold(Event):
     """A continuous variable compared with a number."""
 
@@ -306,7 +301,6 @@ class Threshold(Event):
         return f"{self.variable} {self.relation} {number(self.at)}"
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Combination(Variable):
     """A gamble on several variables, some of them continuous, as a variable that can be cut."""
 
@@ -331,7 +325,6 @@ class Combination(Variable):
         return [term for term in self.gamble.terms if not term.continuous]
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Balance(Threshold):
     """A threshold on a combination, which prints as it was written."""
 
