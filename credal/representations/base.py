@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import permutations
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -51,8 +50,7 @@ class Limits(NamedTuple):
     sizes: Array | float
 
 
-@dataclass(frozen=True)
-class Traits:
+class Traits(NamedTuple):
     """Promises that let the general methods take shortcuts. A false promise gives wrong answers.
 
     Attributes:

@@ -164,7 +164,7 @@ def test_each_promise_of_sums_is_put_to_the_test():
 @pytest.mark.parametrize("trait", ["two_monotone", "sums_of_data"])
 def test_a_false_trait_is_caught(trait):
     class Boastful(DensityRatio):
-        traits = Traits(**{**vars(DensityRatio.traits), trait: True})
+        traits = DensityRatio.traits._replace(**{trait: True})
 
     honest = CredalSet.from_density_ratio([1, 2, 3, 1], [2, 4, 6, 2])
     one = Boastful(4, (), honest.representation.data, honest.representation.precision)
