@@ -12,6 +12,8 @@ from credal.errors import TooLargeError
 
 # The most outcomes on the last axis of any array, and the most values of one variable.
 MAX_AXIS_LENGTH = 2**26
+# No length shows that a set has too many vertices or facets, so their enumeration has a time limit.
+ENUMERATION_SECONDS = 10.0
 
 
 def check_count(count: int, unit: str, name: str, limit: int) -> None:

@@ -6,10 +6,12 @@ from credal.common.lazy import modules_of
 
 if TYPE_CHECKING:
     from credal.queries import (
+        certificate,
         conditioning,
         convex,
         cvar,
         entropy,
+        enumeration,
         evidence,
         inclusion,
         moebius,
@@ -18,10 +20,12 @@ if TYPE_CHECKING:
     )
 
 __all__ = [
+    "certificate",
     "conditioning",
     "convex",
     "cvar",
     "entropy",
+    "enumeration",
     "evidence",
     "inclusion",
     "moebius",

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from credal.common.sizes import ENUMERATION_SECONDS
 from credal.errors import TooLargeError
 from credal.representations.base import Representation
 from credal_solvers.arithmetic.matrix import Matrix
@@ -19,15 +20,13 @@ from credal_solvers.lp.polytope import Polytope
 from credal_solvers.runtime.jit import clock
 from credal_solvers.runtime.parallel import chunks
 
-# How long an enumeration may take unless the caller says otherwise.
-SECONDS = 10.0
 # The most entries in the dense matrix that an enumeration starts from.
 MAX_DENSE_ENTRIES = 4_000_000
 # A float sum of terms of size one has the right sign if it is further than this from zero.
 SIGN_MARGIN = 1e-10
 
 
-def vertices(one: Representation, exact: bool, seconds: float) -> Array:
+def vertices(one: Representation, exact: bool, seconds: float = ENUMERATION_SECONDS) -> Array:
     """The extreme points, one a row."""
     enumerator, cone = _Enumerator(seconds), one.polytope.cone
     points = enumerator.generators(cone)

@@ -6,7 +6,7 @@ from contextlib import suppress
 import numpy as np
 
 from credal.errors import TooLargeError
-from credal.queries.enumeration import SECONDS, vertices
+from credal.queries.enumeration import vertices
 from credal.representations.base import LIMIT_RTOL, Pair, Representation
 from credal.representations.derived.combined import Intersection
 from credal_solvers.arithmetic.rationals import Array, floats, fractions
@@ -93,7 +93,7 @@ def _split(inner: Representation, outer: Representation) -> list[Pair]:
 def _generators(one: Representation) -> Array:
     """Nonzero multiples of members, which include all the extreme points."""
     cone = one.polytope.cone
-    points = vertices(one, True, SECONDS) if cone.rows.shape[0] else cone.image.dense(True).T
+    points = vertices(one, True) if cone.rows.shape[0] else cone.image.dense(True).T
     return points[points.any(-1)]
 
 

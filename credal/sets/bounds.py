@@ -1,19 +1,20 @@
 """The questions that every set answers about expectations and about its own members."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from credal import queries
+from credal.common.sizes import ENUMERATION_SECONDS
 from credal.interval import Enclosure, Interval
-from credal.queries import enumeration
 from credal.representations.batches import to_scalar
 from credal.sets import saving
-from credal.sets.certificate import Certificate
 from credal.sets.equality import are_equal
 from credal.sets.labelled import Labelled, matched
 from credal.spaces.inputs import coarseness
 from credal_solvers.arithmetic.rationals import Array, floats
-from credal_solvers.lp.program import operators
 from credal_solvers.runtime.parallel import Workers
+
+if TYPE_CHECKING:
+    from credal.queries.certificate import Certificate
 
 # How long a bound that takes a search may take, unless the caller says otherwise.
 SEARCH_SECONDS = 60.0
@@ -176,7 +177,7 @@ class Bounded(Labelled):
         """
         return self.representation.solve(-self._gambles(f, exact), True, workers)[1]
 
-    def certificate(self, f: Any, *, exact: bool | None = None) -> Certificate:
+    def certificate(self, f: Any, *, exact: bool | None = None) -> "Certificate":
         """The lower expectation of one gamble, with a proof that can be checked by hand.
 
         Args:
@@ -195,16 +196,7 @@ class Bounded(Labelled):
         gamble = self._gambles(f, exact)
         if gamble.ndim > 1:
             raise ValueError(f"a certificate is for one gamble, but f has shape {gamble.shape}")
-        exact = gamble.dtype == object
-        proof = self.representation.polytope.prove(gamble, exact)
-        cone = proof.cone
-        rows, image = (
-            matrix.dense(exact) if exact else operators(matrix.entries, matrix.shape)[0]
-            for matrix in (cone.rows, cone.image)
-        )
-        return Certificate(
-            proof.value, proof.point, proof.multipliers, rows, cone.equal.copy(), image
-        )
+        return queries.certificate.certify(self.representation, gamble)
 
     def contains(self, p: Any) -> Any:
         """Whether each distribution is a member, to within rounding unless the set is exact.
@@ -276,7 +268,7 @@ class Bounded(Labelled):
             for event, mass in found.items()
         }
 
-    def vertices(self, *, exact: bool | None = None, seconds: float = enumeration.SECONDS) -> Array:
+    def vertices(self, *, exact: bool | None = None, seconds: float = ENUMERATION_SECONDS) -> Array:
         """The extreme points of one set. They are found exactly, which needs the extra `cdd`.
 
         Args:
@@ -295,10 +287,10 @@ class Bounded(Labelled):
             array([[0.5 , 0.5 ],
                    [0.25, 0.75]])
         """
-        return enumeration.vertices(self.representation, self._is_exact(exact), seconds)
+        return queries.enumeration.vertices(self.representation, self._is_exact(exact), seconds)
 
     def halfspaces(
-        self, *, exact: bool | None = None, seconds: float = enumeration.SECONDS
+        self, *, exact: bool | None = None, seconds: float = ENUMERATION_SECONDS
     ) -> tuple[Array, Array]:
         """Bounds on gambles that define one set, none of which follows from the others.
 
@@ -318,9 +310,9 @@ class Bounded(Labelled):
             >>> CredalSet.from_vertices([[1, 0], [0.25, 0.75]]).halfspaces()
             (array([[1., 0.]]), array([0.25]))
         """
-        return enumeration.halfspaces(self.representation, self._is_exact(exact), seconds)
+        return queries.enumeration.halfspaces(self.representation, self._is_exact(exact), seconds)
 
-    def write_cdd(self, path: Any, *, seconds: float = enumeration.SECONDS) -> None:
+    def write_cdd(self, path: Any, *, seconds: float = ENUMERATION_SECONDS) -> None:
         """Write one set in the text format of cddlib and lrs, in exact fractions.
 
         Args:

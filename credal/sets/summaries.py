@@ -4,19 +4,21 @@ import math
 from collections.abc import Callable
 from functools import partial
 from numbers import Real
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from credal import queries
 from credal.interval import Interval
-from credal.optimise import Optimum
 from credal.representations.batches import in_chunks, to_scalar
 from credal.sets.labelled import Labelled
 from credal.spaces.alignment import BatchLabels
 from credal.spaces.inputs import intended, levels
 from credal_solvers.arithmetic.rationals import Array, floats, numbers
 from credal_solvers.runtime.parallel import Workers
+
+if TYPE_CHECKING:
+    from credal.optimise import Optimum
 
 
 class Summarised(Labelled):
@@ -248,7 +250,7 @@ class Summarised(Labelled):
         values /= math.log(base)
         return (to_scalar(values), *found) if members else to_scalar(values)
 
-    def minimize(self, objective: Callable[[Any], Any]) -> Optimum:
+    def minimize(self, objective: Callable[[Any], Any]) -> "Optimum":
         """The minimum of a convex function over one set.
 
         Args:
@@ -271,7 +273,7 @@ class Summarised(Labelled):
         """
         return queries.convex.optimum(self.representation, objective, 1)
 
-    def maximize(self, objective: Callable[[Any], Any]) -> Optimum:
+    def maximize(self, objective: Callable[[Any], Any]) -> "Optimum":
         """The maximum of a concave function over one set.
 
         Args:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from credal.errors import TooLargeError
-from credal.queries.enumeration import SECONDS, vertices
+from credal.queries.enumeration import vertices
 from credal.representations.base import Representation
 from credal.representations.batches import as_rows
 from credal.representations.derived.combined import Mixture
@@ -57,7 +57,7 @@ def _fits_lattice(sets: Representation) -> bool:
 
 def _points(one: Representation) -> Array:
     """Members that include all of one set's extreme points."""
-    return vertices(one, False, SECONDS) if (found := listed_points(one)) is None else found
+    return vertices(one, False) if (found := listed_points(one)) is None else found
 
 
 class _BestMembers:
@@ -116,7 +116,7 @@ def _best_vertex(one: Representation) -> Array:
             sums := mixed_points(*map(_points, [mixed[1], *mixed[0]]))
         ):
             return _least_entropy(np.vstack([_least_entropy(p[None]) for p in sums])[None])[0]
-        return _least_entropy(vertices(one, False, SECONDS)[None])[0]
+        return _least_entropy(vertices(one, False)[None])[0]
     except ImportError as error:
         raise ImportError(f"the lower entropy of this set needs its vertices; {error}") from None
     except TooLargeError as error:

@@ -3,7 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from credal.representations.base import Representation
 from credal_solvers.arithmetic.rationals import Array
+from credal_solvers.lp.program import operators
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,3 +35,15 @@ class Certificate:
     rows: Any = field(repr=False)
     equal: Array = field(repr=False)
     image: Any = field(repr=False)
+
+
+def certify(one: Representation, gamble: Array) -> Certificate:
+    """The certificate for one set and one gamble, which is exact if that holds `Fraction`s."""
+    exact = gamble.dtype == object
+    proof = one.polytope.prove(gamble, exact)
+    cone = proof.cone
+    rows, image = (
+        matrix.dense(exact) if exact else operators(matrix.entries, matrix.shape)[0]
+        for matrix in (cone.rows, cone.image)
+    )
+    return Certificate(proof.value, proof.point, proof.multipliers, rows, cone.equal.copy(), image)
