@@ -7,11 +7,11 @@ import numpy as np
 
 from credal.common.checks import distributions, first, refuse, sure_loss, uncross
 from credal.errors import SureLossError
+from credal.representations import derived
 from credal.representations.base import Limits, Points, Representation, Traits, signed_units
 from credal.representations.batches import as_rows
 from credal.representations.boxes import CORNER_OUTCOMES, box_cone, corners, min_entropy_within
 from credal.representations.closed_form import Allocation, ClosedForm, normalised
-from credal.representations.derived.updated_intervals import UpdatedIntervals
 from credal.representations.greedy import FILL, Rule
 from credal.representations.likelihood import Likelihood
 from credal_solvers.arithmetic.rationals import EPS, Array
@@ -87,7 +87,7 @@ class Box(ClosedForm, abstract=True):
         return signed_units(self.n)
 
     def posterior(self, likelihood: Likelihood) -> Representation:
-        return UpdatedIntervals(self, likelihood)
+        return derived.updated_intervals.UpdatedIntervals(self, likelihood)
 
     def max_entropy(self) -> Array:
         return within_box(*map(as_rows, self.box()))
