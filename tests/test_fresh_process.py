@@ -4,24 +4,52 @@ import os
 import subprocess
 import sys
 
+import pytest
+
 SLOW = ["scipy", "highspy", "numba", "flint", "numpy.random", "concurrent.futures", "subprocess"]
 SLOW += ["numpy.ma"]
 # Only other sets, other queries, errors, saving or a notebook need these.
 UNNEEDED = ["credal.sets.saving.document", "credal.sets.saving.cdd_files", "html", "difflib"]
 UNNEEDED += [f"credal.representations.{x}" for x in ("families.belief", "derived.combined")]
 UNNEEDED += ["credal.queries.variance", "credal_solvers.optimise.convex"]
+UNNEEDED += ["credal.queries.certificate", "credal.queries.enumeration", "credal.optimise"]
+UNNEEDED += ["credal.representations.derived.posterior"]
+UNNEEDED += ["credal_solvers.geometry.double_description"]
 JOB = """
 import sys, numpy as np
 before = set(sys.modules)
 from credal import CredalSet
 waves = np.sin(np.arange(700.0) ** 2).reshape(70, 10)
 gambles, queries = waves[:20], waves[20:]
-CredalSet.from_previsions(gambles, gambles @ np.arange(1, 11) / 55 - 0.05).lower(queries)
+CredalSet.{}.lower(queries)
 print(*set(sys.modules) - before)
+"""
+SETS = {
+    "previsions": "from_previsions(gambles, gambles @ np.arange(1, 11) / 55 - 0.05)",
+    "intervals": "from_intervals(abs(waves[0]) / 10, 0.3)",
+    "contamination": "contamination(waves[0] ** 2 / (waves[0] ** 2).sum(), waves[0, 1])",
+}
+DATACLASSES = """
+from dataclasses import is_dataclass
+ours = [module for name, module in sys.modules.items() if name.startswith("credal.")]
+found = {x for module in ours for x in vars(module).values() if type(x) is type and is_dataclass(x)}
+print(*(x.__name__ for x in found if x.__module__.startswith("credal.")))
 """
 
 
-def test_a_small_batch_needs_numpy_alone():
+def last_line(code):
     environment = os.environ | {"CREDAL_SOLVER": "auto"}
-    loaded = subprocess.check_output([sys.executable, "-c", JOB], text=True, env=environment)
-    assert "credal" in loaded.split() and set(loaded.split()).isdisjoint(SLOW + UNNEEDED)
+    printed = subprocess.check_output([sys.executable, "-c", code], text=True, env=environment)
+    return set(printed.splitlines()[-1].split())
+
+
+@pytest.mark.parametrize("kind", SETS)
+def test_a_small_batch_needs_numpy_alone(kind):
+    loaded = last_line(JOB.format(SETS[kind]))
+    assert "credal" in loaded and loaded.isdisjoint(SLOW + UNNEEDED)
+
+
+def test_a_small_batch_defines_only_public_dataclasses():
+    """Each takes as long to define as several modules take to load."""
+    defined = last_line(JOB.format(SETS["previsions"]) + DATACLASSES)
+    assert defined == {"Interval", "Enclosure", "Range"}
