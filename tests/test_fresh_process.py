@@ -14,7 +14,7 @@ UNNEEDED += [f"credal.representations.{x}" for x in ("families.belief", "derived
 UNNEEDED += ["credal.queries.variance", "credal_solvers.optimise.convex"]
 UNNEEDED += ["credal.queries.certificate", "credal.queries.enumeration", "credal.optimise"]
 UNNEEDED += ["credal.representations.derived.posterior"]
-UNNEEDED += ["credal_solvers.geometry.double_description"]
+UNNEEDED += [f"credal_solvers.geometry.{x}" for x in ("double_description", "projection")]
 JOB = """
 import sys, numpy as np
 before = set(sys.modules)
@@ -26,8 +26,9 @@ print(*set(sys.modules) - before)
 """
 SETS = {
     "previsions": "from_previsions(gambles, gambles @ np.arange(1, 11) / 55 - 0.05)",
-    "intervals": "from_intervals(abs(waves[0]) / 10, 0.3)",
-    "contamination": "contamination(waves[0] ** 2 / (waves[0] ** 2).sum(), waves[0, 1])",
+    "typed": "from_previsions(gambles.round(1), -0.4)",
+    "intervals": "from_intervals([0.05] * 10, 0.3)",
+    "contamination": "contamination([0.1] * 10, 0.2)",
 }
 DATACLASSES = """
 from dataclasses import is_dataclass
@@ -47,6 +48,7 @@ def last_line(code):
 def test_a_small_batch_needs_numpy_alone(kind):
     loaded = last_line(JOB.format(SETS[kind]))
     assert "credal" in loaded and loaded.isdisjoint(SLOW + UNNEEDED)
+    assert ("credal_solvers.lp.program" in loaded) == ("previsions" in SETS[kind])
 
 
 def test_a_small_batch_defines_only_public_dataclasses():

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from credal.common.lazy import modules_of
+from credal_solvers.runtime.lazy import modules_of
 
 if TYPE_CHECKING:
     from credal.queries import (

@@ -10,12 +10,11 @@ import numpy as np
 
 from credal.errors import CredalError
 from credal.representations.likelihood import Likelihood
+from credal_solvers import geometry, lp
 from credal_solvers.arithmetic.rationals import Array, floats, fractions
 from credal_solvers.arithmetic.rounding import Precision, nearness
 from credal_solvers.arithmetic.tolerances import RTOL
-from credal_solvers.geometry.membership import members_among
 from credal_solvers.lp.cone import Cone
-from credal_solvers.lp.polytope import Polytope
 from credal_solvers.runtime.parallel import Workers, chunks, thread_count
 
 if TYPE_CHECKING:
@@ -156,7 +155,8 @@ class Representation:
         The points sum to about one, and lie within the support.
         """
         if not self.shape:
-            found = members_among(self.polytope.cone, points.reshape(-1, self.n), eps)
+            cone, flat = self.polytope.cone, points.reshape(-1, self.n)
+            found = geometry.membership.members_among(cone, flat, eps)
             return found.reshape(points.shape[:-1])
         shape, pairs = self._each(points)
         return np.array([one.contains(point, eps) for one, point in pairs], bool).reshape(shape)
@@ -303,10 +303,10 @@ class Representation:
         return type(self).cone is not Representation.cone
 
     @cached_property
-    def polytope(self) -> Polytope:
+    def polytope(self) -> "lp.polytope.Polytope":
         """The LP solver for one set."""
         self.check_single()
-        return Polytope(self.cone())
+        return lp.polytope.Polytope(self.cone())
 
     def solve(
         self, gambles: Array, members: bool = False, workers: Workers = None

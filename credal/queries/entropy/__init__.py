@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from credal.common.lazy import modules_of
 from credal.representations.base import Representation
 from credal_solvers.arithmetic.rationals import Array
 from credal_solvers.entropy.shannon import entropy
+from credal_solvers.runtime.lazy import modules_of
 from credal_solvers.runtime.parallel import Workers
 
 if TYPE_CHECKING:

@@ -2,10 +2,16 @@
 
 from typing import TYPE_CHECKING
 
-from credal.common.lazy import modules_of
+from credal_solvers.runtime.lazy import modules_of
 
 if TYPE_CHECKING:
-    from credal.representations.derived import combined, marginal, posterior, refinement
+    from credal.representations.derived import (
+        combined,
+        marginal,
+        posterior,
+        refinement,
+        updated_intervals,
+    )
 
-__all__ = ["combined", "marginal", "posterior", "refinement"]
+__all__ = ["combined", "marginal", "posterior", "refinement", "updated_intervals"]
 __getattr__ = modules_of(__name__)

@@ -12,6 +12,7 @@ from credal.representations import derived, families
 from credal.representations.base import Representation, Traits
 from credal.representations.closed_form import normalised
 from credal.representations.likelihood import Likelihood
+from credal_solvers import geometry
 from credal_solvers.arithmetic.matrix import Matrix
 from credal_solvers.arithmetic.rationals import Array, compact, fractions
 from credal_solvers.arithmetic.rounding import (
@@ -25,8 +26,6 @@ from credal_solvers.arithmetic.rounding import (
     without_remainders,
 )
 from credal_solvers.arithmetic.tolerances import RTOL
-from credal_solvers.geometry.polishing import Polisher
-from credal_solvers.geometry.projection import Explicit, explicit
 from credal_solvers.lp.cone import Cone
 from credal_solvers.lp.facial_reduction import Face
 from credal_solvers.lp.polytope import Empty, Polytope, Proof
@@ -146,24 +145,24 @@ class Previsions(Representation):
         return (self._box or self.polytope).support
 
     @cached_property
-    def _polish(self) -> Polisher:
-        return Polisher(self._stated[0], self.polytope, self.precision.eps)
+    def _polish(self) -> "geometry.polishing.Polisher":
+        return geometry.polishing.Polisher(self._stated[0], self.polytope, self.precision.eps)
 
     @cached_property
-    def _rows(self) -> Explicit:
-        rows = explicit(self._stated[0])
+    def _rows(self) -> "geometry.projection.Explicit":
+        rows = geometry.projection.explicit(self._stated[0])
         assert rows is not None
         return rows
 
     @cached_property
-    def _settled_rows(self) -> Explicit | None:
+    def _settled_rows(self) -> "geometry.projection.Explicit | None":
         """The rows that are left, with the pinned ones as equalities. None if nothing changed."""
         cone, face = self.polytope.cone, self.polytope.solver.face
         if cone is self._stated[0]:
             return None
         equal = cone.equal.copy()
         equal[face.rows] |= face.equal
-        return explicit(replace(cone, equal=equal))
+        return geometry.projection.explicit(replace(cone, equal=equal))
 
     def contains(self, points: Array, eps: float) -> Array:
         """A member meets the rows as they were stated, or as they were settled.

@@ -13,13 +13,13 @@ from credal.representations.batches import as_rows, in_chunks
 from credal.representations.closed_form import Allocation, ClosedForm, normalised
 from credal.representations.families.weighted import Weighted
 from credal.representations.likelihood import Likelihood
+from credal_solvers import geometry
 from credal_solvers.arithmetic.matrix import Matrix
 from credal_solvers.arithmetic.rationals import EPS, Array, floats, fractions
 from credal_solvers.arithmetic.rounding import EXACT, TYPED, Precision, leeway
 from credal_solvers.arithmetic.row_sums import pick, total
 from credal_solvers.arithmetic.tolerances import UNDERFLOW
 from credal_solvers.geometry.hull_membership import membership
-from credal_solvers.geometry.membership import is_member
 from credal_solvers.lp.cone import Cone
 from credal_solvers.runtime.parallel import Workers
 
@@ -112,7 +112,7 @@ def _in_hulls(eps: float, sets: Any, points: Array, workers: Workers) -> tuple[A
     hulls = np.broadcast_to(sets.points, (len(points), *sets.points.shape[-2:]))
     inside, sure = membership(hulls, p := normalised(points), leeway(p, eps, p.shape[1]))
     for row in np.flatnonzero(~sure):
-        inside[row] = is_member(sets.take_rows(row).cone(), points[row], eps)
+        inside[row] = geometry.membership.is_member(sets.take_rows(row).cone(), points[row], eps)
     return (inside,)
 
 

@@ -4,6 +4,6 @@ docs/results.md specifies the JSON. A released version of it never changes. A ne
 new field needs a new `VERSION`, and the readers must go on opening the files in tests/cases/saved.
 """
 
-from credal.common.lazy import modules_of
+from credal_solvers.runtime.lazy import modules_of
 
 __getattr__ = modules_of(__name__)

@@ -251,7 +251,7 @@ def _candidates(arrays: Sequence[Array]) -> Iterable[Any]:
             yield from distinct(array.ravel())[0]
         else:
             rest = array[is_long(array)]
-            yield from np.unique(rest[np.isfinite(rest)]).tolist()
+            yield from distinct(rest[np.isfinite(rest)])[0].tolist()
 
 
 def as_meant(arrays: Sequence[Array], eps: float, terms: int) -> tuple[list[Array], Precision]:

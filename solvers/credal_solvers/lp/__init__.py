@@ -6,3 +6,13 @@ or `dense_simplex`, as `solver_choice` decides) for each answer, and checks it w
 An answer that fails is found again by `exact_simplex`. Batches first try a short cut:
 `single_simplex`, `lockstep_simplex`, or the `vertices` of a tiny set.
 """
+
+from typing import TYPE_CHECKING
+
+from credal_solvers.runtime.lazy import modules_of
+
+if TYPE_CHECKING:
+    from credal_solvers.lp import polytope
+
+__all__ = ["polytope"]
+__getattr__ = modules_of(__name__)

@@ -26,7 +26,7 @@ from credal_solvers.lp.exact_simplex import Optimum
 from credal_solvers.lp.facial_reduction import Face, upper_bounds
 from credal_solvers.lp.program import Program, operators
 from credal_solvers.lp.solver_choice import SolverChoice
-from credal_solvers.lp.vertices import minima, vertices
+from credal_solvers.lp.vertices import Vertices, minima, vertices
 
 # How many objectives have gone to "vertices", "single", "lockstep", "kernel", "highs", "refined"
 # and "exact" in this process.
@@ -152,7 +152,7 @@ class CertifiedSolver:
         return program
 
     @cached_property
-    def vertices(self) -> Array | None:
+    def vertices(self) -> Vertices | None:
         """The images of all vertices, or None if floats cannot hold them. For tiny sets only."""
         return vertices(self.face.matrix, self.face.equal, self.image, self._total)
 
