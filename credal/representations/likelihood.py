@@ -157,7 +157,7 @@ class Likelihood:
         if self.log is not None:
             product = fractions(self.weights.integers())
             return product / 2 ** product.max().numerator.bit_length()
-        product = fractions(self.support) * exact_product(self.stacks)
+        product = fractions(np.where(self.support, exact_product(self.stacks), 0))
         largest = product.max(-1, keepdims=True)
         return product / np.where(largest > 0, largest, 1)
 

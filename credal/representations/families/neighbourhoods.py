@@ -11,7 +11,6 @@ import numpy as np
 
 from credal.representations.base import Limits, Points, Representation, Traits
 from credal.representations.batches import as_rows
-from credal.representations.boxes import box_cone
 from credal.representations.closed_form import Allocation, ClosedForm, frozen, normalised
 from credal.representations.families.intervals import Box
 from credal.representations.greedy import FILL, Rule
@@ -64,7 +63,11 @@ class PariMutuel(Neighbourhood, Box):
         return frozen(0 * centre), frozen(np.minimum((1 + delta) * centre, 2))
 
     def cone(self) -> Cone:
-        return box_cone(*self.typed.box())
+        """`q <= t * centre`, where `t * sum(centre) = (1 + delta) * sum(q)`."""
+        n, centre, delta = self.n, Matrix.of(self.centre[:, None]), Matrix.of(self.data[1][None])
+        identity, ones = Matrix.identity(n), Matrix.of(np.ones((1, n)))
+        rows = Matrix.blocks([[-identity, centre], [ones + delta @ ones, -ones @ centre]])
+        return Cone(Matrix.blocks([[identity, Matrix.zeros(n, 1)]]), rows, np.arange(n + 1) == n)
 
     def _remainders(self, high: Array, low: Array) -> tuple[Array, Array | float]:
         """The upper bounds sum to `1 + delta`, so a remainder is the sum of the rest less `delta`.
