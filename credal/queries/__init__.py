@@ -2,14 +2,16 @@
 
 from typing import TYPE_CHECKING
 
-from credal.common.lazy import modules_of
+from credal_solvers.runtime.lazy import modules_of
 
 if TYPE_CHECKING:
     from credal.queries import (
+        certificate,
         conditioning,
         convex,
         cvar,
         entropy,
+        enumeration,
         evidence,
         inclusion,
         moebius,
@@ -18,10 +20,12 @@ if TYPE_CHECKING:
     )
 
 __all__ = [
+    "certificate",
     "conditioning",
     "convex",
     "cvar",
     "entropy",
+    "enumeration",
     "evidence",
     "inclusion",
     "moebius",
