@@ -147,7 +147,7 @@ class ConicProgram:
         return float(value - slope @ near), slope
 
 
-def _factorisation(matrix: Any, n: int) -> dict[str, str]:
+def _factorisation(matrix: Any, n: int) -> dict[str, Any]:
     """The setting for Clarabel's linear solver, if its own choice would be poor.
 
     It gives dense rows to a supernodal method. But if they are fewer than the `n` coordinates, the
