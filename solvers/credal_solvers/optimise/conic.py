@@ -15,7 +15,7 @@ import numpy as np
 
 from credal_solvers.arithmetic.rationals import Array
 from credal_solvers.lp.program import power_of_two
-from credal_solvers.optimise.section import LONG_ROW, Candidate, Section
+from credal_solvers.optimise.section import Candidate, Section
 
 Objective = Callable[[Any], Any]
 
@@ -155,7 +155,7 @@ def _factorisation(matrix: Any, n: int) -> dict[str, Any]:
     """
     lengths = np.bincount(matrix.indices)
     is_dense = matrix.nnz >= DENSE_SHARE * (lengths > 2).sum() ** 2
-    return {"direct_solve_method": "qdldl"} if is_dense and (lengths >= LONG_ROW).sum() < n else {}
+    return {"direct_solve_method": "qdldl"} if is_dense and (4 * lengths > n).sum() < n else {}
 
 
 @cache

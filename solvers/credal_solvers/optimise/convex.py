@@ -39,7 +39,8 @@ def minimum(
     """The minimum of `sign * objective`, its point, and the gap that bounds its error.
 
     Slopes at an optimum are nearly tied, which is hard on an LP, so the oracle may be a formula.
-    Unless it `is_formula`, a second attempt by the solver costs less, and comes first.
+    Unless it `is_formula`, a second attempt by the solver costs less, and comes first if duality
+    gave any bound for it to improve.
 
     If the polytope is too ill-conditioned for the solver, the hull of some of its vertices takes
     its place. Each round adds the vertex that minimises the linearised objective. This is
@@ -68,7 +69,8 @@ def minimum(
                 if problem is whole:
                     least = whole.section.lower_bound(gradient, multipliers)
                     lower_bound = max(lower_bound, height + least)
-                if (is_formula or attempt or tried) and not _is_closed(best, lower_bound, size):
+                asks = is_formula or attempt or tried or lower_bound == -np.inf
+                if asks and not _is_closed(best, lower_bound, size):
                     least, corner = _least(oracle, gradient, point)
                     lower_bound = max(lower_bound, height + least)
                     # The solver only approaches an optimum at a vertex.
