@@ -7,6 +7,7 @@ from fractions import Fraction as F
 import numpy as np
 import pytest
 from scipy import sparse
+from scipy.optimize import linprog
 
 from credal import CredalSet, Space, SureLossError, TooLargeError
 from credal_solvers.arithmetic.rationals import fractions
@@ -89,6 +90,18 @@ def test_membership_is_that_of_the_typed_numbers():
         assert [0.1, 0.699999999999, 0.200000000001] not in model
         assert [0.9, 0, 0.1] not in model
         assert [0.2, 0.7, 0.2] not in model
+
+
+@pytest.mark.parametrize("seed", seeds(2))
+def test_bounds_on_events_within_a_wasserstein_ball(seed):
+    """The events would fill the rows if they were stated in the ball's moves."""
+    rng, n = np.random.default_rng(seed), 12
+    p, f, events = rng.dirichlet(np.ones(n)), rng.normal(size=n), 1.0 * (rng.random((8, n)) < 0.4)
+    costs, low = abs(np.arange(n) - np.arange(n)[:, None]) * 1.0, 0.9 * events @ p
+    m = CredalSet.wasserstein(p, 0.5, costs) & CredalSet.from_previsions(events, low)
+    rows, sources = np.vstack([costs.ravel(), -np.tile(events, n)]), np.eye(n).repeat(n, axis=1)
+    expected = linprog(np.tile(f, n), rows, np.append(0.5, -low), sources, p).fun
+    assert m.lower(f) == pytest.approx(expected, abs=1e-8)
 
 
 def test_disjoint_sets_have_no_intersection():
