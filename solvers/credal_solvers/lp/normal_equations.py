@@ -19,6 +19,8 @@ Solver = Callable[[Array], Array]
 # A matrix is held dense if its equations take at most this many products to form that way, or if
 # this share of its entries is nonzero.
 DENSE_PRODUCTS, DENSE_DENSITY = 15_000_000, 0.1
+# Up to this size, it is also held dense if a dense block makes its sparse product as slow as that.
+BLOCK_ENTRIES = 4_000_000
 # A column is long if its nonzeros are this many times the square root of the number of rows.
 LONG_COLUMN = 4
 # Long columns would fill the product, so they are kept out of it, unless they are more than this.
@@ -45,25 +47,27 @@ class NormalEquations:
     def __init__(self, entries: Entries, shape: tuple[int, int]) -> None:
         (row, column, value, _), (height, width) = entries, shape
         size, self.cheap = height * width, True
+        counts = np.bincount(column, minlength=width)
+        long = counts > LONG_COLUMN * height**0.5
+        long &= long.sum() <= MOST_LONG_COLUMNS
+        products = (counts[~long] ** 2.0).sum()  # in forming the equations sparsely
         is_small = size * min(shape) <= DENSE_PRODUCTS
+        has_dense_block = size <= BLOCK_ENTRIES and products >= DENSE_DENSITY**2 * height * size
         self.matrix: Any
         self._parts: Callable[[], _Split | _Bordered] | None = None
-        if is_small or len(row) >= DENSE_DENSITY * size:
+        if is_small or has_dense_block or len(row) >= DENSE_DENSITY * size:
             self.matrix = np.zeros(shape)
             self.matrix[row, column] = value
             self.transposed = self.matrix.T
             short = np.bincount(row, minlength=height) < DENSE_DENSITY * width
-            if not is_small and short.mean() >= SHORT_ROWS and height <= 3 * width:
+            if not is_small and SHORT_ROWS <= short.mean() < 1 and height <= 3 * width:
                 self._parts = cache(partial(_Split, entries, self.matrix, short))
             return
         from scipy.sparse import csr_array
 
         self.matrix = csr_array((value, column, np.searchsorted(row, np.arange(height + 1))), shape)
         self.transposed = self.matrix.T.tocsr()
-        counts = np.diff(self.transposed.indptr)
-        long = counts > LONG_COLUMN * height**0.5
-        long &= long.sum() <= MOST_LONG_COLUMNS
-        self.cheap = (counts[~long] ** 2.0).sum() <= CHEAP_PRODUCTS * len(row)
+        self.cheap = products <= CHEAP_PRODUCTS * len(row)
         self._parts = cache(partial(_Bordered, entries, height, long))
 
     def factorised(self, weights: Array, diagonal: Array) -> Solver:
@@ -168,7 +172,7 @@ class _Bordered:
         # An entry may cancel for some weights and not for others, so magnitudes give the pattern.
         first, second = factors(own)
         pattern = abs(first) @ abs(second)
-        self._is_filled = order == height and pattern.nnz >= CHOLESKY_DENSITY * order**2
+        self._is_filled = pattern.nnz >= CHOLESKY_DENSITY * order**2
         places = own if self._is_filled else np.argsort(elimination_order(pattern))
         self._left, self._right = factors(places)
         self._values, self._places, self._long = self._left.data, places[:height], long
@@ -179,14 +183,16 @@ class _Bordered:
         self._left.data = self._values * middle[self._left.indices]
         square = self._left @ self._right
         if self._is_filled:
-            return _dense(square.toarray(), np.zeros(order))
-        if not (factors := regularised_lu(square.T, quasidefinite=True)):
+            whole = _dense(square.toarray(), np.zeros(order), definite=not self._long.any())
+        elif factors := regularised_lu(square.T, "quasidefinite"):
+            whole = factors.solve
+        else:
             return _unsolved
 
         def solve(right: Array) -> Array:
             placed = np.zeros((order, *right.shape[1:]), order="F")
             placed[self._places] = right
-            return factors.solve(placed)[self._places]
+            return whole(placed)[self._places]
 
         return solve
 

@@ -16,9 +16,16 @@ RIDGE = 1e-14
 DENSE_ROW = 4
 # SuperLU's arguments for taking every pivot from the diagonal, one column at a time.
 WITHOUT_PIVOTING = 0.0, 1, 1, {"SymmetricMode": True}
+# Its arguments for each kind of matrix. A symmetric one fills far less if pivots stay on the
+# diagonal, which they do unless that entry is below a hundredth of its column's largest.
+ARGUMENTS = {
+    "general": (),
+    "symmetric": ("MMD_AT_PLUS_A", 0.01, None, None, {"SymmetricMode": True}),
+    "quasidefinite": ("NATURAL", *WITHOUT_PIVOTING),
+}
 
 
-def regularised_lu(square: Any, quasidefinite: bool = False) -> Any:
+def regularised_lu(square: Any, kind: str = "general") -> Any:
     """The factors of a matrix in which one entry of each row and column has grown by `RIDGE`.
 
     Those entries are the diagonal if it has no zero, so that a positive semidefinite matrix becomes
@@ -27,9 +34,9 @@ def regularised_lu(square: Any, quasidefinite: bool = False) -> Any:
 
     Args:
         square: A SciPy sparse array.
-        quasidefinite: Whether it is symmetric and positive semidefinite, but for a border whose
-            own block is negative definite. That spares pivoting (Vanderbei 1995), and the rows
-            are eliminated as they stand, so they should be in their `elimination_order`.
+        kind: "general", "symmetric" or "quasidefinite". The last is positive semidefinite, but for
+            a border whose own block is negative definite. That spares pivoting (Vanderbei 1995),
+            and the rows are eliminated as they stand, so they should be in `elimination_order`.
 
     Returns:
         SciPy's `SuperLU` object, or None if the matrix is not finite or is singular by its pattern.
@@ -47,7 +54,7 @@ def regularised_lu(square: Any, quasidefinite: bool = False) -> Any:
     column = np.repeat(columns, np.diff(square.indptr))
     square.data[square.indices == partners[column]] *= 1 + RIDGE
     try:
-        return splu(square, "NATURAL", *WITHOUT_PIVOTING) if quasidefinite else splu(square)
+        return splu(square, *ARGUMENTS[kind])
     except RuntimeError:  # a pivot underflowed
         return None
 

@@ -118,7 +118,7 @@ class _Constraints:
         values = [value, value, -(units**2) / weight, diagonal / norms**2 + AUGMENTED_RIDGE]
         places = np.concatenate([row, column, own]), np.concatenate([column, row, own])
         square = csc_array((np.concatenate(values), places))
-        factors = regularised_lu(square)
+        factors = regularised_lu(square, "symmetric")
 
         def solve(force: Array, missing: Array) -> tuple[Array, Array]:
             right = np.append(-force * units, missing / norms)

@@ -16,6 +16,7 @@ SHAPES = {
     "sparse": (300, 400, 0.003, 0),
     "filled": (300, 400, 0.05, 0),
     "bordered": (300, 400, 0.003, 2),
+    "filled and bordered": (300, 400, 0.05, 2),
     "split": (400, 400, 0.003, 36),
 }
 
@@ -48,13 +49,23 @@ def test_dependent_rows_give_no_ordinary_solution(shape, seed):
     assert not abs(y).max() < 1e9
 
 
+@pytest.mark.parametrize("block", [(400, 55), (150, 150)], ids=["short rows", "long rows"])
+def test_a_dense_block_in_a_sparse_matrix(block):
+    rng, matrix = np.random.default_rng(0), np.eye(400, 800, 400)
+    matrix[: block[0], : block[1]] = rng.normal(size=block)
+    normal, y = NormalEquations(Matrix.of(matrix).entries, matrix.shape), rng.normal(size=400)
+    assert isinstance(normal.matrix, np.ndarray)
+    found = normal.factorised(np.ones(800), np.zeros(400))(matrix @ (y @ matrix))
+    np.testing.assert_allclose(found, y, atol=1e-8)
+
+
 def test_a_full_row_whose_products_cancel_at_first_fills_nothing_later(monkeypatch):
     size, found = 600, []
     matrix = np.vstack([np.ones(size), np.diff(np.eye(size), axis=0)])
     monkeypatch.setattr(
         normal_equations,
         "regularised_lu",
-        lambda square, quasidefinite: found.append(regularised_lu(square, quasidefinite)),
+        lambda square, kind: found.append(regularised_lu(square, kind)),
     )
     normal = NormalEquations(Matrix.of(matrix).entries, matrix.shape)
     for weights in np.ones(size), np.linspace(1, 2, size):

@@ -29,7 +29,7 @@ for _ in range(60):
     used = np.flatnonzero(abs(left).sum(axis=1) * abs(right).sum(axis=1))
     left, right = 1.0 * left[used], 1.0 * right[used]
     factorised(left @ right.T)
-    for solve in factorised(left @ left.T)[0], regularised_lu(left @ left.T, True).solve:
+    for solve in factorised(left @ left.T)[0], regularised_lu(left @ left.T, "quasidefinite").solve:
         assert abs(solve(rng.normal(size=len(used)))).max() > 1e10
 """
 
@@ -65,4 +65,5 @@ def test_a_shuffled_band_with_a_full_row_is_factorised_without_fill():
     square = sparse.csr_array((square + size * np.eye(size))[shuffle][:, shuffle])
     order = elimination_order(square)
     assert shuffle[order[-1]] == 0
-    assert regularised_lu(square[order][:, order], True).L.nnz == sparse.tril(square).nnz
+    factors = regularised_lu(square[order][:, order], "quasidefinite")
+    assert factors.L.nnz == sparse.tril(square).nnz
