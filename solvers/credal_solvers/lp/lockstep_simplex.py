@@ -20,21 +20,12 @@ TIE = 1e-6
 # A smaller entry may be noise, and is never a pivot.
 LEAST_PIVOT = 1e-5
 # The reduced cost of a variable that may not enter.
-BARRED = 1e30
+BARRED = np.inf
 # What is left of a zero after refinement is at most this share of the largest entry.
 NOISE = 1e-14
 
-# Single precision cannot hold a row most of whose entries are below this share of its largest.
-SINGLE_RANGE = 1e-3
 # The inverses of one group of costs have at most this many entries, and so stay in the cache.
 GROUP_ENTRIES = 500_000
-
-
-def has_wide_range(rows: Array) -> bool:
-    """Whether most nonzero entries are far below the largest in their row."""
-    sizes = abs(rows)
-    large = np.count_nonzero(sizes > SINGLE_RANGE * sizes.max(axis=1, keepdims=True))
-    return bool(2 * large < np.count_nonzero(sizes))
 
 
 def solve_batch(
@@ -93,10 +84,11 @@ def _bases(matrix: Array, equal: Array, costs: Array, deadline: float) -> Array:
         line[:, :width] = line[:, width:dummy] @ -matrix
         scores = (line * -np.sign(value)[:, None] - LEAST_PIVOT) / (reduced + TIE)
         entering = scores.argmax(axis=1)
-        pivot, failed = line[each, entering], ~(scores[each, entering] > 1e-20)
+        pivot, failed = line[each, entering], ~(scores[each, entering] > 0)
         step = reduced[each, entering] / pivot
         reduced = np.maximum(reduced - step[:, None] * line, 0)
-        reduced[each, leaving], reduced[each, entering] = step + BARRED * fixed[leaving], BARRED
+        reduced[each, leaving] = np.where(fixed[leaving], BARRED, step)
+        reduced[each, entering] = BARRED
 
         # The pivot column, and the new inverse and basic values.
         start = (np.minimum(entering, width - 1) * (dummy + 1))[:, None]

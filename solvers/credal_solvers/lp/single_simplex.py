@@ -18,8 +18,9 @@ the reduced costs, whose sizes may differ freely. Primal steps keep the basis op
 rises, until the minimum is zero. They start from the basis with the least mass, which is optimal at
 a low level for any cost. But if columns tie for the least ratio, as they do for an event, the
 minimum cancels as the level nears that ratio. Such a cost starts there, with dual steps.
-It also cancels if one column holds nearly all the mass. So the last basis is priced afresh at its
-own ratio, and takes further primal steps while they lower that (Martos 1964).
+It also cancels if one column holds nearly all the mass. So the last basis is checked in double
+precision, at its own ratio, and further steps start from the corrected values and reduced costs.
+That is iterative refinement for linear programs (Gleixner, Steffy and Wolter 2016).
 
 Throughout, `w` is the workspace, `count` is the number of tight rows, and `level` is the parameter.
 """
@@ -35,12 +36,19 @@ from credal_solvers.lp.lockstep_simplex import BARRED, FEASIBILITY, LEAST_PIVOT,
 
 # Refinement ends with a step of this relative size, as each step gains five digits or so.
 LAST_STEP, REFINEMENTS = 1e-11, 8
-# The parametric method's tolerance for ties follows its minimum, down to nearly the least single.
+# The parametric method scales its largest cost and mass up to about these, so that the smallest can
+# use the whole range of the singles. They differ so that a tiny level is in that range too.
+COST_SCALE, MASS_SCALE = 2.0**95, 2.0**50
+# Its tolerance for ties follows its minimum, down to nearly the least single.
 LEAST_TIE = 1e-36
 # Its multipliers are found at a level lower by this share, so that no reduced cost rounds below 0.
 MARGIN = 1e-10
-# After fresh pricing, a reduced cost counts as negative below this share of the largest basic cost.
+# It checks at most this many bases in double precision for one cost.
+MOST_CHECKS = 10
+# Between checks, a reduced cost counts as negative below this share of the largest multiplier.
 OPTIMALITY = 1e-5
+# A slack above this is positive whatever its rounding errors, and needs no check.
+NEARLY_TIGHT = 1e-2
 # The rows of `Workspace.basis` that come before the inverse.
 BASIS_ROWS = 5
 
@@ -53,7 +61,7 @@ class Workspace(NamedTuple):
     columns: int  # the padded width
     rows: int  # the padded height
     parametric: bool  # whether to use the parametric method
-    mass: Array  # the normalising row as given
+    mass: Array  # the normalising row, times `MASS_SCALE`
     given: Array  # the matrix in double precision, whose last row is ones if `parametric`
     row_scale: Array  # what makes each row's length one
     matrix: Array  # scaled
@@ -76,11 +84,15 @@ class Workspace(NamedTuple):
     lightest_count: Array  # its number of tight rows: 0 if it is unusable, and -1 until it is found
     line: Array  # the pivot row: how the leaving variable changes with each of them
     weights: Array  # the leaving variable's row of the inverse, by tight row
+    entries: Array  # the entering column of the matrix, by tight row
     order: Array  # 0, 1, 2 and so on, as indices
     ranks: Array  # the same numbers in double precision
     squares: Array  # the basis, its transpose, and their inverses, in double precision
     scratch: Array  # rows in double precision
-    cost: Array  # by column: the current one, scaled
+    solution: Array  # by tight row, in double precision: the point and the multipliers
+    level: Array  # that at which the multipliers hold
+    given_cost: Array  # by column: the current cost
+    cost: Array  # the same, less a multiple of the mass
 
 
 def workspace(matrix: Array, equal: Array, parametric: bool = False) -> Workspace:
@@ -104,7 +116,7 @@ def workspace(matrix: Array, equal: Array, parametric: bool = False) -> Workspac
         columns,
         rows,
         parametric,
-        np.ascontiguousarray(mass),
+        mass * MASS_SCALE,
         np.ascontiguousarray(matrix),
         row_scale,
         matrix=single(scaled, height, columns),
@@ -127,10 +139,14 @@ def workspace(matrix: Array, equal: Array, parametric: bool = False) -> Workspac
         lightest_count=np.full(1, -1 if parametric else 0),
         line=single(0, columns + most),
         weights=single(0, most),
+        entries=single(0, most),
         order=np.arange(most, dtype=np.uint32),
         ranks=np.arange(most, dtype=float),
         squares=aligned(4 * most, most).reshape(4, most, most),
-        scratch=aligned(4, most),
+        scratch=aligned(3, most),
+        solution=aligned(2, most),
+        level=np.zeros(1),
+        given_cost=np.zeros(width),
         cost=np.zeros(width),
     )
 
@@ -172,25 +188,26 @@ def _ratio_test(
     """Which value first reaches zero as `sign * changes` is taken from them all, or -1."""
     best = starts = load(w.numbers, 0) * 0
     for j in range(0, length, LANES):
-        score = (load(changes, j) * sign - least) / (load(values, j) + tie)
+        value = load(values, j)
+        score = (load(changes, j) * sign - least) / (if_less(value, 0, 0, value) + tie)
         starts, best = if_less(best, score, j, starts), if_less(best, score, score, best)
-    return _argmax(w, best, starts, 1e-20)
+    return _argmax(w, best, starts, 0.0)
 
 
-def _update(w: Workspace, count: int, value: float) -> int:
-    """Eliminate along the edge. Returns the place that is then furthest from feasible, or -1."""
+def _update(w: Workspace, count: int, value: float, scale: Any) -> int:
+    """Eliminate along the scaled edge. Returns the place then furthest from feasible, or -1."""
     zero = load(w.numbers, 0) * 0
     best = starts = zero
     for i in range(0, w.rows, LANES):
-        edge, norm = load(w.edge, i), load(w.loose, i)
+        edge, norm, other = load(w.edge, i) * scale, load(w.loose, i), zero
         for b in range(count):
             at = b * w.inverse.shape[1] + i
             entry = load(w.inverse, at) - edge * w.weights[b]
             store(w.inverse, at, entry)
-            norm = norm + entry * entry
+            norm, other = other + entry * entry, norm  # two sums hide the latency of each
         new = load(w.values, i) - edge * value
         store(w.values, i, new)
-        score = new * if_less(new, 0, new, new * load(w.fixed, i)) / norm
+        score = new * if_less(new, 0, new, new * load(w.fixed, i)) / (norm + other)
         starts, best = if_less(best, score, i, starts), if_less(best, score, score, best)
     return _argmax(w, best, starts, FEASIBILITY**2)
 
@@ -212,30 +229,32 @@ def _reprice(
     costs[entering if entering < w.columns else last] = basic
 
 
-def _pivot_column(w: Workspace, count: int, entering: int, divisor: Any) -> None:
-    """Fill `w.edge`, and divide it. This overwrites `w.line`."""
+def _pivot_column(w: Workspace, count: int, entering: int) -> None:
+    """Fill `w.edge`."""
     stride = w.inverse.shape[1]
     if entering >= w.columns:
         for i in range(0, w.rows, LANES):
-            store(w.edge, i, load(w.inverse, (entering - w.columns) * stride + i) / divisor)
+            store(w.edge, i, load(w.inverse, (entering - w.columns) * stride + i))
         return
     for b in range(count):
-        w.line[b] = w.transposed[entering, w.tight[b]]
-    _combine(w.edge, w.rows, w.inverse, w.order, w.line, count)
+        w.entries[b] = w.transposed[entering, w.tight[b]]
+    _combine(w.edge, w.rows, w.inverse, w.order, w.entries, count)
     for i in range(0, w.rows, LANES):
         own = load(w.transposed, entering * stride + i) * load(w.loose, i)
-        store(w.edge, i, (own - load(w.edge, i)) / divisor)
+        store(w.edge, i, own - load(w.edge, i))
 
 
-def _pivot(w: Workspace, count: int, place: int, entering: int) -> tuple[int, int]:
-    """Swap two variables. Returns the new number of tight rows, and the next place to leave."""
+def _pivot(w: Workspace, count: int, place: int, entering: int, least: float) -> tuple[int, int]:
+    """Swap two variables. Returns the new number of tight rows, and the next place to leave.
+
+    The pivot row and column must be ready. Reduced costs are kept at least `least`.
+    """
     pivot, value, stride = w.line[entering], w.values[place], w.inverse.shape[1]
-    _reprice(w, w.reduced, count, place, entering, 0.0, BARRED)
+    _reprice(w, w.reduced, count, place, entering, least, BARRED)
     if w.parametric:
         _reprice(w, w.slopes, count, place, entering, -BARRED, 0.0)
     w.loose[place] = w.fixed[place] = 0
-    _pivot_column(w, count, entering, pivot)
-    w.edge[place], slack = 1 + 1 / pivot, entering - w.columns
+    w.edge[place], slack = pivot + 1, entering - w.columns
     if slack < 0:  # a column enters
         w.held[place] = entering
     else:  # a slack enters, so its row is no longer tight
@@ -249,7 +268,7 @@ def _pivot(w: Workspace, count: int, place: int, entering: int) -> tuple[int, in
         w.edge[place], w.edge[row] = w.edge[row], w.edge[place]
         w.values[place], w.values[row] = w.values[row], value
         w.held[place], w.loose[row] = w.held[row], 1
-    return count, _update(w, count, value)
+    return count, _update(w, count, value, np.float32(1) / pivot)
 
 
 def _pivot_row(w: Workspace, count: int, place: int) -> int:
@@ -261,7 +280,8 @@ def _pivot_row(w: Workspace, count: int, place: int) -> int:
             unit = load(w.numbers, 0) + (i - place)
             store(w.inverse, count * w.inverse.shape[1] + i, if_less(unit * unit, 1, -1, 0))
         w.tight[count], w.weights[count] = place, -1
-        w.reduced[w.columns + count], w.slopes[w.columns + count] = BARRED * w.fixed[place], 0
+        w.reduced[w.columns + count] = BARRED if w.fixed[place] else 0
+        w.slopes[w.columns + count] = 0
         count += 1
     _combine(w.line, w.columns, w.matrix, w.tight, w.weights, count)
     for j in range(0, w.columns, LANES):
@@ -282,10 +302,11 @@ def _set_cost(w: Workspace, cost: Array) -> bool:
         for j in range(len(cost)):
             level = min(level, cost[j] / w.mass[j]) if w.mass[j] else level
     for j in range(len(cost)):
+        w.given_cost[j] = cost[j]
         excess = cost[j] - level * w.mass[j]
         w.cost[j] = excess if abs(excess) > 1e-15 * abs(cost[j]) else 0.0
         size, free = max(size, abs(w.cost[j])), free + (w.mass[j] > 0) * (w.cost[j] == 0)
-    scale = 1 / size
+    scale = (COST_SCALE if w.parametric else 1) / size
     for j in range(len(cost)):
         w.cost[j] *= scale
     return free > 1
@@ -294,15 +315,15 @@ def _set_cost(w: Workspace, cost: Array) -> bool:
 def _start(w: Workspace, cost: Array) -> None:
     """Make every slack basic, and add a multiple of the last row so that no cost is negative."""
     height, width = w.given.shape
-    barred = load(w.numbers, 0) * 0 + BARRED
+    zero = load(w.numbers, 0) * 0
     for j in range(0, len(w.reduced), LANES):
-        store(w.reduced, j, barred)
+        store(w.reduced, j, zero + BARRED)
     for j in range(width):
         w.reduced[j] = cost[j]
     if w.parametric:
         for j in range(len(w.slopes)):
             w.slopes[j] = w.mass[j] if j < width else 0
-    best = barred * 0
+    best = zero
     for j in range(0, w.columns, LANES):
         gain = load(w.reduced, j) * load(w.per_mass, j) * -1
         best = if_less(best, gain, gain, best)
@@ -311,8 +332,8 @@ def _start(w: Workspace, cost: Array) -> None:
         shifted = load(w.reduced, j) + load(w.matrix, (height - 1) * w.matrix.shape[1] + j) * shift
         store(w.reduced, j, if_less(shifted, 0, 0, shifted))
     for i in range(0, w.rows, LANES):
-        store(w.values, i, barred * 0)
-        store(w.loose, i, barred * 0 + 1)
+        store(w.values, i, zero)
+        store(w.loose, i, zero + 1)
         store(w.fixed, i, load(w.equal, i))
     w.values[height - 1] = -1
 
@@ -375,64 +396,9 @@ def _raise_level(w: Workspace, count: int, tie: float) -> int:
     return entering
 
 
-def _improving(w: Workspace, count: int) -> int:
-    """Price afresh at the ratio of this basis. Returns a variable that lowers it, or -1."""
-    for _ in range(2):  # a heavy column's cost may cancel to far below its rounding
-        value = mass = 0.0
-        for b in range(count):
-            j, x = w.held[w.tight[b]], w.values[w.tight[b]]
-            x = x if x > TIE else 0  # noise in a heavy column would outweigh the rest
-            value, mass = value + w.cost[j] * x, mass + w.mass[j] * x
-        level = value / mass
-        for j in range(len(w.cost)):
-            w.cost[j] -= level * w.mass[j]
-    size = 0.0
-    for b in range(count):
-        size = max(size, abs(w.cost[w.held[w.tight[b]]]))
-    _price(w, count)
-    w.reduced[w.columns] = 0
-    best = starts = load(w.numbers, 0) * 0
-    for j in range(0, w.columns + count, LANES):
-        score = load(w.reduced, j) * -1
-        starts, best = if_less(best, score, j, starts), if_less(best, score, score, best)
-    return _argmax(w, best, starts, LEAST_TIE + OPTIMALITY * size)
-
-
-def _optimise(w: Workspace, count: int, rising: bool) -> int:
-    """Pivot until the basis is optimal. Returns the number of tight rows, or 0 on failure.
-
-    The last row is the first to be tight, so variable `w.columns` is its slack. In the parametric
-    method that slack's reduced cost is the minimum at this level, and its slope is the mass.
-    The level stays as it is unless `rising`.
-    """
-    place, risen = -1 if count else len(w.given) - 1, False
-    for _ in range(50 + 12 * len(w.order)):
-        tie = LEAST_TIE + TIE * w.reduced[w.columns] * (count > 0) if w.parametric else TIE
-        if place >= 0:  # a dual step
-            count, sign = _pivot_row(w, count, place), 1.0 if w.values[place] < 0 else -1.0
-            entering = _ratio_test(w, w.reduced, w.line, w.columns + count, sign, LEAST_PIVOT, tie)
-        else:  # a primal step
-            entering = _raise_level(w, count, tie) if rising and not risen else -1
-            if rising and (entering < 0 or entering == w.columns):
-                entering, risen = _improving(w, count), True
-            if entering < 0:
-                return count
-            _pivot_column(w, count, entering, np.float32(1))
-            place = _ratio_test(w, w.values, w.edge, w.rows, -1.0, LEAST_PIVOT, TIE)
-            if place < 0:
-                break
-            count = _pivot_row(w, count, place)
-        if not 0 <= entering < w.columns + count:
-            break
-        count, place = _pivot(w, count, place, entering)
-        if count == len(w.order):  # only noise can lead here
-            break
-    return 0
-
-
-def _refine(w: Workspace, count: int, basis: Array, inverse: Array) -> None:
-    """Solve `w.scratch[1] @ basis = w.scratch[0]` with a rough inverse, and zero its noise."""
-    right, solution, miss, step = w.scratch[0], w.scratch[1], w.scratch[2], w.scratch[3]
+def _refine(w: Workspace, count: int, basis: Array, inverse: Array, solution: Array) -> None:
+    """Solve `solution @ basis = w.scratch[0]` with a rough inverse, and zero its noise."""
+    right, miss, step = w.scratch[0], w.scratch[1], w.scratch[2]
     zero = if_less(load(right, 0), 0, 0, 0)
     for i in range(0, count, LANES):
         store(solution, i, zero)
@@ -457,53 +423,145 @@ def _refine(w: Workspace, count: int, basis: Array, inverse: Array) -> None:
         store(solution, i, if_less(new * new, noise, 0, new))
 
 
-def _final_level(w: Workspace, count: int, x: Array) -> float:
-    """Scale `x` to mass one, and return its ratio of cost to mass, less the `MARGIN`.
-
-    That multiple of the mass is subtracted from the basic costs, which are in `w.scratch[0]`.
-    """
-    costs, masses, point, mass, level = w.scratch[0], w.scratch[2], w.scratch[1], 0.0, 0.0
-    for b in range(count):
-        masses[b] = w.mass[w.held[w.tight[b]]]
-        mass += masses[b] * point[b]
-    for b in range(count):
-        x[w.held[w.tight[b]]] = point[b] = point[b] / mass
+def _subtract_ratio(w: Workspace, count: int) -> None:
+    """Set the level to the point's ratio, less the `MARGIN`, and `w.cost` to the cost there."""
+    point, level = w.solution[0], 0.0
+    for j in range(len(w.cost)):
+        w.cost[j] = w.given_cost[j]
     # A heavy column's cost may cancel to far below its rounding, so the level takes several steps.
-    for _ in range(3):
-        rise = size = 0.0
+    for _ in range(REFINEMENTS):
+        value = size = mass = 0.0
         for b in range(count):
-            rise, size = rise + costs[b] * point[b], size + abs(costs[b] * point[b])
-        rise -= MARGIN * min(size, abs(level))
-        for b in range(count):
-            costs[b] -= rise * masses[b]
+            j = w.held[w.tight[b]]
+            term = w.cost[j] * point[b]
+            value, size, mass = value + term, size + abs(term), mass + w.mass[j] * point[b]
+        rise, is_last = value / mass, abs(value) <= size / 2  # the terms now cancel
+        rise -= is_last * MARGIN * min(size / mass, abs(level + rise))
+        for j in range(len(w.cost)):
+            w.cost[j] -= rise * w.mass[j]
         level += rise
-    return level
+        if is_last:
+            break
+    w.level[0] = level
 
 
-def _read_solution(w: Workspace, count: int, cost: Array, x: Array, y: Array) -> None:
-    """Write the basis's point and multipliers, in double precision."""
+def _solve_basis(w: Workspace, count: int) -> None:
+    """Find the basis's point and multipliers, in double precision."""
     for b in range(count):
         row = w.tight[b]
         for a in range(count):
             place = w.tight[a]
             w.squares[0, a, b] = w.squares[1, b, a] = w.given[row, w.held[place]]
             w.squares[2, b, a] = w.squares[3, a, b] = w.inverse[b, place] * w.row_scale[row]
-    level = 0.0
+    cost = w.cost if w.parametric else w.given_cost
     # Side 0 solves for the point, and side 1 with the transpose for the multipliers.
     for side in range(2):
+        if side and w.parametric:
+            _subtract_ratio(w, count)
         for b in range(count):
             row = w.tight[b]
             w.scratch[0, b] = cost[w.held[row]] if side else 1.0 * (row == len(w.given) - 1)
-        if side and w.parametric:
-            level = _final_level(w, count, x)
-        _refine(w, count, w.squares[side], w.squares[2 + side])
-        for b in range(count):
-            if side:
-                y[w.tight[b]] = w.scratch[1, b]
-            else:
-                x[w.held[w.tight[b]]] = w.scratch[1, b]
+        _refine(w, count, w.squares[side], w.squares[2 + side], w.solution[side])
+
+
+def _correct_values(w: Workspace, count: int) -> int:
+    """Correct the basic values from the solution. Returns the furthest from feasible, or -1."""
+    point, unit = w.solution[0], 1 / w.row_scale[-1]
+    for b in range(count):
+        w.values[w.tight[b]] = point[b] * unit
+    place, worst = -1, 0.0
+    for i in range(len(w.given)):
+        if w.loose[i] and w.values[i] < NEARLY_TIGHT:
+            slack = size = 0.0
+            for b in range(count):
+                term = w.given[i, w.held[w.tight[b]]] * point[b]
+                slack, size = slack + term, size + abs(term)
+            w.values[i] = slack * w.row_scale[i] * unit if abs(slack) > NOISE * size else 0.0
+        miss = abs(w.values[i]) if w.fixed[i] else -w.values[i]
+        if miss > worst:
+            place, worst = i, miss
+    return place
+
+
+def _correct_costs(w: Workspace, count: int) -> float:
+    """Correct the reduced costs from the solution. Returns how far below zero they may be."""
+    multipliers, size = w.solution[1], 1e-300
+    for b in range(count):
+        row, multiplier = w.given[w.tight[b]], multipliers[b]
+        for j in range(len(w.cost)):
+            w.cost[j] -= multiplier * row[j]
+        size = max(size, abs(multiplier))
+    scale = 1 / size
+    for j in range(len(w.cost)):
+        w.reduced[j] = w.cost[j] * scale
+    for b in range(count):
+        row = w.tight[b]
+        w.reduced[w.held[row]] = w.reduced[w.columns + b] = BARRED
+        if b and not w.equal[row]:
+            w.reduced[w.columns + b] = multipliers[b] / w.row_scale[row] * scale
+    # The first multiplier is what the `MARGIN` adds to each reduced cost in the certificate.
+    return NOISE + 0.01 * max(multipliers[0], 0.0) * scale
+
+
+def _improving(w: Workspace, count: int, tolerance: float) -> int:
+    """The variable with the most negative reduced cost, or -1 if that is within the tolerance."""
+    best = starts = load(w.numbers, 0) * 0
+    for j in range(0, w.columns + count, LANES):
+        score = load(w.reduced, j) * -1
+        starts, best = if_less(best, score, j, starts), if_less(best, score, score, best)
+    return _argmax(w, best, starts, tolerance)
+
+
+def _optimise(w: Workspace, count: int, rising: bool) -> int:
+    """Pivot to an optimal basis, and solve it. Returns the number of tight rows, or 0 on failure.
+
+    The last row is the first to be tight, so variable `w.columns` is its slack. In the parametric
+    method that slack's reduced cost is the minimum at this level, and its slope is the mass.
+    The level stays as it is unless `rising`.
+    """
+    place, checks = -1 if count else len(w.given) - 1, 0
+    for _ in range(50 + 12 * len(w.order)):
+        tie, entering = TIE, -1
+        if w.parametric and not checks:
+            tie = LEAST_TIE + TIE * (w.reduced[w.columns] if count else 0)
+        if place < 0 and rising:
+            entering = _improving(w, count, OPTIMALITY) if checks else _raise_level(w, count, tie)
+        if place < 0 and entering in (-1, w.columns):  # optimal, as far as singles can tell
+            _solve_basis(w, count)
+            if not rising or checks == MOST_CHECKS:
+                return count
+            tolerance, place = _correct_costs(w, count), _correct_values(w, count)
+            entering, checks, tie = _improving(w, count, tolerance), checks + 1, TIE
+            if place < 0 and entering < 0:
+                return count
+        is_dual = place >= 0
+        if is_dual:
+            count, sign = _pivot_row(w, count, place), 1.0 if w.values[place] < 0 else -1.0
+            entering = _ratio_test(w, w.reduced, w.line, w.columns + count, sign, LEAST_PIVOT, tie)
+        if not 0 <= entering < w.columns + count:
+            break
+        _pivot_column(w, count, entering)
+        if not is_dual:
+            place = _ratio_test(w, w.values, w.edge, w.rows, -1.0, LEAST_PIVOT, TIE)
+            if place < 0:
+                break
+            count = _pivot_row(w, count, place)
+        count, place = _pivot(w, count, place, entering, -BARRED if checks else 0.0)
+        if count == len(w.order):  # only noise can lead here
+            break
+    return 0
+
+
+def _write_solution(w: Workspace, count: int, x: Array, y: Array) -> None:
+    """Write the point and multipliers, as those of the program that was given."""
+    mass = 0.0
+    for b in range(count):
+        mass += w.mass[w.held[w.tight[b]]] * w.solution[0, b]
+    scale = MASS_SCALE / mass if w.parametric else 1.0
+    for b in range(count):
+        x[w.held[w.tight[b]]], y[w.tight[b]] = w.solution[0, b] * scale, w.solution[1, b]
     if w.parametric:
-        y[-1] = level
+        y[-1] = w.level[0] * MASS_SCALE
 
 
 def solve_batch(w: Workspace, costs: Array, x: Array, y: Array) -> None:
@@ -521,4 +579,4 @@ def solve_batch(w: Workspace, costs: Array, x: Array, y: Array) -> None:
         if k < 0:
             _keep_lightest(w, count)
         elif count:
-            _read_solution(w, count, costs[:, k], x[:, k], y[:, k])
+            _write_solution(w, count, x[:, k], y[:, k])

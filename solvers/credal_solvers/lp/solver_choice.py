@@ -18,7 +18,6 @@ from credal_solvers.lp import (
     primal_pivots,
     single_simplex,
 )
-from credal_solvers.lp.lockstep_simplex import has_wide_range
 from credal_solvers.lp.program import Program, borrowed
 from credal_solvers.lp.vertices import most_vertices
 from credal_solvers.runtime import jit
@@ -40,6 +39,14 @@ LOCKSTEP_SURELY_FASTER = 2000
 # costs that are worth it.
 SHORT_CUTS = {"kernel": "single", "highs": "lockstep"}
 SPEED_UPS, FEWEST_COSTS = {"single": 4, "lockstep": 8}, {"single": 4, "lockstep": 16}
+# A small program is not timed before the kernel in single precision, which takes about these
+# seconds for each entry. The time of the other kernel would be a poor guide, as on a posterior.
+SINGLE_SECONDS = 1e-8
+# An entry below this share of its row's largest is small for single precision.
+SINGLE_RANGE = 1e-3
+# Beyond the first of these shares of small masses, the kernel uses the parametric method. Beyond
+# the second, of masses or of costs, the dual simplex method in single precision is not tried.
+PARAMETRIC_SHARE, WIDE_SHARE = 0.25, 0.5
 # A short cut rests once fewer than the first share of its answers are certified. Each cost that
 # passes it by then counts as the second share of an answer, so that it is tried again in the end.
 CERTIFIED_SHARE, RESTING_SHARE = 0.5, 0.02
@@ -106,15 +113,21 @@ class SolverChoice:
         return "kernel" if _kernel().pays(count * self._steps / speed) else "highs"
 
     def needs_timing(self, solver: str, count: int) -> bool:
-        """Whether to time a solver before a batch. A small program may never need HiGHS at all."""
-        small = solver == "highs" and self._entries <= LOCKSTEP_SURELY_FASTER
-        return solver not in self.seconds and not (small and self._may_take("lockstep", count))
+        """Whether to time a solver before a batch. A small program may need only its short cut."""
+        if solver == "highs":
+            small = self._entries <= LOCKSTEP_SURELY_FASTER
+        else:  # timing also loads the kernels, before any other thread needs them
+            small = self._entries <= SURELY_FASTER and _kernel().loaded
+        short = small and self._may_take(SHORT_CUTS[solver], count)
+        return solver not in self.seconds and not short
 
     def seconds_each(self, solver: str, count: int) -> float:
         """About the time for each of `count` costs by a solver, with its short cut."""
         name, seconds = SHORT_CUTS[solver], self.seconds.get(solver, STEP_SECONDS * self._steps)
         if not self._may_take(name, count):
             return seconds
+        if name == "single" and self._entries <= SURELY_FASTER:
+            return self.seconds.get(name, SINGLE_SECONDS * self._entries)
         return self.seconds.get(name, seconds / SPEED_UPS[name])
 
     def least_chunk(self, solver: str) -> int:
@@ -129,7 +142,8 @@ class SolverChoice:
             self._surplus[name] += RESTING_SHARE * count * (self._surplus[name] < 0)
             return None
         some = objectives[max(count // 2 - 4, 0) : count // 2 + 4]
-        return None if has_wide_range(some) or (name == "single" and _drifts(some)) else name
+        is_wide = _small_share(some) > WIDE_SHARE
+        return None if is_wide or (name == "single" and _drifts(some)) else name
 
     def record(self, short_cut: str, count: int, certified: int) -> None:
         """Note how many of a short cut's answers were certified."""
@@ -149,9 +163,10 @@ class SolverChoice:
         return x, y
 
     @cached_property
-    def _mass_has_wide_range(self) -> bool:
+    def _light_share(self) -> float:
+        """The share of the masses that are too small for single precision."""
         entries = self._program.entries
-        return has_wide_range(entries.value[None, entries.row == self._program.shape[0] - 1])
+        return _small_share(entries.value[None, entries.row == self._program.shape[0] - 1])
 
     @cached_property
     def _is_dense(self) -> bool:
@@ -167,7 +182,9 @@ class SolverChoice:
         if count < FEWEST_COSTS[short_cut] or self._surplus[short_cut] < 0:
             return False
         small = self._entries <= SURELY_FASTER
-        return short_cut == "single" or (small and not self._mass_has_wide_range and not _pinned())
+        return short_cut == "single" or (
+            small and self._light_share <= WIDE_SHARE and not _pinned()
+        )
 
     def _in_lockstep(self, costs: Array, x: Array, y: Array) -> float:
         """Fill in `x` and `y` unless HiGHS turns out faster, and return the seconds taken."""
@@ -207,7 +224,7 @@ class SolverChoice:
             if all(dense_sifting.solve(program, *answer) for answer in answers):
                 return time.perf_counter() - start
             x[:], y[:] = 0, 0
-        options = {"parametric": self._mass_has_wide_range} if name == "single" else {}
+        options = {"parametric": self._light_share > PARAMETRIC_SHARE} if name == "single" else {}
         with borrowed(
             self._idle[name], lambda: method.workspace(program.dense(), program.equal, **options)
         ) as work:
@@ -239,6 +256,14 @@ def _count_steps(steps: float) -> None:
     """Count work done without the kernels, but never enough for a small job to compile them."""
     kernel, most = _kernel(), (jit.WORTH_COMPILING - 1) * jit.INTERPRETED_STEPS
     kernel.steps = max(kernel.steps, min(kernel.steps + steps, most))
+
+
+def _small_share(rows: Array) -> float:
+    """The share of the nonzero entries that are far below the largest in their row."""
+    sizes = abs(rows)
+    large = np.count_nonzero(sizes > SINGLE_RANGE * sizes.max(axis=1, keepdims=True))
+    nonzero = np.count_nonzero(sizes)
+    return float((nonzero - large) / max(nonzero, 1))
 
 
 def _drifts(objectives: Array) -> bool:

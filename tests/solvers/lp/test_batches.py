@@ -122,6 +122,24 @@ def test_single_precision_copes_with_an_outcome_that_holds_nearly_all_evidence(s
     np.testing.assert_allclose(found[:20], exact, rtol=1e-9)
 
 
+@pytest.mark.parametrize("short_cut", ["single"], indirect=True)
+@pytest.mark.parametrize("orders", [5, 10, 30, 60])
+@pytest.mark.parametrize("shape", [(10, 20), (40, 30)])
+@pytest.mark.parametrize("seed", range(3))
+def test_single_precision_answers_nearly_all_at_any_sharpness(short_cut, orders, shape, seed):
+    rng = np.random.default_rng(seed)
+    prior = CredalSet.from_previsions(*oracle.dense(rng, *shape))
+    queries = rng.normal(size=(200, shape[0]))
+    queries[::2] = queries[::2] > 0
+    likelihood = oracle.short(10 ** -rng.permutation(np.linspace(0, orders, shape[0])))
+    posterior = prior.update(likelihood)
+    posterior.lower(queries)  # which may ask the prior for the least evidence
+    before, found = solve_counts["kernel"], posterior.lower(queries)
+    assert solve_counts["kernel"] - before <= 4
+    exact = posterior.lower(queries[:6], exact=True).astype(float)
+    np.testing.assert_allclose(found[:6], exact, rtol=1e-9)
+
+
 @pytest.mark.parametrize("facets", range(5, 12))
 def test_the_upper_bound_theorem(facets):
     expected = [1, 2, facets, 2 * facets - 4, comb(facets, 2) - facets]
