@@ -36,15 +36,19 @@ from credal_solvers.lp.lockstep_simplex import BARRED, FEASIBILITY, LEAST_PIVOT,
 
 # Refinement ends with a step of this relative size, as each step gains five digits or so.
 LAST_STEP, REFINEMENTS = 1e-11, 8
-# The parametric method scales its largest cost and mass up to about these, so that the smallest can
-# use the whole range of the singles. They differ so that a tiny level is in that range too.
-COST_SCALE, MASS_SCALE = 2.0**95, 2.0**50
+# The parametric method scales its largest cost and mass up to about this, so that the smallest can
+# use the whole range of the singles.
+SCALE = 2.0**95
+# From the least ratio, the level may rise very little. It is then counted in this smaller unit.
+SMALL_LEVEL = 2.0**-50
+# A smaller mass is raised to this until the checks, and its column's cost in proportion.
+LEAST_MASS = 1e-60
 # Its tolerance for ties follows its minimum, down to nearly the least single.
 LEAST_TIE = 1e-36
 # Its multipliers are found at a level lower by this share, so that no reduced cost rounds below 0.
 MARGIN = 1e-10
 # It checks at most this many bases in double precision for one cost.
-MOST_CHECKS = 10
+MOST_CHECKS = 20
 # Between checks, a reduced cost counts as negative below this share of the largest multiplier.
 OPTIMALITY = 1e-5
 # A slack above this is positive whatever its rounding errors, and needs no check.
@@ -61,7 +65,8 @@ class Workspace(NamedTuple):
     columns: int  # the padded width
     rows: int  # the padded height
     parametric: bool  # whether to use the parametric method
-    mass: Array  # the normalising row, times `MASS_SCALE`
+    mass: Array  # the normalising row as given
+    boost: Array  # by column: what its mass and cost are multiplied by in single precision
     given: Array  # the matrix in double precision, whose last row is ones if `parametric`
     row_scale: Array  # what makes each row's length one
     matrix: Array  # scaled
@@ -116,7 +121,8 @@ def workspace(matrix: Array, equal: Array, parametric: bool = False) -> Workspac
         columns,
         rows,
         parametric,
-        mass * MASS_SCALE,
+        np.ascontiguousarray(mass),
+        SCALE * np.maximum(LEAST_MASS / np.where(mass > 0, mass, np.inf), 1),
         np.ascontiguousarray(matrix),
         row_scale,
         matrix=single(scaled, height, columns),
@@ -304,25 +310,30 @@ def _set_cost(w: Workspace, cost: Array) -> bool:
     for j in range(len(cost)):
         w.given_cost[j] = cost[j]
         excess = cost[j] - level * w.mass[j]
-        w.cost[j] = excess if abs(excess) > 1e-15 * abs(cost[j]) else 0.0
+        excess = excess if abs(excess) > 1e-15 * abs(cost[j]) else 0.0
+        w.cost[j] = excess * w.boost[j] if w.parametric else excess
         size, free = max(size, abs(w.cost[j])), free + (w.mass[j] > 0) * (w.cost[j] == 0)
-    scale = (COST_SCALE if w.parametric else 1) / size
+    scale = (SCALE if w.parametric else 1) / size
     for j in range(len(cost)):
         w.cost[j] *= scale
     return free > 1
 
 
-def _start(w: Workspace, cost: Array) -> None:
-    """Make every slack basic, and add a multiple of the last row so that no cost is negative."""
+def _start(w: Workspace, of_mass: bool) -> None:
+    """Make every slack basic, and add a multiple of the last row so that no cost is negative.
+
+    The cost is the mass if `of_mass`, and otherwise `w.cost`.
+    """
     height, width = w.given.shape
     zero = load(w.numbers, 0) * 0
     for j in range(0, len(w.reduced), LANES):
         store(w.reduced, j, zero + BARRED)
     for j in range(width):
-        w.reduced[j] = cost[j]
+        w.reduced[j] = w.mass[j] * w.boost[j] if of_mass else w.cost[j]
     if w.parametric:
+        unit = 1.0 if of_mass else SMALL_LEVEL
         for j in range(len(w.slopes)):
-            w.slopes[j] = w.mass[j] if j < width else 0
+            w.slopes[j] = w.mass[j] * w.boost[j] * unit if j < width else 0
     best = zero
     for j in range(0, w.columns, LANES):
         gain = load(w.reduced, j) * load(w.per_mass, j) * -1
@@ -388,6 +399,8 @@ def _move_level(w: Workspace, count: int, rise: float) -> None:
 
 def _raise_level(w: Workspace, count: int, tie: float) -> int:
     """Raise the level until a reduced cost is zero. Returns that variable, or -1."""
+    if w.reduced[w.columns] <= 0:  # the minimum is zero already, and other ties would only stall
+        return -1
     least = TIE * w.slopes[w.columns]
     entering = _ratio_test(w, w.reduced, w.slopes, w.columns + count, 1.0, least, tie)
     if entering >= 0:
@@ -557,11 +570,11 @@ def _write_solution(w: Workspace, count: int, x: Array, y: Array) -> None:
     mass = 0.0
     for b in range(count):
         mass += w.mass[w.held[w.tight[b]]] * w.solution[0, b]
-    scale = MASS_SCALE / mass if w.parametric else 1.0
+    scale = 1 / mass if w.parametric else 1.0
     for b in range(count):
         x[w.held[w.tight[b]]], y[w.tight[b]] = w.solution[0, b] * scale, w.solution[1, b]
     if w.parametric:
-        y[-1] = w.level[0] * MASS_SCALE
+        y[-1] = w.level[0]
 
 
 def solve_batch(w: Workspace, costs: Array, x: Array, y: Array) -> None:
@@ -574,7 +587,7 @@ def solve_batch(w: Workspace, costs: Array, x: Array, y: Array) -> None:
         if count:
             _start_lightest(w, count)
         else:
-            _start(w, w.mass if k < 0 else w.cost)
+            _start(w, k < 0)
         count = _optimise(w, count, w.parametric and k >= 0)
         if k < 0:
             _keep_lightest(w, count)

@@ -39,7 +39,7 @@ LOCKSTEP_SURELY_FASTER = 2000
 # costs that are worth it.
 SHORT_CUTS = {"kernel": "single", "highs": "lockstep"}
 SPEED_UPS, FEWEST_COSTS = {"single": 4, "lockstep": 8}, {"single": 4, "lockstep": 16}
-# A small program is not timed before the kernel in single precision, which takes about these
+# A dense program is not timed before the kernel in single precision, which takes about these
 # seconds for each entry. The time of the other kernel would be a poor guide, as on a posterior.
 SINGLE_SECONDS = 1e-8
 # An entry below this share of its row's largest is small for single precision.
@@ -113,20 +113,20 @@ class SolverChoice:
         return "kernel" if _kernel().pays(count * self._steps / speed) else "highs"
 
     def needs_timing(self, solver: str, count: int) -> bool:
-        """Whether to time a solver before a batch. A small program may need only its short cut."""
+        """Whether to time a solver before a batch. Its short cut may leave it nothing to do."""
         if solver == "highs":
-            small = self._entries <= LOCKSTEP_SURELY_FASTER
+            known = self._entries <= LOCKSTEP_SURELY_FASTER
         else:  # timing also loads the kernels, before any other thread needs them
-            small = self._entries <= SURELY_FASTER and _kernel().loaded
-        short = small and self._may_take(SHORT_CUTS[solver], count)
-        return solver not in self.seconds and not short
+            known = self._is_dense and _kernel().loaded
+        skipped = known and self._may_take(SHORT_CUTS[solver], count)
+        return solver not in self.seconds and not skipped
 
     def seconds_each(self, solver: str, count: int) -> float:
         """About the time for each of `count` costs by a solver, with its short cut."""
         name, seconds = SHORT_CUTS[solver], self.seconds.get(solver, STEP_SECONDS * self._steps)
         if not self._may_take(name, count):
             return seconds
-        if name == "single" and self._entries <= SURELY_FASTER:
+        if name == "single" and self._is_dense:
             return self.seconds.get(name, SINGLE_SECONDS * self._entries)
         return self.seconds.get(name, seconds / SPEED_UPS[name])
 
@@ -169,6 +169,11 @@ class SolverChoice:
         return _small_share(entries.value[None, entries.row == self._program.shape[0] - 1])
 
     @cached_property
+    def _always_single(self) -> bool:
+        """Whether the dense kernel is so slow on these masses that one cost is worth a short cut."""
+        return self._is_dense and not self._sifts and self._light_share > WIDE_SHARE
+
+    @cached_property
     def _is_dense(self) -> bool:
         return isinstance(self._program.operators[0], np.ndarray)
 
@@ -179,7 +184,8 @@ class SolverChoice:
         return is_wide and self._is_dense and self._program.inside is not None
 
     def _may_take(self, short_cut: str, count: int) -> bool:
-        if count < FEWEST_COSTS[short_cut] or self._surplus[short_cut] < 0:
+        fewest = 1 if short_cut == "single" and self._always_single else FEWEST_COSTS[short_cut]
+        if count < fewest or self._surplus[short_cut] < 0:
             return False
         small = self._entries <= SURELY_FASTER
         return short_cut == "single" or (
