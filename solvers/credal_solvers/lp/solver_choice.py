@@ -28,6 +28,8 @@ KERNELS: dict[str, Any] = {"single": single_simplex, "kernel": dense_simplex}
 # The kernel holds the matrix dense. Up to the first of these sizes it is always faster than HiGHS,
 # and beyond the second it is never used. In between, both are timed if the matrix is sparse.
 SURELY_FASTER, MAX_TABLEAU_ENTRIES = 100_000, 4_000_000
+# Up to this size it is faster even if its start is not dual feasible.
+ANY_START = 50_000
 # The kernel is timed only if HiGHS would need this many seconds for each entry and pivot. That is
 # about ten solves by the kernel, so a trial that it loses wastes little.
 TRIAL_SECONDS = 1e-9
@@ -94,14 +96,15 @@ class SolverChoice:
     def choose(self, count: int, dual_feasible: bool = True) -> str:
         """The solver for `count` more costs. It may be one that has yet to be timed.
 
-        The kernels have no first phase, so they wander unless their start is `dual_feasible`.
+        The kernels have no first phase. Unless their start is `dual_feasible` they need many primal
+        steps, and on a large degenerate program one of those soon pivots on noise.
         """
         pinned = _pinned()
         if self._entries > MAX_TABLEAU_ENTRIES:
             return "highs"
         if pinned:
             return pinned
-        if not dual_feasible:
+        if not dual_feasible and self._entries > ANY_START:
             return "highs"
         if self._entries > SURELY_FASTER and not (_kernel().loaded and self._is_dense):
             if all(name in self.seconds for name in SOLVERS):
@@ -170,7 +173,7 @@ class SolverChoice:
 
     @cached_property
     def _always_single(self) -> bool:
-        """Whether the dense kernel is so slow on these masses that one cost is worth a short cut."""
+        """Whether these masses slow the dense kernel so much that one cost is worth a short cut."""
         return self._is_dense and not self._sifts and self._light_share > WIDE_SHARE
 
     @cached_property

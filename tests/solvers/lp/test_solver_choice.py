@@ -160,9 +160,13 @@ def test_an_unknown_solver_is_refused(monkeypatch):
         CredalSet.from_previsions([[1, 2, 0], [0, 1, 3]], 1).lower([3, 1, 2])
 
 
-@pytest.mark.parametrize(("sign", "solvers"), [(1, {"kernel", "single"}), (-1, {"highs"})])
+@pytest.mark.parametrize("large", [False, True])
+@pytest.mark.parametrize("sign", [1, -1])
 @pytest.mark.parametrize("count", [1, 8])
-def test_the_kernels_get_only_costs_that_they_can_start_on(sign, solvers, count, monkeypatch):
+def test_on_a_large_program_the_kernels_need_a_dual_feasible_start(large, sign, count, monkeypatch):
+    solvers = {"highs"} if large and sign < 0 else {"kernel", "single"}
+    if large:
+        monkeypatch.setattr(solver_choice, "ANY_START", 0)
     monkeypatch.delenv("CREDAL_SOLVER", raising=False)
     monkeypatch.setattr(jit.Kernel, "pays", lambda *_: True)
     # Two distributions on three outcomes each, of which only the first counts as mass.
