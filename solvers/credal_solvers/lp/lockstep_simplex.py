@@ -54,10 +54,9 @@ def _bases(matrix: Array, equal: Array, costs: Array, deadline: float) -> Array:
     """The basic variables at which each cost ends, or -1 where it failed."""
     (height, width), count = matrix.shape, len(costs)
     dummy, single = width + height, np.float32
-    by_column = np.hstack(
-        [np.zeros((width, width), single), matrix.T, np.zeros((width, 1), single)]
-    )
+    negated, by_column = -matrix, np.vstack([matrix.T, np.zeros(height, single)])
     fixed = np.concatenate([np.zeros(width), equal]).astype(single)
+    barred, has_equalities = np.where(fixed, single(BARRED), 0), equal[:-1].any()
     costs = costs / abs(costs).max(axis=1, keepdims=True, initial=1e-300)
     shift = (costs / np.where(matrix[-1] > 0, matrix[-1], np.inf)).min(axis=1, keepdims=True)
     reduced = np.full((count, dummy + 1), BARRED, single)
@@ -65,37 +64,38 @@ def _bases(matrix: Array, equal: Array, costs: Array, deadline: float) -> Array:
     basic, values = np.tile(np.arange(width, dummy), (count, 1)), np.zeros((count, height), single)
     values[:, -1] = -1
     # Each slot holds a tight row's slack and its column of the inverse, or the dummy and zeros.
-    slots, inverse = np.zeros((count, 0), int), np.zeros((count, 0, height), single)
+    slots, inverse = np.full((count, 2), dummy), np.zeros((count, 2, height), single)
     place, going, bases = np.full(count, height - 1), np.arange(count), np.full(basic.shape, -1)
     for _ in range(50 + 6 * min(height, width)):
         each = np.arange(len(going))
+        start = (dummy + 1) * each[:, None]  # where each cost begins in a flat array of variables
         leaving, value = basic[each, place], values[each, place]
         # A leaving slack makes its row tight, and so needs a free slot.
-        if not (slots == dummy).any(axis=1).all():
+        (new,) = (leaving >= width).nonzero()
+        free = slots.argmax(axis=1)[new]
+        if np.count_nonzero(taken := slots[new, free] < dummy):
+            free[taken] = slots.shape[1]
             slots = np.hstack([slots, np.full((len(each), 2), dummy)])
             inverse = np.hstack([inverse, np.zeros((len(each), 2, height), single)])
-        free, is_slack = slots.argmax(axis=1), leaving >= width
-        slots[each, free] = np.where(is_slack, leaving, dummy)
-        inverse[each, free, place] = -1.0 * is_slack
+        slots[new, free], inverse[new, free, place[new]] = leaving[new], -1
 
         # The pivot row, the ratio test, and the new reduced costs.
         weights, line = inverse[each, :, place], np.zeros(reduced.shape, single)
-        line[each[:, None], slots] = weights
-        line[:, :width] = line[:, width:dummy] @ -matrix
+        line.put(start + slots, weights)
+        line[:, :width] = line[:, width:dummy] @ negated
         scores = (line * -np.sign(value)[:, None] - LEAST_PIVOT) / (reduced + TIE)
         entering = scores.argmax(axis=1)
-        pivot, failed = line[each, entering], ~(scores[each, entering] > 0)
+        pivot, pivoted = line[each, entering], scores[each, entering] > 0
         step = reduced[each, entering] / pivot
         reduced = np.maximum(reduced - step[:, None] * line, 0)
-        reduced[each, leaving] = np.where(fixed[leaving], BARRED, step)
-        reduced[each, entering] = BARRED
+        reduced[each, leaving], reduced[each, entering] = step + barred[leaving], BARRED
 
         # The pivot column, and the new inverse and basic values.
-        start = (np.minimum(entering, width - 1) * (dummy + 1))[:, None]
-        is_column, released = (entering < width)[:, None], slots == entering[:, None]
-        basic[each, place] = entering
-        mix = released - by_column.take(start + slots) * is_column
-        edge = by_column.take(start + basic) * is_column + (mix[:, None] @ inverse)[:, 0]
+        column = np.zeros(reduced.shape, single)
+        column[:, width:dummy] = by_column.take(entering, 0, mode="clip")  # zeros for a slack
+        released, basic[each, place] = slots == entering[:, None], entering
+        mix = released - column.take(start + slots)
+        edge = column.take(start + basic) + (mix[:, None] @ inverse)[:, 0]
         edge /= pivot[:, None]
         edge[each, place] = 1 + 1 / pivot
         inverse -= np.einsum("kb,ki->kbi", weights, edge)
@@ -105,15 +105,17 @@ def _bases(matrix: Array, equal: Array, costs: Array, deadline: float) -> Array:
         # Dual steepest edge chooses the next variable to leave.
         norms = np.einsum("kbi,kbi->ki", inverse, inverse) + (basic >= width)
         scores = values * np.minimum(values, 0)
-        if equal[:-1].any():
+        if has_equalities:
             scores += values * np.maximum(values, 0) * fixed.take(basic)
         scores /= norms
         place = scores.argmax(axis=1)
-        done = (scores[each, place] <= FEASIBILITY**2) & ~failed
-        if (ended := done | failed).any():
+        (left,) = (pivoted & (scores[each, place] > FEASIBILITY**2)).nonzero()
+        if len(left) < len(going):
+            done = pivoted & (scores[each, place] <= FEASIBILITY**2)
             bases[going[done]] = basic[done]
             going, place, basic, values, reduced, slots, inverse = (
-                array[~ended] for array in (going, place, basic, values, reduced, slots, inverse)
+                array.take(left, 0)
+                for array in (going, place, basic, values, reduced, slots, inverse)
             )
         if not len(going) or time.thread_time() > deadline:
             break
