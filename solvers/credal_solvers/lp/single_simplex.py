@@ -13,14 +13,16 @@ program's columns and then, from `w.columns`, the tight rows' slacks.
 
 A mass that spans many orders of magnitude, as with a sharp likelihood, would leave the inverse no
 digits. The least ratio of cost to mass is then found by the parametric simplex method (Gass and
-Saaty 1955). It minimises `(cost - level * mass) @ x` where `sum(x) >= 1`, so the mass enters only
-the reduced costs, whose sizes may differ freely. Primal steps keep the basis optimal as the level
-rises, until the minimum is zero. They start from the basis with the least mass, which is optimal at
-a low level for any cost. But if columns tie for the least ratio, as they do for an event, the
-minimum cancels as the level nears that ratio. Such a cost starts there, with dual steps.
-It also cancels if one column holds nearly all the mass. So the last basis is checked in double
-precision, at its own ratio, and further steps start from the corrected values and reduced costs.
-That is iterative refinement for linear programs (Gleixner, Steffy and Wolter 2016).
+Saaty 1955). It minimises `(cost - level * mass) @ x` where the columns with mass sum to one or
+more. So the mass enters only the reduced costs, whose sizes may differ freely. Primal steps keep
+the basis optimal as the level rises, until the minimum is zero. They start from the basis with the
+least mass, which is optimal at a low level for any cost. But if columns tie for the least ratio, as
+they do for an event, the minimum cancels as the level nears that ratio. Such a cost starts there,
+with dual steps.
+
+The minimum also cancels if one column holds nearly all the mass. So the last basis is checked in
+double precision, at its own ratio, and further steps start from the corrected values and reduced
+costs. That is iterative refinement for linear programs (Gleixner, Steffy and Wolter 2016).
 
 Throughout, `w` is the workspace, `count` is the number of tight rows, and `level` is the parameter.
 """
@@ -39,15 +41,16 @@ LAST_STEP, REFINEMENTS = 1e-11, 8
 # The parametric method scales its largest cost and mass up to about this, so that the smallest can
 # use the whole range of the singles.
 SCALE = 2.0**95
-# From the least ratio, the level may rise very little. It is then counted in this smaller unit.
+# From the least ratio, the level may rise very little. It is then counted in this smaller unit,
+# which keeps it in that range too.
 SMALL_LEVEL = 2.0**-50
-# A smaller mass is raised to this until the checks, and its column's cost in proportion.
+# Until the first check, a smaller mass is raised to this, and its column's cost in proportion.
 LEAST_MASS = 1e-60
-# Its tolerance for ties follows its minimum, down to nearly the least single.
+# The tolerance for ties follows the minimum, down to nearly the least single.
 LEAST_TIE = 1e-36
-# Its multipliers are found at a level lower by this share, so that no reduced cost rounds below 0.
+# The multipliers are found at a level lower by this share, so that no reduced cost rounds below 0.
 MARGIN = 1e-10
-# It checks at most this many bases in double precision for one cost.
+# At most this many bases are checked in double precision for one cost.
 MOST_CHECKS = 20
 # Between checks, a reduced cost counts as negative below this share of the largest multiplier.
 OPTIMALITY = 1e-5
@@ -66,8 +69,8 @@ class Workspace(NamedTuple):
     rows: int  # the padded height
     parametric: bool  # whether to use the parametric method
     mass: Array  # the normalising row as given
-    boost: Array  # by column: what its mass and cost are multiplied by in single precision
-    given: Array  # the matrix in double precision, whose last row is ones if `parametric`
+    boost: Array  # by column: the factor that raises its mass to `LEAST_MASS`, or else one
+    given: Array  # the matrix in double precision, whose last row is `mass > 0` if `parametric`
     row_scale: Array  # what makes each row's length one
     matrix: Array  # scaled
     transposed: Array
@@ -105,7 +108,7 @@ def workspace(matrix: Array, equal: Array, parametric: bool = False) -> Workspac
     register()
     (height, width), mass = matrix.shape, matrix[-1]
     if parametric:
-        matrix, equal = np.vstack([matrix[:-1], np.ones(width)]), np.append(equal[:-1], False)
+        matrix, equal = np.vstack([matrix[:-1], mass > 0]), np.append(equal[:-1], False)
     rows, columns, most = (-(-n // LANES) * LANES for n in (height, width, min(height, width) + 1))
 
     def single(values: Any, *shape: int) -> Array:
@@ -122,7 +125,7 @@ def workspace(matrix: Array, equal: Array, parametric: bool = False) -> Workspac
         rows,
         parametric,
         np.ascontiguousarray(mass),
-        SCALE * np.maximum(LEAST_MASS / np.where(mass > 0, mass, np.inf), 1),
+        np.maximum(LEAST_MASS / np.where(mass > 0, mass, np.inf), 1),
         np.ascontiguousarray(matrix),
         row_scale,
         matrix=single(scaled, height, columns),
@@ -297,23 +300,30 @@ def _pivot_row(w: Workspace, count: int, place: int) -> int:
     return count
 
 
-def _set_cost(w: Workspace, cost: Array) -> bool:
-    """Scale a cost into `w.cost`. Returns whether several columns that have mass cost nothing.
+def _excess(cost: float, share: float) -> float:
+    """The difference, or zero if it is only rounding, which would hide a tie."""
+    return cost - share if abs(cost - share) > 2e-15 * abs(cost) else 0.0
 
-    For the parametric method, the level is first raised to the least ratio of any column.
+
+def _set_cost(w: Workspace, cost: Array) -> bool:
+    """Scale a cost into `w.cost`. Returns whether the parametric method meets a tie at its start.
+
+    For that method the level is first raised to the least ratio of any column.
     """
-    level, size, free = 0.0, 1e-300, 0
+    top, free = SCALE if w.parametric else 1.0, 0
+    for j in range(len(cost)):
+        w.given_cost[j] = w.cost[j] = cost[j]
     if w.parametric:
         level = 1e300
         for j in range(len(cost)):
-            level = min(level, cost[j] / w.mass[j]) if w.mass[j] else level
+            level = min(level, w.cost[j] / w.mass[j]) if w.mass[j] else level
+        for j in range(len(cost)):
+            w.cost[j] = _excess(w.cost[j], level * w.mass[j]) * w.boost[j]
+            free += (w.mass[j] > 0) * (w.cost[j] == 0)
+    size = 1e-300 * top
     for j in range(len(cost)):
-        w.given_cost[j] = cost[j]
-        excess = cost[j] - level * w.mass[j]
-        excess = excess if abs(excess) > 1e-15 * abs(cost[j]) else 0.0
-        w.cost[j] = excess * w.boost[j] if w.parametric else excess
-        size, free = max(size, abs(w.cost[j])), free + (w.mass[j] > 0) * (w.cost[j] == 0)
-    scale = (SCALE if w.parametric else 1) / size
+        size = max(size, abs(w.cost[j]))
+    scale = top / size
     for j in range(len(cost)):
         w.cost[j] *= scale
     return free > 1
@@ -329,9 +339,9 @@ def _start(w: Workspace, of_mass: bool) -> None:
     for j in range(0, len(w.reduced), LANES):
         store(w.reduced, j, zero + BARRED)
     for j in range(width):
-        w.reduced[j] = w.mass[j] * w.boost[j] if of_mass else w.cost[j]
+        w.reduced[j] = w.mass[j] * w.boost[j] * SCALE if of_mass else w.cost[j]
     if w.parametric:
-        unit = 1.0 if of_mass else SMALL_LEVEL
+        unit = SCALE if of_mass else SCALE * SMALL_LEVEL
         for j in range(len(w.slopes)):
             w.slopes[j] = w.mass[j] * w.boost[j] * unit if j < width else 0
     best = zero
@@ -399,8 +409,8 @@ def _move_level(w: Workspace, count: int, rise: float) -> None:
 
 def _raise_level(w: Workspace, count: int, tie: float) -> int:
     """Raise the level until a reduced cost is zero. Returns that variable, or -1."""
-    if w.reduced[w.columns] <= 0:  # the minimum is zero already, and other ties would only stall
-        return -1
+    if w.reduced[w.columns] <= 0 and w.slopes[w.columns] > 0:
+        return -1  # the level is this basis's ratio, and other ties would only stall
     least = TIE * w.slopes[w.columns]
     entering = _ratio_test(w, w.reduced, w.slopes, w.columns + count, 1.0, least, tie)
     if entering >= 0:
@@ -451,7 +461,7 @@ def _subtract_ratio(w: Workspace, count: int) -> None:
         rise, is_last = value / mass, abs(value) <= size / 2  # the terms now cancel
         rise -= is_last * MARGIN * min(size / mass, abs(level + rise))
         for j in range(len(w.cost)):
-            w.cost[j] -= rise * w.mass[j]
+            w.cost[j] = _excess(w.cost[j], rise * w.mass[j])
         level += rise
         if is_last:
             break

@@ -190,10 +190,9 @@ class SolverChoice:
         fewest = 1 if short_cut == "single" and self._always_single else FEWEST_COSTS[short_cut]
         if count < fewest or self._surplus[short_cut] < 0:
             return False
-        small = self._entries <= SURELY_FASTER
-        return short_cut == "single" or (
-            small and self._light_share <= WIDE_SHARE and not _pinned()
-        )
+        if short_cut == "single":
+            return True
+        return self._entries <= SURELY_FASTER and self._light_share <= WIDE_SHARE and not _pinned()
 
     def _in_lockstep(self, costs: Array, x: Array, y: Array) -> float:
         """Fill in `x` and `y` unless HiGHS turns out faster, and return the seconds taken."""

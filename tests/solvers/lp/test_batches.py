@@ -140,6 +140,33 @@ def test_single_precision_answers_nearly_all_at_any_sharpness(short_cut, orders,
     np.testing.assert_allclose(found[:6], exact, rtol=1e-9)
 
 
+@pytest.mark.parametrize("short_cut", ["single"], indirect=True)
+@pytest.mark.parametrize("seed", range(3))
+def test_single_precision_copes_with_sharp_evidence_that_may_be_null(short_cut, seed):
+    rng = np.random.default_rng(seed)
+    prior, queries = CredalSet.from_previsions(*oracle.dense(rng, 30, 8)), rng.normal(size=(50, 30))
+    queries[:2] = [[0], [3]]
+    likelihood = oracle.short(10 ** -rng.uniform(0, 12, 30)) * (np.arange(30) < 12)
+    assert prior.lower(likelihood) == 0
+    posterior = prior.update(likelihood)
+    before, found = solve_counts["kernel"], posterior.lower(queries)
+    assert solve_counts["kernel"] - before <= 10
+    exact = posterior.lower(queries[:10], exact=True).astype(float)
+    np.testing.assert_allclose(found[:10], exact, rtol=1e-9)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_one_bound_on_a_sharp_posterior_takes_the_short_cut(seed, monkeypatch):
+    monkeypatch.setenv("CREDAL_SOLVER", "kernel")
+    rng = np.random.default_rng(seed)
+    (gambles, lower), f = oracle.dense(rng, 8, 9), oracle.short(rng.normal(size=8))
+    weights = oracle.short(10 ** -np.linspace(0, 100, 8))
+    posterior = CredalSet.from_previsions(gambles, lower).update(weights)
+    before, value = solve_counts["single"], posterior.lower(f)
+    assert solve_counts["single"] > before
+    oracle.assert_close(value, oracle.exact_lower(gambles, lower, f, weights), abs(f).max())
+
+
 @pytest.mark.parametrize("facets", range(5, 12))
 def test_the_upper_bound_theorem(facets):
     expected = [1, 2, facets, 2 * facets - 4, comb(facets, 2) - facets]
