@@ -270,7 +270,7 @@ def _small_share(rows: Array) -> float:
     """The share of the nonzero entries that are far below the largest in their row."""
     sizes = abs(rows)
     large = np.count_nonzero(sizes > SINGLE_RANGE * sizes.max(axis=1, keepdims=True))
-    nonzero = np.count_nonzero(sizes)
+    nonzero = int(np.count_nonzero(sizes))
     return float((nonzero - large) / max(nonzero, 1))
 
 
