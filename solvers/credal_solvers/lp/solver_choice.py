@@ -41,8 +41,8 @@ LOCKSTEP_SURELY_FASTER = 2000
 # costs that are worth it.
 SHORT_CUTS = {"kernel": "single", "highs": "lockstep"}
 SPEED_UPS, FEWEST_COSTS = {"single": 4, "lockstep": 8}, {"single": 4, "lockstep": 16}
-# A dense program is not timed before the kernel in single precision, which takes about these
-# seconds for each entry. The time of the other kernel would be a poor guide, as on a posterior.
+# Until it is timed, the kernel in single precision is taken to need these seconds for each entry of
+# a dense program. The time of the other kernel would be a poor guide, as on a posterior.
 SINGLE_SECONDS = 1e-8
 # An entry below this share of its row's largest is small for single precision.
 SINGLE_RANGE = 1e-3
@@ -120,7 +120,7 @@ class SolverChoice:
         if solver == "highs":
             known = self._entries <= LOCKSTEP_SURELY_FASTER
         else:  # timing also loads the kernels, before any other thread needs them
-            known = self._is_dense and _kernel().loaded
+            known = self._always_single and _kernel().loaded
         skipped = known and self._may_take(SHORT_CUTS[solver], count)
         return solver not in self.seconds and not skipped
 

@@ -144,8 +144,7 @@ def test_a_pinned_solver_is_the_one_used(pinned, other, monkeypatch):
     monkeypatch.setattr(jit, "INTERPRETED_STEPS", -1 if other == "kernel" else np.inf)
     rng, before = np.random.default_rng(0), solve_counts.copy()
     (gambles, lower), queries = oracle.dense(rng, 5, 8), oracle.queries(rng, 5, 12)
-    model = CredalSet.from_previsions(gambles, lower)
-    found = [model.lower(queries[0]), *model.lower(queries[1:])]  # a batch may take a short cut
+    found = CredalSet.from_previsions(gambles, lower).lower(queries)
     for f, value in zip(queries, found, strict=True):
         oracle.assert_close(value, oracle.exact_lower(gambles, lower, f), abs(f).max())
     assert (
