@@ -199,7 +199,7 @@ class Matrix:
     @cached_property
     def integers(self) -> tuple[Array, Array, Array, Array]:
         """The nonzero entries with each row scaled to integers, and the rows' scales."""
-        if found := self._decimal_integers():
+        if found := self.decimal_integers():
             return found
         height, width = self.shape
         order = np.argsort(self.row * width + self.column, kind="stable")
@@ -217,7 +217,7 @@ class Matrix:
         kept = values.astype(bool)
         return row[first][kept], column[first][kept], values[kept], scales
 
-    def _decimal_integers(self) -> tuple[Array, Array, Array, Array] | None:
+    def decimal_integers(self) -> tuple[Array, Array, Array, Array] | None:
         """`integers` without `Fraction`s, if all terms are decimals whose sums floats can hold."""
         if self.values.dtype == object or is_long(self.values).any():
             return None

@@ -10,7 +10,7 @@ Jansson (2004) and of Neumaier and Shcherbina (2004), and has three parts:
 
 A residual within rounding counts as zero, or no degenerate vertex could be certified. That
 allowance is withheld where a true quantity could be as small: in a thin cone, or beside very rare
-events.
+events. A vertex of round rows may still pass there, by the exact check in `whole_points`.
 """
 
 from collections.abc import Callable
@@ -21,6 +21,7 @@ import numpy as np
 from credal_solvers.arithmetic.rationals import EPS, Array
 from credal_solvers.arithmetic.tolerances import CANCELLATION_RTOL
 from credal_solvers.lp.program import Program
+from credal_solvers.lp.whole_points import are_exact
 
 # A residual this small, relative to its terms, is rounding error.
 RESIDUAL_RTOL = 16 * EPS
@@ -50,6 +51,7 @@ class Certifier:
         at a greater cost. Each is called only if an answer may fail for want of them.
         """
         assert program.inside is not None
+        self._program = program
         self._matrix, self._sizes = program.operators
         self._inside, self.out_of_range = program.inside, program.clipped
         self._either_sign = program.equal[:, None] if program.equal[:-1].any() else None
@@ -145,7 +147,13 @@ class Certifier:
         step = (excess * self._per_room).max(axis=0).clip(0, 1)
         distance = step * (self._mass * abs(self._inside[:, None] - x)).sum(axis=0)
         outside = (violation > 2 * rounding).any(axis=0) | (distance > FEASIBILITY_ATOL)
-        return np.where(outside, np.nan, step * abs(self._inside @ cost - value))
+        error = np.where(outside, np.nan, step * abs(self._inside @ cost - value))
+        costly = ~(error <= FEASIBILITY_ATOL * abs(value)) & (violation <= rounding).all(axis=0)
+        if costly.any() and (whole := self._program.whole_rows):
+            tight = (violation >= -rounding)[:, costly]
+            costly[costly] = are_exact(*whole, x[:, costly] * self._units, tight)
+            error[costly] = 0
+        return error
 
     def _may_hide(self, x: Array) -> Array:
         """A mask of the points whose terms may be lost in a row's rounding."""
@@ -165,9 +173,12 @@ class Certifier:
         doubtful = (reduced < -weight) | (swamped if self._has_tiny_terms else swamped & (own > 0))
         if not doubtful.any():
             return 0.0
+        rates, has_mass = (doubtful * (weight - reduced)).clip(0), self._mass[:, 0] > 0
         with np.errstate(over="ignore"):
-            bounds = np.minimum(self._bounds()[:, None] / self._units, 1e300)
-        return (doubtful * (weight - reduced) * bounds).max(axis=0).clip(0)
+            gains = rates * np.minimum(self._bounds()[:, None] / self._units, 1e300)
+            # All may reach their bounds together, but those with mass share one unit of it.
+            shared = (rates[has_mass] / self._mass[has_mass]).max(axis=0)
+            return np.minimum(gains.sum(axis=0), shared + gains[~has_mass].sum(axis=0))
 
 
 def _column_dots(left: Array, right: Array) -> Array:

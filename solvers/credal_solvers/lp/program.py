@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from credal_solvers.arithmetic.matrix import Entries, Matrix, generic_vector, row_maxima
-from credal_solvers.arithmetic.rationals import EPS, Array
+from credal_solvers.arithmetic.rationals import EPS, Array, floats
 from credal_solvers.lp.column_bounds import BoundedHighs
 from credal_solvers.lp.exact_simplex import Optimum, Simplex
 from credal_solvers.lp.highs import Highs, refined_basis
@@ -57,6 +57,14 @@ class Program:
     def operators(self) -> tuple[Any, Any]:
         """The scaled matrix, and the sizes of its entries."""
         return operators(self.entries, self.shape)
+
+    @cached_property
+    def whole_rows(self) -> tuple[Any, Any] | None:
+        """The `operators` of the given rows as integers, or None unless they are short decimals."""
+        if not (found := self._parts[0].decimal_integers()):
+            return None
+        row, column, values = *found[:2], floats(found[2])
+        return operators(Entries(row, column, values, abs(values)), self._parts[0].shape)
 
     @cached_property
     def _simplex(self) -> Simplex:

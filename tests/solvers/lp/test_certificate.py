@@ -4,6 +4,9 @@ import numpy as np
 import pytest
 
 from credal import CredalSet
+from credal_solvers.arithmetic.matrix import Matrix
+from credal_solvers.lp.cone import Cone
+from credal_solvers.lp.polytope import Polytope
 from credal_solvers.lp.solver_choice import SolverChoice
 from tests import oracle
 from tests.support import seeds
@@ -31,3 +34,12 @@ def test_a_faulty_solver_gives_no_wrong_bound(fault, kind, seed, monkeypatch):
     )
     for f, value in zip(queries, model.lower(queries), strict=True):
         oracle.assert_close(value, oracle.exact_lower(gambles, lower, f), abs(f).max())
+
+
+def test_small_gains_in_many_columns_add_up(monkeypatch):
+    """Each of 50 outcomes can have a hundredth of the first's mass, and alone gains too little."""
+    polytope = Polytope(Cone.cut(Matrix.of(np.hstack([np.full((50, 1), 0.01), -np.eye(50)]))))
+    cost, program = np.append(1, np.full(50, 1 - 3e-8)), polytope.solver.program
+    x, y = np.eye(51, 1) / program.column_scale[0], np.eye(51, 1, -50)
+    monkeypatch.setattr(SolverChoice, "propose", lambda *_: (x, y))
+    assert polytope.minimise(cost[None])[0] == pytest.approx(1 - 1e-8, rel=1e-9, abs=0)
