@@ -450,4 +450,4 @@ def _mixture_minima(
     found: Any = sum(weights[..., k, None] * member for k, (_, member) in enumerate(answers))
     sizes = (weights * abs(lowers)).sum(-1)
     kept = np.divide(abs(values), sizes, np.ones(np.shape(values)), where=sizes > 0)
-    return np.array(values), found, kept
+    return np.array(values), found, np.where(np.isnan(values), 0, kept)

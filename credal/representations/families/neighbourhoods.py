@@ -63,7 +63,10 @@ class PariMutuel(Neighbourhood, Box):
         return frozen(0 * centre), frozen(np.minimum((1 + delta) * centre, 2))
 
     def cone(self) -> Cone:
-        """`q <= t * centre`, where `t * sum(centre) = (1 + delta) * sum(q)`."""
+        """`q <= t * centre`, where `t * sum(centre) = (1 + delta) * sum(q)`.
+
+        This needs no products of `Fraction`s, and the centre need not sum to exactly one.
+        """
         n, centre, delta = self.n, Matrix.of(self.centre[:, None]), Matrix.of(self.data[1][None])
         identity, ones = Matrix.identity(n), Matrix.of(np.ones((1, n)))
         rows = Matrix.blocks([[-identity, centre], [ones + delta @ ones, -ones @ centre]])

@@ -83,7 +83,7 @@ class Previsions(Representation):
         if found:
             return
         try:
-            _ = self.polytope
+            _ = self.polytope  # building it finds a sure loss
         except Empty as empty:
             if not were_printed_as_single([lower, upper], eps):
                 sources = self._stated[1]

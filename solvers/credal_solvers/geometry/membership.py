@@ -23,7 +23,7 @@ DISTANCE = np.array([0.0, 1.0])
 
 
 def members_among(polytope: Polytope, points: Array, eps: float) -> Array:
-    """`is_member` for each row, which is left only the points that quicker methods cannot decide.
+    """Whether each row is a member. Quicker methods go first, and `is_member` decides the rest.
 
     Those are the cone's own inequalities where they are cheap to find, and otherwise ray shooting.
     """

@@ -20,7 +20,7 @@ NOISE = 1e-12
 
 
 def verdict(section: Section, p: Array, near: Array, far: Array) -> bool | None:
-    """True if some member is `near` to `p`, False if all are `far` from it, or else None.
+    """True if some member is within `near` of `p`, False if none is within `far`, or else None.
 
     Both distances have an entry for each coordinate.
     """
@@ -41,22 +41,24 @@ def _shot(section: Section, p: Array) -> tuple[Array, Array, Array] | None:
     """
     (row, column, value, _), equal, centre, support, columns, factor = section.separable
     height = len(section.equal)
+    # The coordinates' terms become a right side and a column for `s`. The other columns stay free.
     x, free = np.zeros(len(centre)), np.ones(len(centre), bool)
     x[columns], free[columns] = p[support] / factor, False
-    start, back = (np.bincount(row, value * v[column]) for v in (x, centre * ~free - x))
-    if not (abs(start) < LARGEST_BOUND).all():
+    at_point, inwards = (np.bincount(row, value * v[column]) for v in (x, centre * ~free - x))
+    if not (abs(at_point) < LARGEST_BOUND).all():
         return None
-    kept, last = free[column], free.sum()
+    kept, s_column = free[column], free.sum()
     rows = np.append(row[kept], np.arange(len(equal)))
     order = np.argsort(rows, kind="stable")
-    places = np.append(free.cumsum()[column[kept]] - 1, np.full(len(equal), last))[order]
-    values, cost = np.append(value[kept], back)[order], np.append(np.zeros(last), 1)
+    places = np.append(free.cumsum()[column[kept]] - 1, np.full(len(equal), s_column))[order]
+    values, cost = np.append(value[kept], inwards)[order], np.append(np.zeros(s_column), 1)
     entries = Entries(rows[order], places, values, values)
-    bounds = -OVERSHOOT * cost, np.full(last + 1, np.inf)
-    right = (np.arange(len(equal)) == height - 1) - start
-    if not (found := Highs(entries, equal, last + 1, right, bounds).solve(cost)):
+    bounds = -OVERSHOOT * cost, np.full(s_column + 1, np.inf)
+    right = (np.arange(len(equal)) == height - 1) - at_point
+    if not (found := Highs(entries, equal, s_column + 1, right, bounds).solve(cost)):
         return None
     (solution, y), normal = found, np.zeros(len(p))
+    # If the ray overshot, a mixture with the centre comes back to `p`.
     s = min(solution[-1], 0)
     x[free] = (solution[:-1] - s * centre[free]) / (1 - s)
     normal[support] = np.bincount(column, value * y[row], len(x))[columns] / factor

@@ -19,14 +19,15 @@ Solver = Callable[[Array], Array]
 # A matrix is held dense if its equations take at most this many products to form that way, or if
 # this share of its entries is nonzero.
 DENSE_PRODUCTS, DENSE_DENSITY = 15_000_000, 0.1
-# Up to this size, it is also held dense if a dense block makes its sparse product as slow as that.
+# Up to this size, it is also held dense if a dense block gives it as many products as that share.
 BLOCK_ENTRIES = 4_000_000
 # A column is long if its nonzeros are this many times the square root of the number of rows.
 LONG_COLUMN = 4
 # Long columns would fill the product, so they are kept out of it, unless they are more than this.
 MOST_LONG_COLUMNS = 50
-# A matrix that would be dense is split, if at least this share of its rows are sparse.
-SHORT_ROWS = 0.5
+# A matrix that would be dense is split if this share of its rows are sparse, unless it has more
+# than this many rows for each column. It is then quicker by columns.
+SHORT_ROWS, SPLIT_ASPECT = 0.5, 3
 # Sparse equations are cheap if forming them takes at most this many products for each nonzero.
 CHEAP_PRODUCTS = 400
 # Sparse equations with at least this share of nonzeros are factorised as dense ones.
@@ -60,7 +61,7 @@ class NormalEquations:
             self.matrix[row, column] = value
             self.transposed = self.matrix.T
             short = np.bincount(row, minlength=height) < DENSE_DENSITY * width
-            if not is_small and SHORT_ROWS <= short.mean() < 1 and height <= 3 * width:
+            if not is_small and SHORT_ROWS <= short.mean() < 1 and height <= SPLIT_ASPECT * width:
                 self._parts = cache(partial(_Split, entries, self.matrix, short))
             return
         from scipy.sparse import csr_array
@@ -71,7 +72,7 @@ class NormalEquations:
         self._parts = cache(partial(_Bordered, entries, height, long))
 
     def factorised(self, weights: Array, diagonal: Array) -> Solver:
-        """A function that gives `y` for each `r`."""
+        """A function that gives `y` for a vector `r`, or for each column of a matrix."""
         if self._parts:
             return self._parts().factorised(weights, diagonal)
         if np.count_nonzero(diagonal) > 1.5 * len(weights):
@@ -107,9 +108,10 @@ def _by_columns(matrix: Array, weights: Array, diagonal: Array) -> Solver:
     joint = _dense(square, np.append(1 / weights, RIDGE * exact**2 @ weights), not len(exact))
 
     def solve(right: Array) -> Array:
-        own = right * factors
-        found = joint(np.concatenate([own @ scaled, right[~loose]]))
-        y = (own - scaled @ found[:width]) * factors
+        each = factors if right.ndim == 1 else factors[:, None]
+        own = right * each
+        found = joint(np.concatenate([scaled.T @ own, right[~loose]]))
+        y = (own - scaled @ found[:width]) * each
         y[~loose] = found[width:]
         return y
 
@@ -133,8 +135,8 @@ class _Split:
         outer = _dense(own - coupling.T @ across, diagonal[~short] + RIDGE * own.diagonal())
 
         def solve(right: Array) -> Array:
-            y, first = np.empty(len(right)), inner(right[short])
-            y[~short] = second = outer(right[~short] - first @ coupling)
+            y, first = np.empty(right.shape), inner(right[short])
+            y[~short] = second = outer(right[~short] - coupling.T @ first)
             y[short] = first - across @ second
             return y
 

@@ -50,6 +50,10 @@ LEAST_MASS = 1e-60
 LEAST_TIE = 1e-36
 # The multipliers are found at a level lower by this share, so that no reduced cost rounds below 0.
 MARGIN = 1e-10
+# A reduced cost may be negative by this share of what that adds, so the certificate still holds.
+MARGIN_SPENT = 0.01
+# A difference below this share of its terms is rounding.
+CANCELLED = 2e-15
 # At most this many bases are checked in double precision for one cost.
 MOST_CHECKS = 20
 # Between checks, a reduced cost counts as negative below this share of the largest multiplier.
@@ -302,7 +306,7 @@ def _pivot_row(w: Workspace, count: int, place: int) -> int:
 
 def _excess(cost: float, share: float) -> float:
     """The difference, or zero if it is only rounding, which would hide a tie."""
-    return cost - share if abs(cost - share) > 2e-15 * abs(cost) else 0.0
+    return cost - share if abs(cost - share) > CANCELLED * abs(cost) else 0.0
 
 
 def _set_cost(w: Workspace, cost: Array) -> bool:
@@ -458,7 +462,8 @@ def _subtract_ratio(w: Workspace, count: int) -> None:
             j = w.held[w.tight[b]]
             term = w.cost[j] * point[b]
             value, size, mass = value + term, size + abs(term), mass + w.mass[j] * point[b]
-        rise, is_last = value / mass, abs(value) <= size / 2  # the terms now cancel
+        # Once the terms cancel, the level is as near the ratio as floats allow.
+        rise, is_last = value / mass, abs(value) <= size / 2
         rise -= is_last * MARGIN * min(size / mass, abs(level + rise))
         for j in range(len(w.cost)):
             w.cost[j] = _excess(w.cost[j], rise * w.mass[j])
@@ -520,10 +525,10 @@ def _correct_costs(w: Workspace, count: int) -> float:
     for b in range(count):
         row = w.tight[b]
         w.reduced[w.held[row]] = w.reduced[w.columns + b] = BARRED
-        if b and not w.equal[row]:
+        if b and not w.equal[row]:  # the first tight row is the mass, whose slack never enters
             w.reduced[w.columns + b] = multipliers[b] / w.row_scale[row] * scale
     # The first multiplier is what the `MARGIN` adds to each reduced cost in the certificate.
-    return NOISE + 0.01 * max(multipliers[0], 0.0) * scale
+    return NOISE + MARGIN_SPENT * max(multipliers[0], 0.0) * scale
 
 
 def _improving(w: Workspace, count: int, tolerance: float) -> int:

@@ -118,10 +118,10 @@ class SolverChoice:
     def needs_timing(self, solver: str, count: int) -> bool:
         """Whether to time a solver before a batch. Its short cut may leave it nothing to do."""
         if solver == "highs":
-            known = self._entries <= LOCKSTEP_SURELY_FASTER
+            suffices = self._entries <= LOCKSTEP_SURELY_FASTER
         else:  # timing also loads the kernels, before any other thread needs them
-            known = self._always_single and _kernel().loaded
-        skipped = known and self._may_take(SHORT_CUTS[solver], count)
+            suffices = self._always_single and _kernel().loaded
+        skipped = suffices and self._may_take(SHORT_CUTS[solver], count)
         return solver not in self.seconds and not skipped
 
     def seconds_each(self, solver: str, count: int) -> float:

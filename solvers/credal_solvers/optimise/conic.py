@@ -154,8 +154,9 @@ def _factorisation(matrix: Any, n: int) -> dict[str, Any]:
     columns are eliminated first and form no supernodes, and plain elimination is thrice as quick.
     """
     lengths = np.bincount(matrix.indices)
-    is_dense = matrix.nnz >= DENSE_SHARE * (lengths > 2).sum() ** 2
-    return {"direct_solve_method": "qdldl"} if is_dense and (4 * lengths > n).sum() < n else {}
+    rows, dense_rows = (lengths > 2).sum(), (lengths > n / 4).sum()  # shorter ones are bounds
+    is_dense = matrix.nnz >= DENSE_SHARE * rows**2
+    return {"direct_solve_method": "qdldl"} if is_dense and dense_rows < n else {}
 
 
 @cache

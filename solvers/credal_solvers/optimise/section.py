@@ -83,9 +83,8 @@ class Section:
         (height, width), (row, column, value, _) = program.shape, solver.image.entries
         value = value * program.column_scale[column]
         own = (np.bincount(row, minlength=n)[row] == 1) & (np.bincount(column)[column] == 1)
-        terms, sums = _sparser(program, pairable)
+        terms, sums, first = _sparser(program, pairable)
         summed, link = np.unique(row[~own], return_inverse=True)
-        first = 1 + max((which.max(initial=0) for which, _, _ in sums), default=width - 1)
         coordinates = first + np.arange(len(summed))
         sums.append((coordinates[link], column[~own], value[~own]))
         added = np.arange(width, first + len(summed))
@@ -149,7 +148,7 @@ class Section:
         return np.maximum(x + step if np.isfinite(step).all() else x, 0)[:width]
 
     def _extended(self, x: Array) -> Array:
-        """The columns of `separable`, from the program's."""
+        """The columns of `separable`, from the program's. None of its sums uses another."""
         height, width = self.rows.shape
         return np.append(x, self._normal.matrix[height:, :width] @ x)
 
@@ -159,7 +158,8 @@ class Section:
         return NormalEquations(separable.entries, (len(separable.equal), len(separable.inside)))
 
     def certified(self, x: Array) -> Array | None:
-        """The image of `x` if the certificate finds it feasible, as it must an LP's minimiser."""
+        """The image of `x` if it passes the test of feasibility that an LP's minimiser must."""
+        # With a zero cost, the certificate tests nothing else.
         x, y = x[:, None].copy(), np.zeros((len(self.equal), 1))
         _, (feasible,) = self._solver.certifier.certify(0 * x, 0 * x, x, y, RTOL)
         return self._solver.points(x)[0] if feasible else None
@@ -215,8 +215,8 @@ class Section:
         return self._solver.points(x[:, None])[0] if holds else None
 
 
-def _sparser(program: Program, pairable: Array) -> tuple[list[Terms], list[Terms]]:
-    """The program's terms with further columns for sums, and the terms of each group of sums.
+def _sparser(program: Program, pairable: Array) -> tuple[list[Terms], list[Terms], int]:
+    """The program's terms with further columns for sums, those of the sums, and the new width.
 
     A bound on an event fills its row with a multiple of the total mass. In a hull or a mixture,
     that is the mass of a run of columns. The rows for the two ends of an interval differ only by a
@@ -227,7 +227,7 @@ def _sparser(program: Program, pairable: Array) -> tuple[list[Terms], list[Terms
     long = np.flatnonzero(np.diff(starts) >= LONG_ROW)
     first, last = column[starts[long]], column[starts[long + 1] - 1]
     runs = np.where(last - first == np.diff(starts)[long] - 1, first * width + last, -1)
-    terms, sums, kept, mass = list[Terms](), list[Terms](), np.ones(len(row), bool), width
+    terms, sums, kept, widened = list[Terms](), list[Terms](), np.ones(len(row), bool), width
     for run, count in zip(*np.unique(runs, return_counts=True), strict=True):
         if run < 0 or count < LONG_ROW:
             continue
@@ -242,10 +242,11 @@ def _sparser(program: Program, pairable: Array) -> tuple[list[Terms], list[Terms
             continue
         # The rows are restated in the run's columns, its mass, and a sum for each pair of ends.
         restated, kept[at] = np.hstack([(ratios - middle) * weights, middle]), False
-        places, shared = np.append(columns, mass), mass + 1 + np.arange(len(one))
+        mass_column, shared = widened, widened + 1 + np.arange(len(one))
+        places = np.append(columns, mass_column)
         i, j = restated[one].nonzero()
         sums += [
-            (0 * columns + mass, columns, weights),
+            (np.full_like(columns, mass_column), columns, weights),
             (shared[i], places[j], restated[one[i], j]),
         ]
         restated[one], restated[other] = 0, 0
@@ -253,8 +254,8 @@ def _sparser(program: Program, pairable: Array) -> tuple[list[Terms], list[Terms
         i, j = restated.nonzero()
         terms += [(rows[i], places[j], restated[i, j])]
         terms += [(rows[one], shared, np.ones(len(one))), (rows[other], shared, factor)]
-        mass += 1 + len(one)
-    return [(row[kept], column[kept], value[kept]), *terms], sums
+        widened += 1 + len(one)
+    return [(row[kept], column[kept], value[kept]), *terms], sums, widened
 
 
 def _opposite_ends(rows: Array, allowed: Array) -> tuple[Array, Array, Array, Array]:

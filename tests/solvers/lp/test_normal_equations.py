@@ -59,6 +59,22 @@ def test_a_dense_block_in_a_sparse_matrix(block):
     np.testing.assert_allclose(found, y, atol=1e-8)
 
 
+@pytest.mark.parametrize("seed", seeds(30))
+def test_any_blend_of_short_and_long_rows_solves_several_columns(seed):
+    rng = np.random.default_rng(seed)
+    width = rng.integers(150, 300)
+    height, density = int(width * rng.uniform(0.8, 3.3)), rng.choice([0.003, 0.02, 0.06])
+    matrix = matrix_of(rng, height, width, density, rng.choice([0, 2]))
+    long = rng.random(height) < rng.choice([0, 0.1, 0.3])
+    matrix[long] = rng.normal(size=(long.sum(), width))
+    weights, y = rng.uniform(0.1, 10, width), rng.normal(size=(height, 3))
+    diagonal = rng.uniform(0.1, 10, height) * (np.arange(height) >= 5)
+    right = ((matrix * weights) @ matrix.T + np.diag(diagonal)) @ y
+    solve = NormalEquations(Matrix.of(matrix).entries, matrix.shape).factorised(weights, diagonal)
+    np.testing.assert_allclose(solve(right), y, atol=1e-7)
+    np.testing.assert_allclose(solve(right[:, 0]), y[:, 0], atol=1e-7)
+
+
 def test_a_full_row_whose_products_cancel_at_first_fills_nothing_later(monkeypatch):
     size, found = 600, []
     matrix = np.vstack([np.ones(size), np.diff(np.eye(size), axis=0)])

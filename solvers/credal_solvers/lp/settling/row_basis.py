@@ -68,8 +68,7 @@ def _gram_solver(rows: Any) -> Callable[[Array], Array] | None:
     normal = NormalEquations(Entries(terms.row, terms.col, terms.data, terms.data), rows.shape)
     if not normal.cheap:
         return None
-    solve = normal.factorised(np.ones(rows.shape[1]), np.zeros(rows.shape[0]))
-    return partial(np.apply_along_axis, solve, 0)
+    return normal.factorised(np.ones(rows.shape[1]), np.zeros(rows.shape[0]))
 
 
 def _by_pivoting(rows: Any, priority: Array, least: float) -> Basis:

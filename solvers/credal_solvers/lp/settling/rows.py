@@ -189,7 +189,7 @@ class WorkingRows:
 
     @cached_property
     def hashes(self) -> tuple[Array, Array]:
-        """The `row_hashes`, and the sum of the magnitudes of each row's terms."""
+        """The `row_hashes`, and the sum of the magnitudes of each row's terms, as stated."""
         rows, height = self.cone.rows, len(self.stated)
         sizes = np.bincount(rows.row, abs(rows.rounded_values), height)
         return row_hashes(rows.row, rows.column, rows.rounded_values, height), sizes
