@@ -1,6 +1,7 @@
 """Posteriors, exact arithmetic and enumeration."""
 
 from fractions import Fraction
+from itertools import product
 
 import cdd.gmp
 import numpy as np
@@ -9,9 +10,12 @@ from benchmarks import peers
 from benchmarks.harness import agree, compare, duration, load_kernel, report, seconds
 from credal import CredalSet
 
+# Outcomes, assessments, and gambles in the batch.
+SHAPES = [(10, 20, 50_000), (30, 60, 10_000), (100, 100, 2000), (5, 8, 100_000), (1000, 50, 500)]
 
-def posterior(rng, outcomes, assessments, count, orders):
-    gambles, lower = peers.dense_problem(rng, outcomes, assessments)
+
+def posterior(rng, problem, outcomes, assessments, count, orders):
+    gambles, lower = problem(rng, outcomes, assessments)
     prior, queries = CredalSet.from_previsions(gambles, lower), rng.normal(size=(count, outcomes))
     likelihood = 10.0 ** -rng.uniform(0, orders, outcomes)
     loop, name = (
@@ -92,9 +96,12 @@ def run():
     rng = np.random.default_rng(3)
     load_kernel()
 
-    for shape in [(10, 20, 50_000), (30, 60, 10_000), (100, 100, 2000)]:
-        for orders in (2, 30):
-            posterior(rng, *shape, orders)
+    print(" dense random rows")
+    for shape, orders in product(SHAPES, (2, 30)):
+        posterior(rng, peers.dense_problem, *shape, orders)
+    print(" degenerate event rows")
+    for shape in SHAPES:
+        posterior(rng, peers.event_problem, *shape, 30)
     for n, count in [(10, 100_000), (100, 10_000)]:
         for name, prior in closed_forms(rng, n).items():
             for orders in (2, 30):

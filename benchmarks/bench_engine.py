@@ -93,12 +93,14 @@ def batches(rng):
 def tiny(rng):
     for outcomes, assessments, count in TINY:
         gambles, lower = peers.dense_problem(rng, outcomes, assessments)
-        against_vertices(gambles, lower, rng.normal(size=(count, outcomes)))
+        queries = rng.normal(size=(count, outcomes))
+        against_vertices(gambles, lower, queries, "gambles")
+        against_vertices(gambles, lower, 1.0 * (queries > 0), "events")
 
 
-def against_vertices(gambles, lower, queries):
+def against_vertices(gambles, lower, queries, kind):
     compare(
-        f"{gambles.shape[1]} x {len(lower)}, {len(queries):,} gambles, against vertices",
+        f"{gambles.shape[1]} x {len(lower)}, {len(queries):,} {kind}, against vertices",
         lambda: CredalSet.from_previsions(gambles, lower).lower(queries, workers=1),
         {"cddlib": lambda: (peers.cdd_vertices(gambles, lower) @ queries.T).min(0)},
         at_least=0.5,

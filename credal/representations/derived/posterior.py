@@ -202,9 +202,9 @@ class Posterior(Representation):
         elif not by_lp:
             values, found = np.full(count, np.nan), np.empty((count, n)) if members else None
         else:
-            values, found = self.polytope.minimise(
-                gambles.reshape(-1, n), points=True, rtol=rtol, workers=workers, retry=False
-            )
+            # A failed answer's point starts its iteration. A batch asks again for those few.
+            attempt = partial(self.polytope.minimise, rtol=rtol, workers=workers, retry=False)
+            values, found = attempt(gambles.reshape(-1, n), points=members or count == 1)
         left = np.flatnonzero(np.isnan(values))
         for rows in map(left.__getitem__, chunks(len(left), n, ROOT_PAYOFFS)):
             at = np.unravel_index(rows, shape or (1,))
@@ -212,8 +212,11 @@ class Posterior(Representation):
                 np.broadcast_to(np.arange(math.prod(s)).reshape(s), shape or (1,))[at]
                 for s in (gambles.shape[:-1], self.shape)
             )
-            starts = found[rows] if by_lp else np.full((len(rows), 1), np.nan)
-            solver = self
+            failed, solver = gambles.reshape(-1, n)[own], self
+            if not by_lp:
+                starts = np.full((len(rows), 1), np.nan)
+            else:
+                starts = attempt(failed, points=True)[1] if found is None else found[rows]
             if len(left) < math.prod(self.shape) // 2:  # so that the other sets need no start
                 index = np.unravel_index(sets, self.shape)
                 prior = self.prior.broadcast_take(self.shape, index)
@@ -222,7 +225,7 @@ class Posterior(Representation):
                     np.arange(len(rows)),
                 )
             values[rows], points = Posterior._roots(
-                solver, gambles.reshape(-1, n)[own], sets, starts, min(rtol, RTOL), workers
+                solver, failed, sets, starts, min(rtol, RTOL), workers
             )
             if members:
                 found[rows] = points

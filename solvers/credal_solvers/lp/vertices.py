@@ -57,9 +57,8 @@ def vertices(rows: Matrix, equal: Array, image: Matrix, total: Matrix) -> Vertic
         points = (images[:, :-1] / images[:, -1:]).astype(float)
     except (ZeroDivisionError, OverflowError):
         return None
-    sizes = points[images[:, :-1].astype(bool)]
-    is_safe = ((sizes >= LEAST_FACTOR) & (sizes <= 1 / LEAST_FACTOR)).all()
-    return Vertices(images, points) if is_safe else None
+    underflows = np.count_nonzero(points) < np.count_nonzero(images[:, :-1])
+    return Vertices(images, points) if _are_safe(points) and not underflows else None
 
 
 def minima(
@@ -74,16 +73,21 @@ def minima(
     blocks = chunks(len(objectives), len(points), BLOCK_ENTRIES)
     # One buffer serves all blocks, since fresh memory costs more than the product does.
     buffer = np.empty((len(points), blocks[0].stop))
+    # `argmin` is slow across rows, so the last vertex that attains the minimum is found by number.
+    numbers = np.arange(len(points), dtype=np.int16)[:, None]
     for block in blocks:
         products = np.matmul(points, objectives[block].T, out=buffer[:, : block.stop - block.start])
         products.min(axis=0, out=values[block])
         if where:
-            best[block] = products.argmin(axis=0)
+            best[block] = ((products == values[block]) * numbers).max(axis=0)
     # Each term carries the rounding of both factors and of the sum, at half an epsilon each.
     rounding = (points.shape[1] + 3) * EPS / 2
     # One error bound for the whole batch settles most values. The rest get a bound for each point.
-    most_terms = max(objectives.max(), -objectives.min()) * points.sum(axis=1).max()
+    low, high = objectives.min(), objectives.max()
+    most_terms = max(high, -low) * points.sum(axis=1).max()
     close = np.flatnonzero(~(abs(values) > (2 * rounding * most_terms + UNDERFLOW) / rtol))
+    if len(close) and not low < 0 < high and 2 * rounding <= rtol and _are_safe(objectives):
+        close = close[:0]  # terms of one sign, as for events, cannot cancel
     for block in chunks(len(close), len(points), BLOCK_ENTRIES):
         values[close[block]] = _checked_minima(points, objectives[close[block]], rounding, rtol)
     # The few values that are still in doubt are found in integers.
@@ -110,6 +114,12 @@ def _checked_minima(points: Array, objectives: Array, rounding: float, rtol: flo
     if (tiny := (sizes > 0) & (sizes < LEAST_FACTOR)).any():
         values[tiny.any(axis=1)] = np.nan
     return values
+
+
+def _are_safe(factors: Array) -> bool:
+    """Whether all are zero, or of a size from `LEAST_FACTOR` to its inverse."""
+    sizes = abs(factors)
+    return bool(sizes.max() <= 1 / LEAST_FACTOR and ((sizes >= LEAST_FACTOR) | (sizes == 0)).all())
 
 
 def _integers(matrix: Matrix) -> Array:

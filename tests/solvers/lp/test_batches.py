@@ -167,6 +167,17 @@ def test_one_bound_on_a_sharp_posterior_takes_the_short_cut(seed, monkeypatch):
     oracle.assert_close(value, oracle.exact_lower(gambles, lower, f, weights), abs(f).max())
 
 
+@pytest.mark.parametrize("short_cut", ["vertices"], indirect=True)
+@pytest.mark.parametrize("size", [1, -1, 1e-140, 1e-280, -1e300])
+def test_payoffs_of_one_sign_keep_their_digits_on_a_tiny_set(short_cut, size):
+    rng = np.random.default_rng(0)
+    prior = CredalSet.from_previsions([[1, 1, 0, 0], [0, 1, 1, 0], [0, 0, 1, 0]], [0.3, 0.2, 0.1])
+    posterior, queries = prior.update([1, 1e-9, 1e-18, 1e-5]), size * (rng.random((30, 4)) < 0.5)
+    exact = posterior.lower(queries, exact=True).astype(float)
+    np.testing.assert_allclose(posterior.lower(queries), exact, rtol=1e-9)
+    np.testing.assert_allclose((posterior.argmin(queries) * queries).sum(1), exact, rtol=1e-9)
+
+
 @pytest.mark.parametrize("facets", range(5, 12))
 def test_the_upper_bound_theorem(facets):
     expected = [1, 2, facets, 2 * facets - 4, comb(facets, 2) - facets]

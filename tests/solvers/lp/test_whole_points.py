@@ -50,11 +50,8 @@ def test_degenerate_vertices_with_little_evidence_need_no_second_solve(monkeypat
     events = rng.integers(0, 2, (20, 10)) * rng.choice([-1.0, 1.0], (20, 1))
     lower = np.floor(20 * events @ rng.dirichlet(np.ones(10)) - 0.5) / 20
     queries, weights = rng.normal(size=(8000, 10))[:500], 10 ** -rng.uniform(0, 30, 10)
-    posterior, before = (
-        CredalSet.from_previsions(events, lower).update(weights),
-        solve_counts.copy(),
-    )
-    found = posterior.lower(queries)
+    posterior = CredalSet.from_previsions(events, lower).update(weights)
+    before, found = solve_counts.copy(), posterior.lower(queries)
     assert (solve_counts - before)["kernel"] < 25
     exact = posterior.lower(queries[:20], exact=True).astype(float)
     np.testing.assert_allclose(found[:20], exact, rtol=1e-9)
