@@ -6,7 +6,6 @@ from credal_solvers.runtime.lazy import modules_of
 
 if TYPE_CHECKING:
     from credal.queries import (
-        certificate,
         conditioning,
         convex,
         cvar,
@@ -20,7 +19,6 @@ if TYPE_CHECKING:
     )
 
 __all__ = [
-    "certificate",
     "conditioning",
     "convex",
     "cvar",

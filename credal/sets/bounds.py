@@ -1,20 +1,19 @@
 """The questions that every set answers about expectations and about its own members."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from credal import queries
 from credal.common.sizes import ENUMERATION_SECONDS
 from credal.interval import Enclosure, Interval
 from credal.representations.batches import to_scalar
 from credal.sets import saving
+from credal.sets.certificate import Certificate, certify
 from credal.sets.equality import are_equal
 from credal.sets.labelled import Labelled, matched
 from credal.spaces.inputs import coarseness
 from credal_solvers.arithmetic.rationals import Array, floats
 from credal_solvers.runtime.parallel import Workers
 
-if TYPE_CHECKING:
-    from credal.queries.certificate import Certificate
 
 # How long a bound that takes a search may take, unless the caller says otherwise.
 SEARCH_SECONDS = 60.0
@@ -177,7 +176,7 @@ class Bounded(Labelled):
         """
         return self.representation.solve(-self._gambles(f, exact), True, workers)[1]
 
-    def certificate(self, f: Any, *, exact: bool | None = None) -> "Certificate":
+    def certificate(self, f: Any, *, exact: bool | None = None) -> Certificate:
         """The lower expectation of one gamble, with a proof that can be checked by hand.
 
         Args:
@@ -196,7 +195,7 @@ class Bounded(Labelled):
         gamble = self._gambles(f, exact)
         if gamble.ndim > 1:
             raise ValueError(f"a certificate is for one gamble, but f has shape {gamble.shape}")
-        return queries.certificate.certify(self.representation, gamble)
+        return certify(self.representation, gamble)
 
     def contains(self, p: Any) -> Any:
         """Whether each distribution is a member, to within rounding unless the set is exact.

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from credal.representations.base import Representation
+from credal_solvers import lp
 from credal_solvers.arithmetic.rationals import Array
-from credal_solvers.lp.program import operators
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +43,7 @@ def certify(one: Representation, gamble: Array) -> Certificate:
     proof = one.polytope.prove(gamble, exact)
     cone = proof.cone
     rows, image = (
-        matrix.dense(exact) if exact else operators(matrix.entries, matrix.shape)[0]
+        matrix.dense(exact) if exact else lp.program.operators(matrix.entries, matrix.shape)[0]
         for matrix in (cone.rows, cone.image)
     )
     return Certificate(proof.value, proof.point, proof.multipliers, rows, cone.equal.copy(), image)
