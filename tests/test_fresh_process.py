@@ -12,9 +12,10 @@ SLOW += ["numpy.ma"]
 UNNEEDED = ["credal.sets.saving.document", "credal.sets.saving.cdd_files", "html", "difflib"]
 UNNEEDED += [f"credal.representations.{x}" for x in ("families.belief", "derived.combined")]
 UNNEEDED += ["credal.queries.variance", "credal_solvers.optimise.convex"]
-UNNEEDED += ["credal.queries.certificate", "credal.queries.enumeration", "credal.optimise"]
+UNNEEDED += ["credal.queries.enumeration", "credal.optimise"]
 UNNEEDED += ["credal.representations.derived.posterior"]
 UNNEEDED += [f"credal_solvers.geometry.{x}" for x in ("double_description", "projection")]
+UNNEEDED += [f"credal_solvers.lp.{x}" for x in ("exact_simplex", "highs", "single_simplex")]
 JOB = """
 import sys, numpy as np
 before = set(sys.modules)
@@ -54,4 +55,4 @@ def test_a_small_batch_needs_numpy_alone(kind):
 def test_a_small_batch_defines_only_public_dataclasses():
     """Each takes as long to define as several modules take to load."""
     defined = last_line(JOB.format(SETS["previsions"]) + DATACLASSES)
-    assert defined == {"Interval", "Enclosure", "Range"}
+    assert defined == {"Certificate", "Interval", "Enclosure", "Range"}

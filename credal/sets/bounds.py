@@ -14,7 +14,6 @@ from credal.spaces.inputs import coarseness
 from credal_solvers.arithmetic.rationals import Array, floats
 from credal_solvers.runtime.parallel import Workers
 
-
 # How long a bound that takes a search may take, unless the caller says otherwise.
 SEARCH_SECONDS = 60.0
 

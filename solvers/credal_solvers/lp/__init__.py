@@ -11,8 +11,25 @@ from typing import TYPE_CHECKING
 
 from credal_solvers.runtime.lazy import modules_of
 
+# Most calls need none of these, so they are reached as in `lp.highs.Highs`, and load on first use.
 if TYPE_CHECKING:
-    from credal_solvers.lp import polytope
+    from credal_solvers.lp import (
+        column_bounds,
+        dense_sifting,
+        exact_simplex,
+        highs,
+        primal_pivots,
+        sifting,
+        whole_points,
+    )
 
-__all__ = ["polytope"]
+__all__ = [
+    "column_bounds",
+    "dense_sifting",
+    "exact_simplex",
+    "highs",
+    "primal_pivots",
+    "sifting",
+    "whole_points",
+]
 __getattr__ = modules_of(__name__)

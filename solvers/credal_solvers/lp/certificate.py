@@ -18,10 +18,10 @@ from functools import cache
 
 import numpy as np
 
+from credal_solvers import lp
 from credal_solvers.arithmetic.rationals import EPS, Array
 from credal_solvers.arithmetic.tolerances import CANCELLATION_RTOL
 from credal_solvers.lp.program import Program
-from credal_solvers.lp.whole_points import are_exact
 
 # A residual this small, relative to its terms, is rounding error.
 RESIDUAL_RTOL = 16 * EPS
@@ -151,7 +151,7 @@ class Certifier:
         costly = ~(error <= FEASIBILITY_ATOL * abs(value)) & (violation <= rounding).all(axis=0)
         if costly.any() and (whole := self._program.whole_rows):
             tight = (violation >= -rounding)[:, costly]
-            costly[costly] = are_exact(*whole, x[:, costly] * self._units, tight)
+            costly[costly] = lp.whole_points.are_exact(*whole, x[:, costly] * self._units, tight)
             error[costly] = 0
         return error
 

@@ -13,12 +13,12 @@ from functools import cached_property
 
 import numpy as np
 
+from credal_solvers import lp
 from credal_solvers.arithmetic.matrix import Entries, Matrix, generic_vector, row_hashes, row_maxima
 from credal_solvers.arithmetic.rationals import EPS, Array, fractions, nearest_floats
 from credal_solvers.arithmetic.rounding import are_typed, is_long
 from credal_solvers.arithmetic.tolerances import OVERFLOW, UNDERFLOW
 from credal_solvers.lp.analytic_centre import Centre, Collapse, centre, unit_rows
-from credal_solvers.lp.exact_simplex import combination_signs, dependence_near, independent_rows
 from credal_solvers.lp.normal_equations import NormalEquations
 from credal_solvers.lp.program import Program, power_of_two
 from credal_solvers.lp.solver_choice import SolverChoice
@@ -339,7 +339,7 @@ def _independent(face: Face) -> Array:
     """A mask of the rows, without the equalities that follow from others."""
     needed = ~face.equal
     if face.equal.any():
-        needed[face.equal] = independent_rows(face.matrix.take(face.equal))
+        needed[face.equal] = lp.exact_simplex.independent_rows(face.matrix.take(face.equal))
     return needed
 
 
@@ -364,9 +364,9 @@ def _reduced_at_once(face: Face, collapse: Collapse) -> Face | None:
     if not (len(terms) and np.isfinite(y).all() and are_typed(terms[is_long(terms)]).all()):
         return None
     multipliers, needed = np.zeros(len(rows), object), np.ones(len(rows), bool)
-    multipliers[rows], needed[rows] = dependence_near(part, y[rows])
+    multipliers[rows], needed[rows] = lp.exact_simplex.dependence_near(part, y[rows])
     stakes, live = multipliers[~face.equal], ~collapse.dead
-    signs = combination_signs(face.matrix.take(columns=collapse.dead), multipliers)
+    signs = lp.exact_simplex.combination_signs(face.matrix.take(columns=collapse.dead), multipliers)
     if (stakes < 0).any() or (signs > 0).any() or not (stakes.any() or signs.any()):
         return None
     live[collapse.dead], face = signs == 0, face.tightening(multipliers != 0)
@@ -396,7 +396,7 @@ def _reduced_by(face: Face, multipliers: Array) -> Face:
 
     Each row with a multiplier must then be tight, and each column where the sum is negative, zero.
     """
-    live = combination_signs(face.matrix, multipliers) == 0
+    live = lp.exact_simplex.combination_signs(face.matrix, multipliers) == 0
     return face.tightening(multipliers != 0).keeping(np.ones(len(face.rows), bool), live)
 
 

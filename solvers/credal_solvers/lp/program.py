@@ -7,12 +7,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from credal_solvers import lp
 from credal_solvers.arithmetic.matrix import Entries, Matrix, generic_vector, row_maxima
 from credal_solvers.arithmetic.rationals import EPS, Array, floats
-from credal_solvers.lp.column_bounds import BoundedHighs
-from credal_solvers.lp.exact_simplex import Optimum, Simplex
-from credal_solvers.lp.highs import Highs, refined_basis
-from credal_solvers.lp.sifting import Sifted
 from credal_solvers.lp.superlu import regularised_lu
 
 Resource = TypeVar("Resource")
@@ -67,8 +64,8 @@ class Program:
         return operators(Entries(row, column, values, abs(values)), self._parts[0].shape)
 
     @cached_property
-    def _simplex(self) -> Simplex:
-        return Simplex(Matrix.blocks([[part] for part in self._parts]), self.equal)
+    def _simplex(self) -> "lp.exact_simplex.Simplex":
+        return lp.exact_simplex.Simplex(Matrix.blocks([[part] for part in self._parts]), self.equal)
 
     @cached_property
     def smallest_ratio(self) -> float:
@@ -96,8 +93,8 @@ class Program:
                 return _OnePoint(square, solve, self.equal)
         if self.inside is None or width < max(SIFTING_COLUMNS, SIFTING_RATIO * height):
             program = self.entries, self.equal, width
-            return BoundedHighs.if_suited(*program) or Highs(*program)
-        return Sifted(self.entries, self.equal, self.inside)
+            return lp.column_bounds.BoundedHighs.if_suited(*program) or lp.highs.Highs(*program)
+        return lp.sifting.Sifted(self.entries, self.equal, self.inside)
 
     def basis(self, cost: Array) -> Array:
         """The basis at which HiGHS ends for a scaled cost."""
@@ -105,9 +102,9 @@ class Program:
             highs.solve(cost)
             return highs.basis()
 
-    def exactly(self, cost: Array, basis: Array) -> Optimum:
+    def exactly(self, cost: Array, basis: Array) -> "lp.exact_simplex.Optimum":
         """The exact optimum for a cost of `Fraction`s, found from a nearly optimal basis."""
-        refine = partial(refined_basis, self.entries, self.equal)
+        refine = partial(lp.highs.refined_basis, self.entries, self.equal)
         units = np.log2(np.append(self.column_scale, 1 / self.row_scale))
         return self._simplex.solve(cost, basis, refine, units)
 

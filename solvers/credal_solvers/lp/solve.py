@@ -17,12 +17,12 @@ from typing import Any
 
 import numpy as np
 
+from credal_solvers import lp
 from credal_solvers.arithmetic.matrix import Matrix
 from credal_solvers.arithmetic.rationals import Array, floats, fractions, nearest
 from credal_solvers.arithmetic.tolerances import RTOL, UNDERFLOW
 from credal_solvers.lp.certificate import Certifier
 from credal_solvers.lp.cone import Cone
-from credal_solvers.lp.exact_simplex import Optimum
 from credal_solvers.lp.facial_reduction import Face, upper_bounds
 from credal_solvers.lp.program import Program, operators
 from credal_solvers.lp.solver_choice import SolverChoice
@@ -126,7 +126,7 @@ class CertifiedSolver:
                 basis,
             )
 
-    def exactly(self, objective: Array, basis: Array | None = None) -> Optimum:
+    def exactly(self, objective: Array, basis: Array | None = None) -> "lp.exact_simplex.Optimum":
         """The exact optimum, from the given basis or else from HiGHS's."""
         solve_counts["exact"] += 1
         exact = fractions(objective)

@@ -10,21 +10,16 @@ from typing import Any
 
 import numpy as np
 
+from credal_solvers import lp
 from credal_solvers.arithmetic.rationals import Array
-from credal_solvers.lp import (
-    dense_sifting,
-    dense_simplex,
-    lockstep_simplex,
-    primal_pivots,
-    single_simplex,
-)
+from credal_solvers.lp import dense_simplex, lockstep_simplex
 from credal_solvers.lp.program import Program, borrowed
 from credal_solvers.lp.vertices import most_vertices
 from credal_solvers.runtime import jit
 from credal_solvers.runtime.jit import STEP_SECONDS, Kernel, kernel_of
 
 SOLVERS = "highs", "kernel"
-KERNELS: dict[str, Any] = {"single": single_simplex, "kernel": dense_simplex}
+KERNELS = {"single": "single_simplex", "kernel": "dense_simplex"}  # their modules
 # The kernel holds the matrix dense. Up to the first of these sizes it is always faster than HiGHS,
 # and beyond the second it is never used. In between, both are timed if the matrix is sparse.
 SURELY_FASTER, MAX_TABLEAU_ENTRIES = 100_000, 4_000_000
@@ -204,32 +199,33 @@ class SolverChoice:
     def _by_highs(self, costs: Array, x: Array, y: Array) -> float:
         """Fill in `x` and `y`, and return the seconds taken."""
         program = self._program
-        is_small = program.shape[0] <= primal_pivots.MAX_ROWS and self._entries <= SURELY_FASTER
+        is_small = program.shape[0] <= lp.primal_pivots.MAX_ROWS and self._entries <= SURELY_FASTER
         with program.highs() as highs:
             start = time.perf_counter()
             for k, cost in enumerate(costs.T):
                 if not (solution := highs.solve(cost)):
                     continue
                 x[:, k], y[:, k] = solution
-                if is_small and primal_pivots.may_improve(cost, solution[0]):
+                if is_small and lp.primal_pivots.may_improve(cost, solution[0]):
                     basis = highs.basis()
-                    better = primal_pivots.improved(program.dense(), program.equal, cost, basis)
+                    better = lp.primal_pivots.improved(program.dense(), program.equal, cost, basis)
                     if (better != basis).any():
                         x[:, k], y[:, k] = program.refined(cost, better)
         return time.perf_counter() - start
 
     def _by_kernel(self, name: str, costs: Array, x: Array, y: Array) -> float:
         """Fill in `x` and `y`, and return the seconds taken, without those for compiling."""
+        methods = {each: getattr(lp, module) for each, module in KERNELS.items()}
         if not _kernel().loaded:  # both at once, so that no later call waits for the other
-            for method in KERNELS.values():
+            for method in methods.values():
                 none = np.zeros((1, 0))
                 work = method.workspace(np.ones((1, 1)), np.ones(1, bool))
                 kernel_of(method.solve_batch)(work, none, none, none)
-        program, method = self._program, KERNELS[name]
+        program, method = self._program, methods[name]
         if name == "kernel" and self._sifts and not _drifts(costs.T):
             start = time.perf_counter()
             answers = zip(costs.T, x.T, y.T, strict=True)
-            if all(dense_sifting.solve(program, *answer) for answer in answers):
+            if all(lp.dense_sifting.solve(program, *answer) for answer in answers):
                 return time.perf_counter() - start
             x[:], y[:] = 0, 0
         options = {"parametric": self._light_share > PARAMETRIC_SHARE} if name == "single" else {}
