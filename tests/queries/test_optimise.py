@@ -6,7 +6,7 @@ import pytest
 from scipy.special import rel_entr
 
 from credal import CredalError, CredalSet
-from credal_solvers.optimise import conic, entropic
+from credal_solvers.optimise import conic, convex, entropic
 from credal_solvers.optimise.section import Section
 from tests.subjects import BUILDERS, every_kind, subjects
 
@@ -140,6 +140,49 @@ def test_an_ill_conditioned_posterior():
         f = np.random.default_rng(seed + 1).normal(size=5)
         value, _, gap = m.minimize(lambda p, f=f: cp.exp(f @ p))
         assert value == pytest.approx(np.exp(m.lower(f)), rel=1e-8) and gap < 1e-7
+
+
+# Each prior can take all mass from the outcome that fits best.
+SHARP = [
+    ([0.05, 0.1, 0.85], [1e-4, 1e-18, 1e-28]),
+    ([0.05, 0.55, 0, 0.4], [1e-13, 1e-13, 1, 1e-12]),
+    ([0, 0.2, 0.8], [1e-7, 1e-21, 1e-17]),
+    ([0.256, 0.651, 0, 0.093], [1e-19, 1e-12, 0.1, 1e-15]),
+    ([0, 0.5, 0.1, 0.4, 0, 0], [1e-19, 1e-14, 1e-12, 1e-12, 1, 1]),
+]
+
+
+@pytest.mark.parametrize(("prior", "likelihood"), SHARP)
+def test_the_greatest_entropy_of_a_sharp_posterior(prior, likelihood):
+    m = CredalSet.total_variation(prior, 0.1).update(likelihood)
+    value, _, gap = m.maximize(lambda p: cp.sum(cp.entr(p)))
+    assert value == pytest.approx(m.upper_entropy(), abs=1e-8) and gap < 1e-6
+
+
+@pytest.mark.parametrize(("prior", "likelihood"), SHARP)
+def test_both_kl_projections_onto_a_sharp_posterior(prior, likelihood):
+    m = CredalSet.total_variation(prior, 0.1).update(likelihood)
+    q = np.random.default_rng(0).dirichlet(np.ones(len(prior)))
+    _, member, gap = m.minimize(lambda p: cp.sum(cp.rel_entr(p, q)))
+    slope = np.log(member / q)
+    assert slope @ member - m.lower(slope) < 1e-6 and gap < 1e-6
+    _, member, gap = m.maximize(lambda p: q @ cp.log(p))
+    assert m.upper(q / member) < 1 + 1e-6 and gap < 1e-6
+
+
+@pytest.mark.parametrize("distance", [cp.norm1, cp.norm2, cp.norm_inf])
+@pytest.mark.parametrize(("prior", "likelihood"), SHARP)
+def test_a_sharp_posterior_is_at_no_distance_from_its_member(prior, likelihood, distance):
+    m = CredalSet.total_variation(prior, 0.1).update(likelihood)
+    member = m.argmin(np.random.default_rng(0).normal(size=(20, len(prior)))).mean(axis=0)
+    assert m.minimize(lambda p: distance(p - member)).value < 1e-7
+
+
+def test_a_value_far_from_every_bound_is_refused(monkeypatch):
+    monkeypatch.setattr(convex, "MAX_HULL_ROUNDS", 0)
+    m = CredalSet.total_variation(SHARP[0][0], 0.1).update(SHARP[0][1])
+    with pytest.raises(CredalError, match="did not converge"):
+        m.maximize(lambda p: cp.sum(cp.entr(p)))
 
 
 def test_weights_at_the_edge_of_floats():

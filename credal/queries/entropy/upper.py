@@ -72,7 +72,7 @@ def _methods(section: Section) -> Iterator[Iterator[Candidate]]:
     """The points of `entropic`, then those of Clarabel, which is slower but may be more stable."""
     yield entropic.candidates(section)
     if len(section.polytope.support) > MAX_MIXED_OUTCOMES:
-        yield ConicProgram(section, negative_entropy, 1).candidates()
+        yield (found for found, _ in ConicProgram(section, negative_entropy, 1).candidates())
 
 
 def _is_proved_by_duality(one: Representation, section: Section, found: Candidate) -> bool:

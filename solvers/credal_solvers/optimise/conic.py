@@ -51,7 +51,8 @@ class ConicProgram:
         self._problem = cvxpy.Problem(cvxpy.Minimize(varying))
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # they warn of inaccuracy, which the gap measures
-            self._compiled, self._chain, _ = self._problem.get_problem_data(cvxpy.CLARABEL)
+            self._compiled, self._chain, inverse = self._problem.get_problem_data(cvxpy.CLARABEL)
+        self._offset = float(inverse[-1]["offset"])
         self._coordinates = self._compiled["param_prob"].var_id_to_col[p.id] + np.arange(p.size)
         self._data = self._joined()
         self._method = _factorisation(self._data["A"], p.size)
@@ -99,28 +100,44 @@ class ConicProgram:
             data["P"] = csc_array((values, (place[terms.row], place[terms.col])), (size, size))
         return data
 
-    def candidates(self) -> Iterator[Candidate]:
-        """For each attempt, a feasible point, the multipliers, and the subgradient they give."""
+    def candidates(self) -> Iterator[tuple[Candidate, float]]:
+        """For each attempt, a feasible point with its multipliers, and the height of their plane.
+
+        That plane has the candidate's slope, and lies below the objective as far as floats can
+        tell. It touches the objective at the point only if the solver has converged.
+        """
         for tolerance, step, refined, ridge in ATTEMPTS:
             settings = dict.fromkeys(["tol_feas", "tol_gap_abs", "tol_gap_rel"], tolerance)
             settings |= {"max_step_fraction": step, "iterative_refinement_enable": refined}
             settings |= {"static_regularization_constant": ridge, **self._method}
-            if (answer := self._solve(settings)) and (found := self.section.candidate(*answer)):
-                yield found
+            if answer := self._solve(settings):
+                x, multipliers, slope, height = answer
+                if found := self.section.candidate(x, multipliers, slope):
+                    yield found, height
 
-    def _solve(self, settings: dict[str, Any]) -> tuple[Array, Array, Array] | None:
-        """The polytope's columns, its rows' multipliers, and the subgradient that goes with them.
+    def _solve(self, settings: dict[str, Any]) -> tuple[Array, Array, Array, float] | None:
+        """The polytope's columns, its rows' multipliers, and the slope and the height of a plane.
 
         They are where the solver stopped, however far that is from the optimum.
         """
         found = self._chain.solve_via_data(self._problem, self._data, solver_opts=settings)
-        x, z, compiled = np.array(found.x), self._unit * np.array(found.z), self._compiled
+        x, z = np.array(found.x), self._unit * np.array(found.z)
         if "Infeasible" in str(found.status) or not np.isfinite(np.append(x, z)).all():
             return None
-        slope = compiled["c"] + compiled["A"].T @ z[self._added_rows]
-        if "P" in compiled:
-            slope += compiled["P"] @ (self._scale * x[self._place])
-        return x[: self._shape[1]], z[self._own_rows], slope[self._coordinates]
+        slope, height = self._dual_plane(self._scale * x[self._place], z[self._added_rows])
+        return x[: self._shape[1]], z[self._own_rows], slope, height
+
+    def _dual_plane(self, x: Array, z: Array) -> tuple[Array, float]:
+        """The slope in `p` and the height at the origin of the Lagrangian's tangent plane at `x`.
+
+        By weak duality it is below the objective, if it is level in cvxpy's auxiliary variables.
+        It is lowered by what their remaining slopes are worth at `x`.
+        """
+        compiled = self._compiled
+        curved = compiled["P"] @ x if "P" in compiled else np.zeros(len(x))
+        slope = compiled["c"] + compiled["A"].T @ z + curved
+        doubt = np.delete(abs(slope * x), self._coordinates).sum()
+        return slope[self._coordinates], self._offset - compiled["b"] @ z - x @ curved / 2 - doubt
 
     def value(self, point: Array) -> float:
         """`sign * objective` at a point, or infinity where it is undefined."""

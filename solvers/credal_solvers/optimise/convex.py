@@ -2,15 +2,17 @@
 
 A convex function lies above its tangent plane, so that plane's minimum bounds its own from below.
 The distance to that bound is the Frank-Wolfe gap (Frank and Wolfe 1956; Jaggi 2013). The solver's
-multipliers usually prove it small, and otherwise one certified LP finds it.
+multipliers usually prove it small, and otherwise one certified LP finds it. At a kink it stays
+open, and the plane that the multipliers give must come close to the value instead.
 """
 
+import warnings
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from credal_solvers.arithmetic.matrix import Matrix
+from credal_solvers.arithmetic.matrix import Matrix, generic_vector
 from credal_solvers.arithmetic.rationals import Array
 from credal_solvers.arithmetic.tolerances import RTOL
 from credal_solvers.lp.cone import Cone
@@ -21,10 +23,15 @@ from credal_solvers.optimise.section import NEGLIGIBLE_COORDINATE, Section
 # Given a slope and True, the least value of that linear function on the polytope, and its point.
 Oracle = Callable[[Array, bool], tuple[Any, Array]]
 
-# A point is stationary if no vertex improves on it by this share, along the solver's subgradient.
-STATIONARY_RTOL = 1e-8
+# The search ends once a plane below the objective leaves the first share of its size to gain. If
+# every method stalls before that, the second share is still accepted.
+SETTLED_RTOL, NEAR_RTOL = 1e-8, 1e-6
 # A value has vanished if it is below this, and below this share of that at an interior point.
 VANISHED = 1e-20
+# Coordinates move by up to this share of themselves in a finite difference.
+NUDGE = 1e-3
+# Every vertex keeps this weight in a descent, since the objective may be infinite on a face.
+LEAST_WEIGHT = 1e-12
 # The most rounds of simplicial decomposition.
 MAX_HULL_ROUNDS = 200
 
@@ -38,71 +45,181 @@ def minimum(
 ) -> tuple[float, Array, float]:
     """The minimum of `sign * objective`, its point, and the gap that bounds its error.
 
-    Slopes at an optimum are nearly tied, which is hard on an LP, so the oracle may be a formula.
-    Unless it `is_formula`, a second attempt by the solver costs less, and comes first if duality
-    gave any bound for it to improve.
-
     If the polytope is too ill-conditioned for the solver, the hull of some of its vertices takes
-    its place. Each round adds the vertex that minimises the linearised objective. This is
-    simplicial decomposition (von Hohenbalken 1977).
+    its place. Each round adds vertices that minimise the linearised objective. This is
+    simplicial decomposition (von Hohenbalken 1977). If the solver fails on the hull as well, a
+    descent on the vertices' weights goes on from there.
 
     Raises:
         Unsolved: If the objective is nowhere finite, or the solver does not converge.
     """
-    whole = problem = ConicProgram(Section(polytope), objective, sign)
-    best, found, lower_bound, vertices = np.inf, np.empty(0), -np.inf, [whole.section.start()]
-    for attempt in range(MAX_HULL_ROUNDS):
-        stationary, known, tried = False, len(vertices), list[Any]()
-        for point, multipliers, slope, _ in problem.candidates():
-            if not np.isfinite(value := whole.value(point)):
+    whole = ConicProgram(Section(polytope), objective, sign)
+    search = _Search(whole, oracle, is_formula)
+
+    def on_hull() -> bool:
+        return search.solve(ConicProgram(Section(search.hull()), objective, sign))
+
+    is_settled = search.solve(whole) or search.repeat(on_hull) or search.repeat(search.descend)
+    gap = max(search.best - search.lower_bound, 0.0)
+    if is_settled or search.is_near:
+        return search.best, search.found, gap
+    if search.best == np.inf:
+        raise Unsolved("the solver found no member at which the objective is finite")
+    raise Unsolved(f"the solver did not converge: {sign * search.best} may be off by {gap}")
+
+
+class _Search:
+    """What is known of a minimum so far. Its steps say whether they have settled it.
+
+    Attributes:
+        best: The least value seen.
+        found: The point that has it.
+        lower_bound: A proved bound on the minimum.
+        is_near: Whether `best` is good enough to return, if nothing improves on it.
+    """
+
+    def __init__(self, whole: ConicProgram, oracle: Oracle, is_formula: bool) -> None:
+        self._whole, self._oracle, self._is_formula = whole, oracle, is_formula
+        self.best, self.found, self.lower_bound = np.inf, np.empty(0), -np.inf
+        self.is_near = False
+        self._start = whole.section.start()
+        self._vertices = [self._start]
+
+    def repeat(self, step: Callable[[], bool]) -> bool:
+        """Take a step for as long as it finds new vertices."""
+        for _ in range(MAX_HULL_ROUNDS):
+            known = len(self._vertices)
+            if step():
+                return True
+            if len(self._vertices) == known:
+                break
+        return False
+
+    def hull(self) -> Polytope:
+        """That of the vertices and the best point."""
+        points = [*self._vertices, self.found] if self.best < np.inf else self._vertices
+        return Polytope(Cone.spanned(Matrix.of(np.transpose(points))))
+
+    def solve(self, problem: ConicProgram) -> bool:
+        """Run the conic solver, on the whole polytope or on a part of it.
+
+        Slopes at an optimum are nearly tied, which is hard on an LP. So unless the oracle is a
+        formula, a second attempt by the solver costs less, and comes first if duality gave any
+        bound for it to improve.
+        """
+        whole, planes, corners = self._whole, list[tuple[float, Array, Array]](), []
+        for (point, multipliers, slope, _), dual_height in problem.candidates():
+            if (value := self._visit(point)) == np.inf:
                 point = np.where(point > NEGLIGIBLE_COORDINATE, point, 0)
-                value = whole.value(point)
-            if value < best:
-                best, found = value, point
-            size = abs(slope) @ point
-            # At a distance of zero the slope vanishes too, so another member must give the scale.
-            if abs(value) < VANISHED:
-                usual = min(abs(whole.value(vertices[0])), 1)
-                size += usual * (abs(value) < VANISHED * usual)
+                value = self._visit(point)
             if tangent := whole.tangent(point):
                 height, gradient = tangent
+                size = abs(gradient) @ point
+                # At a distance of zero the slope vanishes too, so another member gives the scale.
+                if abs(value) < VANISHED:
+                    usual = min(abs(whole.value(self._start)), 1)
+                    size += usual * (abs(value) < VANISHED * usual)
                 if problem is whole:
                     least = whole.section.lower_bound(gradient, multipliers)
-                    lower_bound = max(lower_bound, height + least)
-                asks = is_formula or attempt or tried or lower_bound == -np.inf
-                if asks and not _is_closed(best, lower_bound, size):
-                    least, corner = _least(oracle, gradient, point)
-                    lower_bound = max(lower_bound, height + least)
-                    # The solver only approaches an optimum at a vertex.
-                    if (at_corner := whole.value(corner)) < best:
-                        best, found = at_corner, corner
-            if _is_closed(best, lower_bound, size):
-                return best, found, max(best - lower_bound, 0.0)
-            tried.append((point, slope, value, size))
-        # At a kink the gap stays open, so test the subgradients that the multipliers give.
-        for point, slope, value, size in tried:
-            least, vertex = _least(oracle, slope, point)
-            usual = min(max(abs(whole.value(member)) for member in (vertices[0], vertex)), 1)
-            if slope @ point - least <= STATIONARY_RTOL * (usual + size):
-                stationary |= value < np.inf
-            elif not any(np.allclose(vertex, other, 1e-12, 0) for other in vertices):
-                vertices.append(vertex)
-        if stationary:
-            return best, found, best - lower_bound
-        if attempt and len(vertices) == known:
-            break
-        hull = Polytope(
-            Cone.spanned(Matrix.of(np.transpose([*vertices, found] if best < np.inf else vertices)))
-        )
-        problem = ConicProgram(Section(hull), objective, sign)
-    if best == np.inf:
-        raise Unsolved("the solver found no member at which the objective is finite")
-    raise Unsolved(f"the solver did not converge: {sign * best} may be off by {best - lower_bound}")
+                    self.lower_bound = max(self.lower_bound, height + least)
+                is_first = problem is whole and not planes
+                asks = self._is_formula or not is_first or self.lower_bound == -np.inf
+                if asks and not self._is_closed(size):
+                    corners.append(self._bound_by_tangent(height, gradient, point))
+                if self._is_closed(size):
+                    return True
+            planes.append((dual_height, slope, point))
+        # At a kink the gap stays open, so test the planes that the multipliers give.
+        for height, slope, point in planes:
+            least, vertex = _least(self._oracle, slope, point)
+            if self._judge(height + least, vertex):
+                return True
+            corners.append(vertex)
+        for vertex in corners:
+            self._add(vertex)
+        return False
+
+    def descend(self) -> bool:
+        """Find the best mixture of the vertices from the objective's values and gradients.
+
+        The conic solver's errors are absolute, so it cannot follow the logarithm of a tiny
+        probability. This method can, but it needs a smooth objective.
+        """
+        point = _best_mixture(self._whole, np.array(self._vertices))
+        self._visit(point)
+        if not (tangent := self._whole.tangent(point)):
+            return False
+        height, gradient = tangent
+        self._add(vertex := self._bound_by_tangent(height, gradient, point))
+        return self._judge(self.lower_bound, vertex)
+
+    def _visit(self, point: Array) -> float:
+        """The value at a member, which is kept if it is the best."""
+        if (value := self._whole.value(point)) < self.best:
+            self.best, self.found = value, point
+        return value
+
+    def _add(self, vertex: Array) -> None:
+        if not any(np.allclose(vertex, other, 1e-12, 0) for other in self._vertices):
+            self._vertices.append(vertex)
+
+    def _bound_by_tangent(self, height: float, gradient: Array, point: Array) -> Array:
+        """Raise the lower bound to a tangent plane's minimum, and return the vertex that has it."""
+        least, vertex = _least(self._oracle, gradient, point)
+        self.lower_bound = max(self.lower_bound, height + least)
+        self._visit(vertex)  # the solver only approaches an optimum at a vertex
+        return vertex
+
+    def _is_closed(self, size: float) -> bool:
+        """Whether the gap is small beside the value and the `size` of its linear terms."""
+        gap = self.best - self.lower_bound
+        return self.best < np.inf and gap <= 4 * RTOL * (abs(self.best) + size)
+
+    def _judge(self, bound: float, vertex: Array) -> bool:
+        """Whether the best value meets the `bound` that a plane has at its lowest vertex.
+
+        The scale comes from the objective alone, since a solver that fails has huge multipliers.
+        """
+        if self.best == np.inf:
+            return False
+        usual = min(max(abs(self._whole.value(member)) for member in (self._start, vertex)), 1)
+        size = usual + self._sensitivity()
+        miss = abs(self.best - max(bound, self.lower_bound)) - 4 * RTOL * abs(self.best)
+        self.is_near |= miss <= NEAR_RTOL * size
+        return miss <= SETTLED_RTOL * size
+
+    def _sensitivity(self) -> float:
+        """About the size of the linear terms at the best point, even where there is no gradient."""
+        step = NUDGE * self.found * generic_vector(len(self.found))
+        changes = [abs(self._whole.value(self.found + way * step) - self.best) for way in (1, -1)]
+        return max(filter(np.isfinite, changes), default=0.0) / NUDGE
 
 
-def _is_closed(best: float, lower_bound: float, size: float) -> bool:
-    """Whether the gap is small beside the value and the `size` of its linear terms."""
-    return best < np.inf and best - lower_bound <= 4 * RTOL * (abs(best) + size)
+def _best_mixture(problem: ConicProgram, points: Array) -> Array:
+    """The mixture of the rows at which SLSQP (Kraft 1988) stops. It need not be the best."""
+    from scipy.optimize import minimize
+
+    def mixed(weights: Array) -> Array:
+        return weights.clip(0) @ points / weights.clip(0).sum()
+
+    def gradient(weights: Array) -> Array:
+        tangent = problem.tangent(point := mixed(weights))
+        return (points - point) @ tangent[1] if tangent else np.zeros(len(points))
+
+    even = np.full(len(points), 1 / len(points))
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # the gap measures what they warn of
+        weights = minimize(
+            lambda weights: problem.value(mixed(weights)),
+            even,
+            jac=gradient,
+            method="SLSQP",
+            bounds=[(LEAST_WEIGHT, 1)] * len(points),
+            constraints={"type": "eq", "fun": lambda w: w.sum() - 1, "jac": np.ones_like},
+            tol=1e-16,
+        ).x
+        point = mixed(weights)
+    return point if np.isfinite(point).all() else mixed(even)
 
 
 def _least(oracle: Oracle, slope: Array, point: Array) -> tuple[float, Array]:
