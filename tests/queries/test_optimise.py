@@ -185,6 +185,12 @@ def test_a_value_far_from_every_bound_is_refused(monkeypatch):
         m.maximize(lambda p: cp.sum(cp.entr(p)))
 
 
+def test_an_objective_that_vanishes_on_the_whole_set():
+    m = CredalSet.from_intervals([0, 0.2, 0.1], [0, 0.9, 0.8])
+    value, _, gap = m.maximize(cp.geo_mean)
+    assert value == 0 and gap < 1e-9
+
+
 def test_weights_at_the_edge_of_floats():
     m = CredalSet.from_density_ratio([2e-201, 1e-200, 0], [1e-200, 1e-200, 1e-230])
     assert m.maximize(lambda p: cp.sum(cp.entr(p))).member == pytest.approx([0.5, 0.5, 0], abs=1e-6)

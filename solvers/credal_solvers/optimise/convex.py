@@ -185,7 +185,9 @@ class _Search:
         usual = min(max(abs(self._whole.value(member)) for member in (self._start, vertex)), 1)
         size = usual + self._sensitivity()
         miss = abs(self.best - max(bound, self.lower_bound)) - 4 * RTOL * abs(self.best)
-        self.is_near |= miss <= NEAR_RTOL * size
+        # If the objective vanishes on the whole polytope, only a point outside gives a scale.
+        outside = min(abs(self._whole.value(np.full(len(vertex), 1 / len(vertex)))), 1)
+        self.is_near |= miss <= NEAR_RTOL * size + RTOL * outside
         return miss <= SETTLED_RTOL * size
 
     def _sensitivity(self) -> float:
@@ -207,6 +209,8 @@ def _best_mixture(problem: ConicProgram, points: Array) -> Array:
         return (points - point) @ tangent[1] if tangent else np.zeros(len(points))
 
     even = np.full(len(points), 1 / len(points))
+    if problem.value(mixed(even)) == np.inf:
+        return mixed(even)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # the gap measures what they warn of
         weights = minimize(
