@@ -180,6 +180,7 @@ def test_a_sharp_posterior_is_at_no_distance_from_its_member(prior, likelihood, 
 
 def test_a_value_far_from_every_bound_is_refused(monkeypatch):
     monkeypatch.setattr(convex, "MAX_HULL_ROUNDS", 0)
+    monkeypatch.setattr(convex, "MAX_DESCENTS", 0)
     m = CredalSet.total_variation(SHARP[0][0], 0.1).update(SHARP[0][1])
     with pytest.raises(CredalError, match="did not converge"):
         m.maximize(lambda p: cp.sum(cp.entr(p)))

@@ -32,8 +32,10 @@ VANISHED = 1e-20
 NUDGE = 1e-3
 # Every vertex keeps this weight in a descent, since the objective may be infinite on a face.
 LEAST_WEIGHT = 1e-12
-# The most rounds of simplicial decomposition.
-MAX_HULL_ROUNDS = 200
+# A descent mixes at most this many points.
+MAX_MIXED_POINTS = 100
+# The most rounds of simplicial decomposition, by the conic solver and then by descent.
+MAX_HULL_ROUNDS, MAX_DESCENTS = 200, 30
 
 
 class Unsolved(Exception):
@@ -59,7 +61,8 @@ def minimum(
     def on_hull() -> bool:
         return search.solve(ConicProgram(Section(search.hull()), objective, sign))
 
-    is_settled = search.solve(whole) or search.repeat(on_hull) or search.repeat(search.descend)
+    is_settled = search.solve(whole) or search.repeat(on_hull, MAX_HULL_ROUNDS)
+    is_settled = is_settled or search.repeat(search.descend, MAX_DESCENTS)
     gap = max(search.best - search.lower_bound, 0.0)
     if is_settled or search.is_near:
         return search.best, search.found, gap
@@ -85,9 +88,9 @@ class _Search:
         self._start = whole.section.start()
         self._vertices = [self._start]
 
-    def repeat(self, step: Callable[[], bool]) -> bool:
+    def repeat(self, step: Callable[[], bool], rounds: int) -> bool:
         """Take a step for as long as it finds new vertices."""
-        for _ in range(MAX_HULL_ROUNDS):
+        for _ in range(rounds):
             known = len(self._vertices)
             if step():
                 return True
@@ -97,8 +100,7 @@ class _Search:
 
     def hull(self) -> Polytope:
         """That of the vertices and the best point."""
-        points = [*self._vertices, self.found] if self.best < np.inf else self._vertices
-        return Polytope(Cone.spanned(Matrix.of(np.transpose(points))))
+        return Polytope(Cone.spanned(Matrix.of(np.transpose(self._points()))))
 
     def solve(self, problem: ConicProgram) -> bool:
         """Run the conic solver, on the whole polytope or on a part of it.
@@ -145,7 +147,9 @@ class _Search:
         The conic solver's errors are absolute, so it cannot follow the logarithm of a tiny
         probability. This method can, but it needs a smooth objective.
         """
-        point = _best_mixture(self._whole, np.array(self._vertices))
+        # SLSQP's time is cubic in the points, and the best point stands in for the older vertices.
+        points = self._points()[-MAX_MIXED_POINTS:]
+        point = _best_mixture(self._whole, np.array(points))
         self._visit(point)
         if not (tangent := self._whole.tangent(point)):
             return False
@@ -158,6 +162,9 @@ class _Search:
         if (value := self._whole.value(point)) < self.best:
             self.best, self.found = value, point
         return value
+
+    def _points(self) -> list[Array]:
+        return [*self._vertices, self.found] if self.best < np.inf else self._vertices
 
     def _add(self, vertex: Array) -> None:
         if not any(np.allclose(vertex, other, 1e-12, 0) for other in self._vertices):
@@ -211,12 +218,13 @@ def _best_mixture(problem: ConicProgram, points: Array) -> Array:
     even = np.full(len(points), 1 / len(points))
     if problem.value(mixed(even)) == np.inf:
         return mixed(even)
+    unit = abs(gradient(even)).max() or 1.0  # SLSQP's first step suits slopes of about one
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # the gap measures what they warn of
         weights = minimize(
-            lambda weights: problem.value(mixed(weights)),
+            lambda weights: problem.value(mixed(weights)) / unit,
             even,
-            jac=gradient,
+            jac=lambda weights: gradient(weights) / unit,
             method="SLSQP",
             bounds=[(LEAST_WEIGHT, 1)] * len(points),
             constraints={"type": "eq", "fun": lambda w: w.sum() - 1, "jac": np.ones_like},
