@@ -38,7 +38,10 @@ LISTED_ROWS = 12
 # Dense gambles are solved as sparse ones if they have this many entries, and the second number of
 # them for each nonzero. For an inequality it takes the third, since complementary bounds are
 # recognised at once only in dense rows.
-FILLED_ENTRIES, EQUALITY_FILL, INEQUALITY_FILL = 10_000, 1.5, 10
+FILLED_ENTRIES, EQUALITY_FILL, INEQUALITY_FILL = 10_000, 1.5, 2.5
+# Below this many outcomes an inequality takes the second number, since the sparse cone's extra row
+# and column slow a batch by about a tenth.
+FEW_OUTCOMES, NARROW_FILL = 150, 10
 
 
 class Polyhedron(Representation):
@@ -198,7 +201,8 @@ def _is_mostly_zero(gambles: Matrix, equal: Array) -> bool:
     """Whether subtracting the bounds would fill so many zeros that a sparse cone is faster."""
     if (entries := gambles.shape[0] * gambles.shape[1]) < FILLED_ENTRIES:
         return False
-    return bool(np.where(equal, EQUALITY_FILL, INEQUALITY_FILL)[gambles.row].sum() <= entries)
+    fill = NARROW_FILL if gambles.shape[1] < FEW_OUTCOMES else INEQUALITY_FILL
+    return bool(np.where(equal, EQUALITY_FILL, fill)[gambles.row].sum() <= entries)
 
 
 class _DenseProofs(Polytope):
