@@ -243,6 +243,17 @@ def is_long(values: Array) -> Array:
         return (np.rint(values * DECIMAL_UNIT) / DECIMAL_UNIT != values) | (abs(values) > 1e6)
 
 
+def has_long_decimals(values: Array) -> bool:
+    """Whether all these floats are typed, and some are decimals of over six significant digits.
+
+    Products of two such numbers can differ by less than rounding: `0.99999999 * 1.00000001 < 1`.
+    """
+    long = values[is_long(values)]
+    if not len(long) or is_computed(long, EPS):
+        return False
+    return any(is_short(v) and float(f"{v:.6g}") != v for v in distinct(long)[0].tolist())
+
+
 def _candidates(arrays: Sequence[Array]) -> Iterable[Any]:
     """The values that may be computed. A sample comes first, so that a scan can end early."""
     yield from _sample(array for array in arrays if array.dtype != object)

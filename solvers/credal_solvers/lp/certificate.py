@@ -9,8 +9,9 @@ Jansson (2004) and of Neumaier and Shcherbina (2004), and has three parts:
 - if a reduced cost may be negative, the most that its column can gain, given the column's bound.
 
 A residual within rounding counts as zero, or no degenerate vertex could be certified. That
-allowance is withheld where a true quantity could be as small: in a thin cone, or beside very rare
-events. A vertex of round rows may still pass there, by the exact check in `whole_points`.
+allowance is withheld where a true quantity could be as small: in a thin cone, beside very rare
+events, or in rows of long decimals, whose products have more digits than floats. A vertex of
+round rows may still pass there, by the exact check in `whole_points`.
 """
 
 from collections.abc import Callable
@@ -57,7 +58,7 @@ class Certifier:
         self._either_sign = program.equal[:, None] if program.equal[:-1].any() else None
         self._least_multiplier = np.where(program.equal, -np.inf, 0)[:, None]
         thick = (room >= THICK_ROOM * (self._sizes @ self._inside)[:-1]).all()
-        self._has_tiny_terms = program.smallest_ratio < HIDDEN_RATIO
+        self._always_hides = program.smallest_ratio < HIDDEN_RATIO or program.has_long_decimals
         # A row's residual may count as zero only if its terms are no larger than this.
         self._forgiven_size = room / HIDDEN_RATIO * thick
         self._per_room = 1 / np.maximum(room, 1e-300)[:, None]
@@ -103,7 +104,7 @@ class Certifier:
         violation = (
             -slack if self._either_sign is None else np.where(self._either_sign, residual, -slack)
         )
-        error += self._primal_error(violation[:-1], size[:-1], x, cost, value)
+        error += self._primal_error(violation[:-1], size[:-1], x, y[:-1], cost, value)
         error[~(residual[-1] <= FEASIBILITY_ATOL) | self.out_of_range] = np.nan
 
         allowed = rtol / 2 * abs(value)
@@ -126,7 +127,7 @@ class Certifier:
         )
 
     def _primal_error(
-        self, violation: Array, size: Array, x: Array, cost: Array, value: Array
+        self, violation: Array, size: Array, x: Array, y: Array, cost: Array, value: Array
     ) -> Array | float:
         """What it could cost to move `x` into the cone, or NaN if it is too far out."""
         rounding = RESIDUAL_RTOL * size
@@ -150,14 +151,14 @@ class Certifier:
         error = np.where(outside, np.nan, step * abs(self._inside @ cost - value))
         costly = ~(error <= FEASIBILITY_ATOL * abs(value)) & (violation <= rounding).all(axis=0)
         if costly.any() and (whole := self._program.whole_rows):
-            tight = (violation >= -rounding)[:, costly]
+            tight = ((violation >= -rounding) | (y != 0))[:, costly]
             costly[costly] = lp.whole_points.are_exact(*whole, x[:, costly] * self._units, tight)
             error[costly] = 0
         return error
 
     def _may_hide(self, x: Array) -> Array:
         """A mask of the points whose terms may be lost in a row's rounding."""
-        if self._has_tiny_terms:
+        if self._always_hides:
             return np.ones(x.shape[1], bool)
         x = x * self._units
         return ((x > 0) & (x < HIDDEN_RATIO * x.max(axis=0))).any(axis=0)
@@ -169,8 +170,7 @@ class Certifier:
         it is large relative to that.
         """
         weight = RESIDUAL_RTOL * weight
-        swamped = weight > 1e-11 * own
-        doubtful = (reduced < -weight) | (swamped if self._has_tiny_terms else swamped & (own > 0))
+        doubtful = (reduced < -weight) | (weight > 1e-11 * own)
         if not doubtful.any():
             return 0.0
         rates, has_mass = (doubtful * (weight - reduced)).clip(0), self._mass[:, 0] > 0

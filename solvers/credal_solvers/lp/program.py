@@ -10,6 +10,7 @@ import numpy as np
 from credal_solvers import lp
 from credal_solvers.arithmetic.matrix import Entries, Matrix, generic_vector, row_maxima
 from credal_solvers.arithmetic.rationals import EPS, Array, floats
+from credal_solvers.arithmetic.rounding import has_long_decimals
 from credal_solvers.lp.superlu import regularised_lu
 
 Resource = TypeVar("Resource")
@@ -75,6 +76,11 @@ class Program:
         largest = row_maxima(rows.row, terms, rows.shape[0])
         ratios = terms[terms > 0] / largest[rows.row[terms > 0]]
         return float(ratios.min(initial=self.column_scale.min() / self.column_scale.max()))
+
+    @cached_property
+    def has_long_decimals(self) -> bool:
+        """Whether the rows as given have them."""
+        return has_long_decimals(self._parts[0].rounded_values)
 
     def dense(self) -> Array:
         """The scaled matrix as an array, however sparse it is."""
