@@ -13,7 +13,7 @@ import numpy as np
 from credal_solvers import lp
 from credal_solvers.arithmetic.rationals import Array
 from credal_solvers.lp import dense_simplex, lockstep_simplex
-from credal_solvers.lp.program import Program, borrowed
+from credal_solvers.lp.program import SIFTING_COLUMNS, Program, borrowed
 from credal_solvers.lp.vertices import most_vertices
 from credal_solvers.runtime import jit
 from credal_solvers.runtime.jit import STEP_SECONDS, Kernel, kernel_of
@@ -102,8 +102,7 @@ class SolverChoice:
             return pinned
         if not dual_feasible and self._entries > ANY_START:
             return "highs"
-        is_filled = len(self._program.entries.value) >= KERNEL_DENSITY * self._entries
-        if self._entries > SURELY_FASTER and not (_kernel().loaded and is_filled):
+        if self._entries > SURELY_FASTER and not (_kernel().loaded and self._is_filled):
             if all(name in self.seconds for name in SOLVERS):
                 return min(SOLVERS, key=lambda name: self.seconds_each(name, count))
             trial = TRIAL_SECONDS * self._entries * min(self._program.shape)
@@ -176,6 +175,13 @@ class SolverChoice:
     @cached_property
     def _is_dense(self) -> bool:
         return isinstance(self._program.operators[0], np.ndarray)
+
+    @cached_property
+    def _is_filled(self) -> bool:
+        """Whether HiGHS can gain too little, by sparsity or by sifting, to beat the kernel."""
+        if self._program.shape[1] >= SIFTING_COLUMNS:
+            return self._is_dense
+        return len(self._program.entries.value) >= KERNEL_DENSITY * self._entries
 
     @cached_property
     def _sifts(self) -> bool:
