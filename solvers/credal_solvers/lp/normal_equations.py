@@ -12,7 +12,7 @@ import numpy as np
 
 from credal_solvers.arithmetic.matrix import Entries
 from credal_solvers.arithmetic.rationals import Array
-from credal_solvers.lp.superlu import RIDGE, elimination_order, regularised_lu
+from credal_solvers.lp.superlu import RIDGE, elimination_order, fills_in, regularised_lu
 
 Solver = Callable[[Array], Array]
 
@@ -30,10 +30,15 @@ MOST_LONG_COLUMNS = 50
 SHORT_ROWS, SPLIT_ASPECT = 0.5, 3
 # Sparse equations are cheap if forming them takes at most this many products for each nonzero.
 CHEAP_PRODUCTS = 400
-# Sparse equations with at least this share of nonzeros are factorised as dense ones.
-CHOLESKY_DENSITY = 0.25
-# From this order on, a Cholesky factor that can be reused is worth importing SciPy for.
-CHOLESKY_ORDER = 200
+# With this many rows for each column, dense equations are solved by columns.
+TALL_ASPECT = 1.5
+# Sparse equations are factorised as dense ones, up to the first order, if their factors would have
+# a full block of the second share of it. That is asked from the third number of products a row.
+MOST_DENSE_ORDER, FILLED_SHARE, FILLING_PRODUCTS = 5000, 0.3, 15
+# They are also if the cube of their order is at most this many times the products that form them.
+SPARSE_PRODUCT_COST = 1000
+# From this order on, factors that can be reused are worth importing SciPy for.
+REUSED_ORDER = 200
 
 
 class NormalEquations:
@@ -48,45 +53,67 @@ class NormalEquations:
     def __init__(self, entries: Entries, shape: tuple[int, int]) -> None:
         (row, column, value, _), (height, width) = entries, shape
         size, self.cheap = height * width, True
-        counts = np.bincount(column, minlength=width)
-        long = counts > LONG_COLUMN * height**0.5
-        long &= long.sum() <= MOST_LONG_COLUMNS
-        products = (counts[~long] ** 2.0).sum()  # in forming the equations sparsely
-        is_small = size * min(shape) <= DENSE_PRODUCTS
-        has_dense_block = size <= BLOCK_ENTRIES and products >= DENSE_DENSITY**2 * height * size
         self.matrix: Any
-        self._parts: Callable[[], _Split | _Bordered] | None = None
-        if is_small or has_dense_block or len(row) >= DENSE_DENSITY * size:
+        self._parts: Callable[[], _Split | _Bordered | None] = lambda: None
+        is_dense = is_small = size * min(shape) <= DENSE_PRODUCTS
+        if not is_small:
+            counts = np.bincount(column, minlength=width)
+            long = counts > LONG_COLUMN * height**0.5
+            long &= long.sum() <= MOST_LONG_COLUMNS
+            products = (counts[~long] ** 2.0).sum()  # in forming the equations sparsely
+            has_dense_block = size <= BLOCK_ENTRIES and products >= DENSE_DENSITY**2 * height * size
+            is_dense = has_dense_block or len(row) >= DENSE_DENSITY * size
+        if is_dense:
             self.matrix = np.zeros(shape)
             self.matrix[row, column] = value
             self.transposed = self.matrix.T
-            short = np.bincount(row, minlength=height) < DENSE_DENSITY * width
-            if not is_small and SHORT_ROWS <= short.mean() < 1 and height <= SPLIT_ASPECT * width:
-                self._parts = cache(partial(_Split, entries, self.matrix, short))
+            if not is_small and height <= SPLIT_ASPECT * width:
+                short = np.bincount(row, minlength=height) < DENSE_DENSITY * width
+                if SHORT_ROWS <= short.mean() < 1:
+                    self._parts = cache(partial(_Split, entries, self.matrix, short))
             return
         from scipy.sparse import csr_array
 
         self.matrix = csr_array((value, column, np.searchsorted(row, np.arange(height + 1))), shape)
         self.transposed = self.matrix.T.tocsr()
         self.cheap = products <= CHEAP_PRODUCTS * len(row)
-        self._parts = cache(partial(_Bordered, entries, height, long))
+        self._parts = cache(partial(_sparse_parts, entries, self.transposed, long, products))
 
     def factorised(self, weights: Array, diagonal: Array) -> Solver:
         """A function that gives `y` for a vector `r`, or for each column of a matrix."""
-        if self._parts:
-            return self._parts().factorised(weights, diagonal)
-        if np.count_nonzero(diagonal) > 1.5 * len(weights):
+        if parts := self._parts():
+            return parts.factorised(weights, diagonal)
+        if np.count_nonzero(diagonal) > TALL_ASPECT * len(weights):
             return _by_columns(self.matrix, weights, diagonal)
         scaled = self.matrix * np.sqrt(weights)
-        return _dense(scaled @ scaled.T, diagonal)
+        return _dense(_as_array(scaled @ scaled.T), diagonal)
+
+
+def _sparse_parts(
+    entries: Entries, transposed: Any, long: Array, products: float
+) -> "_Bordered | None":
+    """The sparse method, or None if dense factors are quicker."""
+    width, height = transposed.shape
+    order = width if height > TALL_ASPECT * width else height
+    if order**3 <= SPARSE_PRODUCT_COST * products:
+        return None
+    if order <= MOST_DENSE_ORDER and products >= FILLING_PRODUCTS * height:
+        short = abs(transposed[~long])
+        if fills_in((short.T @ short).tocsr(), FILLED_SHARE * order):
+            return None
+    return _Bordered(entries, height, long)
+
+
+def _as_array(matrix: Any) -> Array:
+    return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
 
 
 def _dense(square: Array, diagonal: Array, definite: bool = True) -> Solver:
     """The solver for a matrix plus a diagonal. It overwrites the matrix."""
     own = np.einsum("ii->i", square)  # a view of the diagonal
     own += RIDGE * own + diagonal
-    if definite and len(square) >= CHOLESKY_ORDER:
-        return _cholesky(square)
+    if len(square) >= REUSED_ORDER:
+        return _cholesky(square) if definite else _lu(square)
 
     def solve(right: Array) -> Array:
         try:
@@ -97,22 +124,21 @@ def _dense(square: Array, diagonal: Array, definite: bool = True) -> Solver:
     return solve
 
 
-def _by_columns(matrix: Array, weights: Array, diagonal: Array) -> Solver:
+def _by_columns(matrix: Any, weights: Array, diagonal: Array) -> Solver:
     """For a tall matrix: eliminate the rows that have a diagonal, and solve for `W A' y`."""
     loose, width = diagonal > 0, len(weights)
-    factors = np.where(loose, diagonal, np.inf) ** -0.5  # zero for the other rows
-    scaled, exact = matrix * factors[:, None], matrix[~loose]
+    factors = diagonal[loose] ** -0.5
+    scaled, exact = matrix[loose] * factors[:, None], _as_array(matrix[~loose])
     square = np.zeros((width + len(exact),) * 2)
-    square[:width, :width], square[width:, :width] = scaled.T @ scaled, exact
+    square[:width, :width], square[width:, :width] = _as_array(scaled.T @ scaled), exact
     square[:width, width:] = -exact.T
     joint = _dense(square, np.append(1 / weights, RIDGE * exact**2 @ weights), not len(exact))
 
     def solve(right: Array) -> Array:
         each = factors if right.ndim == 1 else factors[:, None]
-        own = right * each
+        y, own = np.empty(right.shape), right[loose] * each
         found = joint(np.concatenate([scaled.T @ own, right[~loose]]))
-        y = (own - scaled @ found[:width]) * each
-        y[~loose] = found[width:]
+        y[loose], y[~loose] = (own - scaled @ found[:width]) * each, found[width:]
         return y
 
     return solve
@@ -173,9 +199,7 @@ class _Bordered:
 
         # An entry may cancel for some weights and not for others, so magnitudes give the pattern.
         first, second = factors(own)
-        pattern = abs(first) @ abs(second)
-        self._is_filled = pattern.nnz >= CHOLESKY_DENSITY * order**2
-        places = own if self._is_filled else np.argsort(elimination_order(pattern))
+        places = np.argsort(elimination_order(abs(first) @ abs(second)))
         self._left, self._right = factors(places)
         self._values, self._places, self._long = self._left.data, places[:height], long
 
@@ -183,18 +207,13 @@ class _Bordered:
         order = self._left.shape[0]
         middle = np.concatenate([weights, diagonal, -1 / weights[self._long], np.ones(order)])
         self._left.data = self._values * middle[self._left.indices]
-        square = self._left @ self._right
-        if self._is_filled:
-            whole = _dense(square.toarray(), np.zeros(order), definite=not self._long.any())
-        elif factors := regularised_lu(square.T, "quasidefinite"):
-            whole = factors.solve
-        else:
+        if not (factors := regularised_lu((self._left @ self._right).T, "quasidefinite")):
             return _unsolved
 
         def solve(right: Array) -> Array:
             placed = np.zeros((order, *right.shape[1:]), order="F")
             placed[self._places] = right
-            return whole(placed)[self._places]
+            return factors.solve(placed)[self._places]
 
         return solve
 
@@ -207,6 +226,13 @@ def _cholesky(square: Array) -> Solver:
     except np.linalg.LinAlgError:
         return _unsolved
     return lambda right: cho_solve(factor, right, check_finite=False)
+
+
+def _lu(square: Array) -> Solver:
+    from scipy.linalg.lapack import dgetrf, dgetrs
+
+    factors, pivots, singular = dgetrf(square)
+    return _unsolved if singular else lambda right: dgetrs(factors, pivots, right)[0]
 
 
 def _unsolved(right: Array) -> Array:

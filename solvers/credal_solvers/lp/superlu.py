@@ -65,12 +65,41 @@ def elimination_order(square: Any) -> Array:
     It is the minimum degree ordering (Liu 1985). Dense rows go last, since that method takes
     quadratic time on them. SciPy gives it only as a part of some matrix's factors.
     """
-    from scipy.sparse import csc_array, eye_array
+    from scipy.sparse import eye_array
     from scipy.sparse.linalg import splu
+
+    pattern, dense = _without_dense_rows(square)
+    dominant = pattern + len(dense) * eye_array(len(dense), format="csc")
+    return np.lexsort([splu(dominant, "MMD_AT_PLUS_A", *WITHOUT_PIVOTING).perm_c, dense])
+
+
+def fills_in(square: Any, rows: float) -> bool:
+    """A quick guess at whether a symmetric CSR array's factors have a full block of so many rows.
+
+    Once a connected set of rows is eliminated, its neighbours form a full block (Rose, Tarjan and
+    Lueker 1976). Half of the rows are tried in two orders: by degree, which suits graphs with hubs,
+    and by reverse Cuthill-McKee, which suits bands and trees. A random graph fills in both.
+    """
+    from scipy.sparse.csgraph import connected_components, reverse_cuthill_mckee
+
+    pattern, dense = _without_dense_rows(square)
+
+    def fills(order: Array) -> bool:
+        early = np.isin(np.arange(len(dense)), order[: len(order) // 2])
+        columns = pattern[:, early]
+        labels = connected_components(columns[early], directed=False)[1]
+        neighbours = columns @ (labels == np.bincount(labels).argmax()) > 0
+        return bool(((neighbours & ~early) | dense).sum() >= rows)
+
+    by_degree = np.argsort(np.diff(square.indptr), kind="stable")
+    return fills(by_degree) and fills(reverse_cuthill_mckee(pattern, symmetric_mode=True))
+
+
+def _without_dense_rows(square: Any) -> tuple[Any, Array]:
+    """Ones at the nonzeros outside the dense rows and columns, and a mask of those rows."""
+    from scipy.sparse import csc_array
 
     counts = np.diff(square.indptr)
     row, dense = np.arange(len(counts)).repeat(counts), counts > DENSE_ROW * len(counts) ** 0.5
     kept = ~(dense[row] | dense[square.indices])
-    pattern = csc_array((np.ones(kept.sum()), (row[kept], square.indices[kept])), square.shape)
-    dominant = pattern + len(counts) * eye_array(len(counts), format="csc")
-    return np.lexsort([splu(dominant, "MMD_AT_PLUS_A", *WITHOUT_PIVOTING).perm_c, dense])
+    return csc_array((np.ones(kept.sum()), (row[kept], square.indices[kept])), square.shape), dense

@@ -17,6 +17,7 @@ SHAPES = {
     "filled": (300, 400, 0.05, 0),
     "bordered": (300, 400, 0.003, 2),
     "filled and bordered": (300, 400, 0.05, 2),
+    "tall and sparse": (1500, 200, 0.01, 1),
     "split": (400, 400, 0.003, 36),
 }
 
@@ -87,3 +88,12 @@ def test_a_full_row_whose_products_cancel_at_first_fills_nothing_later(monkeypat
     for weights in np.ones(size), np.linspace(1, 2, size):
         normal.factorised(weights, np.ones(size))
     assert [factors.L.nnz <= 3 * size for factors in found] == [True, True]
+
+
+@pytest.mark.parametrize("height, width", [(2000, 2000), (4000, 1000)])
+def test_random_sparse_rows_get_dense_factors(height, width, monkeypatch):
+    monkeypatch.setattr(normal_equations, "elimination_order", pytest.fail)
+    matrix = matrix_of(rng := np.random.default_rng(0), height, width, 0.003, 1)
+    normal, y = NormalEquations(Matrix.of(matrix).entries, matrix.shape), rng.normal(size=height)
+    found = normal.factorised(np.ones(width), np.ones(height))(matrix @ (y @ matrix) + y)
+    np.testing.assert_allclose(found, y, atol=1e-8)

@@ -8,7 +8,7 @@ import pytest
 from scipy import sparse
 
 from credal_solvers.lp.program import factorised
-from credal_solvers.lp.superlu import elimination_order, regularised_lu
+from credal_solvers.lp.superlu import elimination_order, fills_in, regularised_lu
 from tests.support import seeds
 
 # BLAS buffers its messages, so they are seen only when a process ends.
@@ -67,3 +67,25 @@ def test_a_shuffled_band_with_a_full_row_is_factorised_without_fill():
     assert shuffle[order[-1]] == 0
     factors = regularised_lu(square[order][:, order], "quasidefinite")
     assert factors.L.nnz == sparse.tril(square).nnz
+
+
+# For each kind of graph on the nodes `k`, some neighbours of each node.
+GRAPHS = {
+    "band": lambda k, rng: (k[:, None] - np.arange(8)).clip(0),
+    "tree": lambda k, rng: np.column_stack([k // 3, k // 9]),
+    "hubs": lambda k, rng: rng.integers(50, size=(len(k), 2)),
+    "star": lambda k, rng: np.zeros((len(k), 1), int),
+    "random": lambda k, rng: rng.integers(len(k), size=(len(k), 8)),
+}
+
+
+@pytest.mark.parametrize("kind", GRAPHS)
+@pytest.mark.parametrize("seed", seeds(2))
+def test_the_guess_at_fill_agrees_with_the_factors(kind, seed):
+    rng, nodes, square = np.random.default_rng(seed), np.arange(600), 1000 * np.eye(600)
+    square[nodes[:, None], GRAPHS[kind](nodes, rng)] += 1
+    shuffled = rng.permutation(600)
+    square = (square + square.T)[np.ix_(shuffled, shuffled)]
+    order = elimination_order(sparse.csr_array(square))
+    longest = np.count_nonzero(np.linalg.cholesky(square[np.ix_(order, order)]), axis=0).max()
+    assert fills_in(sparse.csr_array(square), 180) == (longest >= 180) == (kind == "random")
