@@ -3,8 +3,8 @@
 from credal.errors import CredalError
 from credal.optimise import Optimum
 from credal.representations.base import Representation
-from credal_solvers.optimise.conic import Objective
 from credal_solvers.optimise.convex import Unsolved, minimum
+from credal_solvers.optimise.objective import Objective
 
 
 def optimum(one: Representation, objective: Objective, sign: int) -> Optimum:

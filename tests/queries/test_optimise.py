@@ -119,6 +119,58 @@ def test_the_kl_projection_of_a_distribution_with_zeros():
         CredalSet.from_intervals([0, 0, 0.1], 1).minimize(lambda p: cp.sum(cp.rel_entr(p, q)))
 
 
+def total(divergence, *args):
+    return cp.sum(divergence(*args))
+
+
+divergences = pytest.mark.parametrize("divergence", [cp.rel_entr, cp.kl_div])
+
+
+@divergences
+@pytest.mark.parametrize("rare", [1e-3, 1e-7, 1e-12, 1e-30])
+def test_a_prior_that_can_only_just_empty_a_forbidden_outcome(divergence, rare):
+    """That takes the whole radius, so the prior's second outcome has between 0.5 and 0.6."""
+    m = CredalSet.total_variation([0.1, 0.5, 0.4], 0.1).update([1, rare, rare])
+    q = np.array([0, 0.9, 0.1])
+    value, member, gap = m.minimize(lambda p: total(divergence, p, q))
+    assert member == pytest.approx([0, 0.6, 0.4], abs=1e-8) and member[0] == 0
+    assert value == pytest.approx(rel_entr([0, 0.6, 0.4], q).sum(), rel=1e-8) and gap < 1e-8
+
+
+@divergences
+def test_a_tiny_probability_of_a_forbidden_outcome_is_not_zero(divergence):
+    m = CredalSet.contamination([0.2, 0.3, 0.5], 0.1).update([1e-20, 1, 1])
+    with pytest.raises(CredalError, match="no member"):
+        m.minimize(lambda p: total(divergence, p, np.array([0, 0.5, 0.5])))
+
+
+@divergences
+def test_a_zero_in_the_first_argument_of_a_divergence(divergence):
+    """The best prior gives its spare mass to the rare outcome."""
+    likelihood, q = np.array([1, 1, 1e-25]), np.array([0, 0.4, 0.6])
+    m = CredalSet.contamination([0.2, 0.3, 0.5], 0.1).update(likelihood)
+    best = np.array([0.18, 0.27, 0.55]) * likelihood / 0.45
+    value, _, gap = m.minimize(lambda p: total(divergence, q, p))
+    assert value == pytest.approx(rel_entr(q, best).sum(), rel=1e-8) and gap < 1e-6
+
+
+@divergences
+def test_a_divergence_of_a_table_with_a_zero_in_a_margin(divergence):
+    """The second row is emptied, and then the first column needs 0.7."""
+    m, q = CredalSet.from_previsions([[1, 0, 0, 1, 0, 0]], 0.7), np.array([[1 / 3], [0]])
+    value, member, gap = m.minimize(lambda p: total(divergence, cp.reshape(p, (2, 3), "C"), q))
+    assert member == pytest.approx([0.7, 0.15, 0.15, 0, 0, 0], abs=1e-7)
+    assert value == pytest.approx(rel_entr([0.7, 0.15, 0.15], 1 / 3).sum()) and gap < 1e-8
+
+
+def test_members_outside_the_domain_of_the_objective_do_not_count():
+    """cvxpy evaluates `inv_pos` of a negative number as its reciprocal."""
+    value, member, _ = CredalSet.vacuous(2).minimize(
+        lambda p: cp.inv_pos(p[0] - 0.3) + cp.inv_pos(p[1] - 0.2) + cp.abs(p[0] - 0.55)
+    )
+    assert value == pytest.approx(8) and member == pytest.approx([0.55, 0.45])
+
+
 def test_a_member_is_its_own_projection_at_the_first_attempt(monkeypatch):
     monkeypatch.setattr(conic, "ATTEMPTS", [conic.ATTEMPTS[0], None])  # a second would raise
     m, q = CredalSet.from_previsions([[1, 1, 0, 0]], 0.2), np.array([0.1, 0.2, 0.3, 0.4])

@@ -6,18 +6,16 @@ relies on the layout of what `get_problem_data` returns for Clarabel, and on whe
 """
 
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from copy import copy
-from functools import cache
 from typing import Any
 
 import numpy as np
 
 from credal_solvers.arithmetic.rationals import Array
 from credal_solvers.lp.program import power_of_two
+from credal_solvers.optimise.objective import ConvexFunction, Objective
 from credal_solvers.optimise.section import Candidate, Section
-
-Objective = Callable[[Any], Any]
 
 # Clarabel is asked for more than it can give, and ends at the best point that it reaches. These are
 # its tolerance, its largest step towards the boundary, whether it refines each step, and the ridge
@@ -44,10 +42,10 @@ class ConicProgram:
         import cvxpy
 
         self.section, self._shape = section, section.polytope.solver.program.shape
-        self._p = p = _nonnegative_variable()(len(section.polytope.support), name="p")
-        self._objective = _checked(objective(p), p, sign)
+        self.function = ConvexFunction(objective, len(section.polytope.support), sign)
+        p, expression = self.function.p, self.function.expression
         # cvxpy compiles nothing for a constant.
-        varying = self._objective if self._objective.variables() else 0 * p[0]
+        varying = expression if expression.variables() else 0 * p[0]
         self._problem = cvxpy.Problem(cvxpy.Minimize(varying))
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # they warn of inaccuracy, which the gap measures
@@ -139,30 +137,6 @@ class ConicProgram:
         doubt = np.delete(abs(slope * x), self._coordinates).sum()
         return slope[self._coordinates], self._offset - compiled["b"] @ z - x @ curved / 2 - doubt
 
-    def value(self, point: Array) -> float:
-        """`sign * objective` at a point, or infinity where it is undefined."""
-        self._p.value = point
-        with np.errstate(all="ignore"):
-            value = float(np.asarray(self._objective.value).item())
-        return value if np.isfinite(value) else np.inf
-
-    def tangent(self, point: Array) -> tuple[float, Array] | None:
-        """The height at the origin and the slope of a tangent plane at `point`, if it has one."""
-        from scipy import sparse
-
-        near = np.maximum(point, 1e-100)  # logarithms have no slope at zero
-        if (value := self.value(near)) == np.inf:
-            return None
-        try:
-            with np.errstate(all="ignore"):
-                slope = self._objective.grad.get(self._p, np.zeros(len(point)))
-        except NotImplementedError:
-            return None
-        slope = np.array(slope.toarray() if sparse.issparse(slope) else slope, float).ravel()
-        if not np.isfinite(slope).all():  # cvxpy's None has become NaN
-            return None
-        return float(value - slope @ near), slope
-
 
 def _factorisation(matrix: Any, n: int) -> dict[str, Any]:
     """The setting for Clarabel's linear solver, if its own choice would be poor.
@@ -176,36 +150,8 @@ def _factorisation(matrix: Any, n: int) -> dict[str, Any]:
     return {"direct_solve_method": "qdldl"} if is_dense and dense_rows < n else {}
 
 
-@cache
-def _nonnegative_variable() -> Any:
-    """A class of variable whose sign cvxpy knows, but does not enforce, since the polytope does."""
-    import cvxpy
-
-    class Nonnegative(cvxpy.Variable):
-        def is_nonneg(self) -> bool:
-            return True
-
-    return Nonnegative
-
-
 def negative_entropy(p: Any) -> Any:
     """`sum(p log p)`, as an objective."""
     import cvxpy
 
     return -cvxpy.sum(cvxpy.entr(p))
-
-
-def _checked(expression: Any, p: Any, sign: int) -> Any:
-    """`sign * expression`, if that is a scalar in `p` alone and is convex."""
-    import cvxpy
-
-    if not isinstance(expression, cvxpy.Expression):
-        raise TypeError(f"objective must return a cvxpy expression of p, not {expression!r}")
-    if not expression.is_scalar():
-        raise ValueError(f"objective must return one number, not shape {expression.shape}")
-    if any(variable is not p for variable in expression.variables()):
-        raise ValueError("objective must have no cvxpy variable other than p")
-    if not (signed := expression if sign > 0 else -expression).is_convex():
-        shape = "convex" if sign > 0 else "concave"
-        raise ValueError(f"objective must be {shape} by cvxpy's rules, and {expression} is not")
-    return signed

@@ -8,6 +8,7 @@ open, and the plane that the multipliers give must come close to the value inste
 
 import warnings
 from collections.abc import Callable
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -16,9 +17,10 @@ from credal_solvers.arithmetic.matrix import Matrix, generic_vector
 from credal_solvers.arithmetic.rationals import Array
 from credal_solvers.arithmetic.tolerances import RTOL
 from credal_solvers.lp.cone import Cone
-from credal_solvers.lp.polytope import Polytope
-from credal_solvers.optimise.conic import ConicProgram, Objective
-from credal_solvers.optimise.section import NEGLIGIBLE_COORDINATE, Section
+from credal_solvers.lp.polytope import Empty, Polytope
+from credal_solvers.optimise.conic import ConicProgram
+from credal_solvers.optimise.objective import ConvexFunction, Objective
+from credal_solvers.optimise.section import Section
 
 # Given a slope and True, the least value of that linear function on the polytope, and its point.
 Oracle = Callable[[Array, bool], tuple[Any, Array]]
@@ -56,6 +58,10 @@ def minimum(
         Unsolved: If the objective is nowhere finite, or the solver does not converge.
     """
     whole = ConicProgram(Section(polytope), objective, sign)
+    if len(rows := whole.function.zero_rows):
+        face = _face(polytope, rows)
+        whole = ConicProgram(Section(face), objective, sign)
+        oracle, is_formula = partial(_minimise, face), False
     search = _Search(whole, oracle, is_formula)
 
     def on_hull() -> bool:
@@ -69,6 +75,19 @@ def minimum(
     if search.best == np.inf:
         raise Unsolved("the solver found no member at which the objective is finite")
     raise Unsolved(f"the solver did not converge: {sign * search.best} may be off by {gap}")
+
+
+def _face(polytope: Polytope, rows: Array) -> Polytope:
+    """The points at which the rows are zero. Facial reduction finds them exactly."""
+    try:
+        return Polytope(polytope.cone.restricted(Matrix.of(rows), equal=True))
+    except Empty:
+        raise Unsolved("there is no member at which the objective is finite") from None
+
+
+def _minimise(polytope: Polytope, slope: Array, points: bool) -> tuple[float, Array]:
+    (least,), (vertex,) = polytope.minimise(slope[None], points=points)
+    return least, vertex
 
 
 class _Search:
@@ -85,8 +104,7 @@ class _Search:
         self._whole, self._oracle, self._is_formula = whole, oracle, is_formula
         self.best, self.found, self.lower_bound = np.inf, np.empty(0), -np.inf
         self.is_near = False
-        self._start = whole.section.start()
-        self._vertices = [self._start]
+        self._function, self._vertices = whole.function, [whole.section.start()]
 
     def repeat(self, step: Callable[[], bool], rounds: int) -> bool:
         """Take a step for as long as it finds new vertices."""
@@ -111,15 +129,13 @@ class _Search:
         """
         whole, planes, corners = self._whole, list[tuple[float, Array, Array]](), []
         for (point, multipliers, slope, _), dual_height in problem.candidates():
-            if (value := self._visit(point)) == np.inf:
-                point = np.where(point > NEGLIGIBLE_COORDINATE, point, 0)
-                value = self._visit(point)
-            if tangent := whole.tangent(point):
+            value = self._visit(point)
+            if tangent := self._function.tangent(point):
                 height, gradient = tangent
                 size = abs(gradient) @ point
                 # At a distance of zero the slope vanishes too, so another member gives the scale.
                 if abs(value) < VANISHED:
-                    usual = min(abs(whole.value(self._start)), 1)
+                    usual = min(abs(self._function.value(self._vertices[0])), 1)
                     size += usual * (abs(value) < VANISHED * usual)
                 if problem is whole:
                     least = whole.section.lower_bound(gradient, multipliers)
@@ -149,9 +165,9 @@ class _Search:
         """
         # SLSQP's time is cubic in the points, and the best point stands in for the older vertices.
         points = self._points()[-MAX_MIXED_POINTS:]
-        point = _best_mixture(self._whole, np.array(points))
+        point = _best_mixture(self._function, np.array(points))
         self._visit(point)
-        if not (tangent := self._whole.tangent(point)):
+        if not (tangent := self._function.tangent(point)):
             return False
         height, gradient = tangent
         self._add(vertex := self._bound_by_tangent(height, gradient, point))
@@ -159,7 +175,7 @@ class _Search:
 
     def _visit(self, point: Array) -> float:
         """The value at a member, which is kept if it is the best."""
-        if (value := self._whole.value(point)) < self.best:
+        if (value := self._function.value(point)) < self.best:
             self.best, self.found = value, point
         return value
 
@@ -189,22 +205,22 @@ class _Search:
         """
         if self.best == np.inf:
             return False
-        usual = min(max(abs(self._whole.value(member)) for member in (self._start, vertex)), 1)
+        usual = min(max(abs(self._function.value(member)) for member in (self._vertices[0], vertex)), 1)
         size = usual + self._sensitivity()
         miss = abs(self.best - max(bound, self.lower_bound)) - 4 * RTOL * abs(self.best)
         # If the objective vanishes on the whole polytope, only a point outside gives a scale.
-        outside = min(abs(self._whole.value(np.full(len(vertex), 1 / len(vertex)))), 1)
+        outside = min(abs(self._function.value(np.full(len(vertex), 1 / len(vertex)))), 1)
         self.is_near |= miss <= NEAR_RTOL * size + RTOL * outside
         return miss <= SETTLED_RTOL * size
 
     def _sensitivity(self) -> float:
         """About the size of the linear terms at the best point, even where there is no gradient."""
         step = NUDGE * self.found * generic_vector(len(self.found))
-        changes = [abs(self._whole.value(self.found + way * step) - self.best) for way in (1, -1)]
+        changes = [abs(self._function.value(self.found + way * step) - self.best) for way in (1, -1)]
         return max(filter(np.isfinite, changes), default=0.0) / NUDGE
 
 
-def _best_mixture(problem: ConicProgram, points: Array) -> Array:
+def _best_mixture(function: ConvexFunction, points: Array) -> Array:
     """The mixture of the rows at which SLSQP (Kraft 1988) stops. It need not be the best."""
     from scipy.optimize import minimize
 
@@ -212,17 +228,17 @@ def _best_mixture(problem: ConicProgram, points: Array) -> Array:
         return weights.clip(0) @ points / weights.clip(0).sum()
 
     def gradient(weights: Array) -> Array:
-        tangent = problem.tangent(point := mixed(weights))
+        tangent = function.tangent(point := mixed(weights))
         return (points - point) @ tangent[1] if tangent else np.zeros(len(points))
 
     even = np.full(len(points), 1 / len(points))
-    if problem.value(mixed(even)) == np.inf:
+    if function.value(mixed(even)) == np.inf:
         return mixed(even)
     unit = abs(gradient(even)).max() or 1.0  # SLSQP's first step suits slopes of about one
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # the gap measures what they warn of
         weights = minimize(
-            lambda weights: problem.value(mixed(weights)) / unit,
+            lambda weights: function.value(mixed(weights)) / unit,
             even,
             jac=lambda weights: gradient(weights) / unit,
             method="SLSQP",

@@ -16,8 +16,6 @@ from credal_solvers.lp.normal_equations import NormalEquations
 from credal_solvers.lp.polytope import Polytope
 from credal_solvers.lp.program import Program
 
-# An interior-point method never reaches zero, so a coordinate this small may stand for it.
-NEGLIGIBLE_COORDINATE = 1e-9
 # How often a point is projected onto the rows that it violates.
 PROJECTIONS = 3
 # In a projection, a row gives way this much less than a column, in squared relative terms.

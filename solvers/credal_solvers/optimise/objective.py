@@ -1,0 +1,115 @@
+"""A caller's objective as a cvxpy expression, with its values and its tangent planes."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from credal_solvers.arithmetic.rationals import Array
+
+Objective = Callable[[Any], Any]
+
+
+class ConvexFunction:
+    """`sign * objective` on `n` probabilities. It must not be shared between threads.
+
+    Attributes:
+        p: The cvxpy variable.
+        expression: The function of `p`, wherever `zero_rows @ p` is zero.
+        zero_rows: The function is infinite at any other distribution.
+    """
+
+    def __init__(self, objective: Objective, n: int, sign: int) -> None:
+        from cvxpy.constraints import Inequality
+
+        self.p = p = _nonnegative_variable()(n, name="p")
+        self.zero_rows = np.empty((0, n))
+        self.expression = self._without_zeros(given := _checked(objective(p), p, sign))
+        # Outside its domain, an atom such as `inv_pos` has a finite value that means nothing.
+        limits = (limit.expr for limit in given.domain if isinstance(limit, Inequality))
+        self._nonpositive = [limit for limit in limits if not limit.is_nonpos()]
+
+    def value(self, point: Array) -> float:
+        """The value at a point, or infinity where it is undefined."""
+        self.p.value = point
+        with np.errstate(all="ignore"):
+            value = float(np.asarray(self.expression.value).item())
+            is_outside = any(np.any(limit.value > 0) for limit in self._nonpositive)
+        return value if np.isfinite(value) and not is_outside else np.inf
+
+    def tangent(self, point: Array) -> tuple[float, Array] | None:
+        """The height at the origin and the slope of a tangent plane at `point`, if it has one."""
+        near = np.maximum(point, 1e-100)  # logarithms have no slope at zero
+        if (value := self.value(near)) == np.inf:
+            return None
+        try:
+            with np.errstate(all="ignore"):
+                slope = self._gradients(self.expression)[0]
+        except NotImplementedError:
+            return None
+        return (float(value - slope @ near), slope) if np.isfinite(slope).all() else None
+
+    def _gradients(self, expression: Any) -> Array:
+        """A row for each entry, in column-major order. It is NaN where cvxpy gives none."""
+        from scipy import sparse
+
+        found = expression.grad.get(self.p, 0.0)
+        found = np.array(found.toarray() if sparse.issparse(found) else found, float)
+        return np.full((expression.size, self.p.size), found.T)
+
+    def _without_zeros(self, node: Any) -> Any:
+        """The expression without the terms of a divergence that have a constant zero argument.
+
+        cvxpy has no gradient for such a term, and a solver's point never quite empties the outcome
+        that `rel_entr(p, 0)` forbids. So the term becomes `rel_entr(1, 1)`, which is zero, and
+        what it forbids is added to `zero_rows`.
+        """
+        import cvxpy
+
+        args = [self._without_zeros(arg) for arg in node.args]
+        if isinstance(node, cvxpy.rel_entr | cvxpy.kl_div):
+            x_is_zero, y_is_zero = (
+                np.broadcast_to(arg.is_constant() and arg.value == 0, node.shape) for arg in args
+            )
+            if (dropped := 1.0 * (x_is_zero | y_is_zero)).any():
+                self._require_zero(cvxpy.multiply(1.0 * y_is_zero, args[0]))
+                rest = node.copy([cvxpy.multiply(1 - dropped, arg) + dropped for arg in args])
+                is_plain = isinstance(node, cvxpy.rel_entr)
+                return rest if is_plain else rest + cvxpy.multiply(dropped, args[1])
+        is_same = all(new is old for new, old in zip(args, node.args, strict=True))
+        return node if is_same else node.copy(args)
+
+    def _require_zero(self, affine: Any) -> None:
+        """Add its entries to `zero_rows`. A constant term is that multiple of the total mass."""
+        self.p.value = np.zeros(self.p.size)
+        rows = self._gradients(affine) + np.ravel(affine.value, "F")[:, None]
+        self.zero_rows = np.vstack([self.zero_rows, rows[rows.any(axis=1)]])
+
+
+@cache
+def _nonnegative_variable() -> Any:
+    """A class of variable whose sign cvxpy knows, but does not enforce, since the polytope does."""
+    import cvxpy
+
+    class Nonnegative(cvxpy.Variable):
+        def is_nonneg(self) -> bool:
+            return True
+
+    return Nonnegative
+
+
+def _checked(expression: Any, p: Any, sign: int) -> Any:
+    """`sign * expression`, if that is a scalar in `p` alone and is convex."""
+    import cvxpy
+
+    if not isinstance(expression, cvxpy.Expression):
+        raise TypeError(f"objective must return a cvxpy expression of p, not {expression!r}")
+    if not expression.is_scalar():
+        raise ValueError(f"objective must return one number, not shape {expression.shape}")
+    if any(variable is not p for variable in expression.variables()):
+        raise ValueError("objective must have no cvxpy variable other than p")
+    if not (signed := expression if sign > 0 else -expression).is_convex():
+        shape = "convex" if sign > 0 else "concave"
+        raise ValueError(f"objective must be {shape} by cvxpy's rules, and {expression} is not")
+    return signed
