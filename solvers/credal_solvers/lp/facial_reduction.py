@@ -241,16 +241,21 @@ def _presolved(face: Face) -> Face:
     return _merged_opposites(face)
 
 
+def opposite_pairs(hashes: Array) -> tuple[Array, Array]:
+    """The places of negative hashes, and of their opposites to single precision."""
+    hashes = hashes.clip(-1e30, 1e30).astype("f4")
+    falling, rising = np.flatnonzero(hashes < 0)[::-1], np.flatnonzero(hashes > 0)[::-1]
+    _, first, second = np.intersect1d(-hashes[falling], hashes[rising], return_indices=True)
+    return falling[first], rising[second]
+
+
 def _merged_opposites(face: Face) -> Face:
     """Replace each pair of rows that are exact opposites by one equality."""
     row, column, value, _ = face.matrix.entries
     height = len(face.equal)
-    hashes = row_hashes(row, column, value, height).clip(-1e30, 1e30).astype("f4")
-    falling, rising = np.flatnonzero(hashes < 0)[::-1], np.flatnonzero(hashes > 0)[::-1]
-    _, first, second = np.intersect1d(-hashes[falling], hashes[rising], return_indices=True)
+    first, second = opposite_pairs(row_hashes(row, column, value, height))
     if not len(first):
         return face
-    first, second = falling[first], rising[second]
     # The hashes only suggest pairs. Those that are opposite but for rounding differ in every
     # column, so a test of one column cheaply removes most of them before the full test.
     for columns in column[:1], slice(None):

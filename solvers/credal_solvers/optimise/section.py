@@ -12,6 +12,7 @@ from credal_solvers.arithmetic.matrix import Entries, generic_vector
 from credal_solvers.arithmetic.rationals import EPS, Array
 from credal_solvers.arithmetic.tolerances import RTOL, UNDERFLOW
 from credal_solvers.lp.certificate import RESIDUAL_RTOL
+from credal_solvers.lp.facial_reduction import opposite_pairs
 from credal_solvers.lp.normal_equations import NormalEquations
 from credal_solvers.lp.polytope import Polytope
 from credal_solvers.lp.program import Program
@@ -207,7 +208,10 @@ class Section:
         return np.where(self.equal, abs(miss), miss.clip(0))
 
     def _verified(self, x: Array) -> Array | None:
-        """The image of `x` if it meets every row to within rounding, and otherwise None."""
+        """The image of `x` if it meets every row to within rounding, and otherwise None.
+
+        This is quicker and looser than `certified`, since a candidate proves no membership.
+        """
         size = self._sizes @ (x + np.minimum(self._solver.inside, 1))
         holds = (self._violations(x) <= 1e-12 * size).all()
         return self._solver.points(x[:, None])[0] if holds else None
@@ -260,10 +264,8 @@ def _opposite_ends(rows: Array, allowed: Array) -> tuple[Array, Array, Array, Ar
     """Pairs with `rows[other] = factor * rows[one] + gap` but for rounding, and `factor < 0`."""
     spread = np.ptp(rows, axis=1)
     with np.errstate(all="ignore"):
-        hashes = ((rows - rows[:, :1]) @ generic_vector(rows.shape[1]) / spread).astype("f4")
-    rising, falling = (np.flatnonzero(allowed & (sign * hashes > 0)) for sign in (1, -1))
-    _, one, other = np.intersect1d(hashes[rising], -hashes[falling], return_indices=True)
-    one, other = rising[one], falling[other]
+        hashes = (rows - rows[:, :1]) @ generic_vector(rows.shape[1]) / spread
+    other, one = opposite_pairs(np.where(allowed, hashes, 0))
     factor = -spread[other] / spread[one]
     scaled = factor[:, None] * rows[one]
     gaps, sizes = rows[other] - scaled, abs(rows[other]) + abs(scaled)
