@@ -16,7 +16,7 @@ def optimum(one: Representation, objective: Objective, sign: int) -> Optimum:
         )
     try:
         value, member, gap = minimum(
-            one.polytope, one.minimise, objective, sign, one.traits.closed_form
+            one.polytope, one.minimise, objective, sign, one.traits.closed_form, one.precision.eps
         )
     except Unsolved as error:
         raise CredalError(str(error)) from None

@@ -3,6 +3,7 @@
 import cvxpy as cp
 import numpy as np
 import pytest
+from scipy.optimize import minimize_scalar
 from scipy.special import rel_entr
 
 from credal import CredalError, CredalSet
@@ -137,6 +138,31 @@ def test_a_prior_that_can_only_just_empty_a_forbidden_outcome(divergence, rare):
     assert value == pytest.approx(rel_entr([0, 0.6, 0.4], q).sum(), rel=1e-8) and gap < 1e-8
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_a_prior_that_empties_forbidden_outcomes_only_to_within_rounding(seed):
+    """The other outcomes must then all be at their upper bounds."""
+    rng = np.random.default_rng(seed)
+    p, q = np.pad(rng.dirichlet(np.ones(3), 2), [(0, 0), (2, 0)])
+    likelihood = 10 ** -rng.uniform(0, 12, 5)
+    m = CredalSet.from_intervals(0, (p + (q == 0)) * (1 - 2e-16)).update(likelihood)
+    best = p * likelihood / (p @ likelihood)
+    value, member, _ = m.minimize(lambda p: total(cp.rel_entr, p, q))
+    assert member == pytest.approx(best, rel=1e-9, abs=0)
+    assert value == pytest.approx(rel_entr(best, q).sum(), rel=1e-9)
+
+
+def test_a_cross_entropy_with_no_weight_on_an_impossible_outcome():
+    m, q = CredalSet.from_intervals(0, [0, 1, 1]), np.array([0, 0.4, 0.6])
+    assert m.maximize(lambda p: q @ cp.log(p)).member == pytest.approx(q, abs=1e-7)
+    with pytest.raises(CredalError, match="finite"):
+        CredalSet.precise([0, 0, 1]).maximize(lambda p: q @ cp.log(p))
+
+
+def test_an_optimum_at_the_edge_of_the_domain():
+    value = CredalSet.vacuous(3).minimize(lambda p: cp.power(p[0] - 0.3, 3) + p[0]).value
+    assert value == pytest.approx(0.3)
+
+
 @divergences
 def test_a_tiny_probability_of_a_forbidden_outcome_is_not_zero(divergence):
     m = CredalSet.contamination([0.2, 0.3, 0.5], 0.1).update([1e-20, 1, 1])
@@ -230,7 +256,59 @@ def test_a_sharp_posterior_is_at_no_distance_from_its_member(prior, likelihood, 
     assert m.minimize(lambda p: distance(p - member)).value < 1e-7
 
 
+def reciprocals(p):
+    return cp.sum(cp.inv_pos(p))
+
+
+@pytest.mark.parametrize("orders", [6, 20])
+def test_reciprocals_on_a_large_sharp_posterior_need_no_hull(orders, monkeypatch):
+    """For a prior `x` the sum is `(w @ x) * sum(1 / (w * x))`, least at `x = clip(t / w)`."""
+    monkeypatch.setattr(convex, "MAX_HULL_ROUNDS", 0)
+    monkeypatch.setattr(convex, "MAX_DESCENTS", 0)
+    rng = np.random.default_rng(orders)
+    low, w = rng.uniform(1, 2, 100), 10 ** -rng.uniform(0, orders, 100)
+
+    def at(log_t):
+        weights = (np.exp(log_t) / w).clip(low, 3 * low) * w
+        return weights.sum() * (1 / weights).sum()
+
+    least = minimize_scalar(at, bounds=(np.log(w.min()), 2), options={"xatol": 1e-10}).fun
+    value, _, gap = CredalSet.from_density_ratio(low, 3 * low).update(w).minimize(reciprocals)
+    assert value == pytest.approx(least, rel=1e-8) and gap < 1e-7 * value
+
+
+def test_a_steep_slope_at_a_poor_point_does_not_excuse_a_gap():
+    """The last prior probability is free to be tiny, so only the first two are tied, by 3 to 7."""
+    m = CredalSet.from_intervals([0, 0.6, 0], [0.3, 0.9, 0.1]).update([1e-20, 1e-20, 1e-3])
+    value, _, gap = m.minimize(reciprocals)
+    assert value == pytest.approx((1 + np.sqrt(1 / 0.3 + 1 / 0.7)) ** 2, rel=1e-8) and gap < 1e-6
+
+
+@pytest.mark.parametrize(("prior", "likelihood"), SHARP)
+def test_a_tiny_unit_does_not_excuse_a_gap(prior, likelihood):
+    """The objective is infinite at vertices, which says nothing of its scale."""
+    m = CredalSet.total_variation(prior, 0.1).update(likelihood)
+    member = m.maximize(lambda p: 1e-15 * cp.sum(cp.log(p))).member
+    assert m.upper(1 / member) < len(prior) * (1 + 1e-5)
+
+
+def test_rounds_end_once_the_bounds_come_no_closer(monkeypatch):
+    """With no solver's answer to go by, each round finds a new vertex but no better bound."""
+    rng, rounds = np.random.default_rng(0), []
+
+    def fruitless(search, _):
+        rounds.append(search._lowest(0, rng.normal(size=30), np.zeros(30)))
+        return False
+
+    monkeypatch.setattr(convex._Search, "solve", fruitless)
+    monkeypatch.setattr(convex, "MAX_DESCENTS", 0)
+    with pytest.raises(CredalError, match="did not converge"):
+        CredalSet.pari_mutuel(np.full(30, 1 / 30), 1).minimize(cp.norm_inf)
+    assert len(rounds) == convex.PATIENCE + 2
+
+
 def test_a_value_far_from_every_bound_is_refused(monkeypatch):
+    monkeypatch.setattr(entropic, "MAX_STEPS", 0)
     monkeypatch.setattr(convex, "MAX_HULL_ROUNDS", 0)
     monkeypatch.setattr(convex, "MAX_DESCENTS", 0)
     m = CredalSet.total_variation(SHARP[0][0], 0.1).update(SHARP[0][1])

@@ -8,6 +8,7 @@ open, and the plane that the multipliers give must come close to the value inste
 
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -18,6 +19,8 @@ from credal_solvers.arithmetic.rationals import Array
 from credal_solvers.arithmetic.tolerances import RTOL
 from credal_solvers.lp.cone import Cone
 from credal_solvers.lp.polytope import Empty, Polytope
+from credal_solvers.lp.settling import settled
+from credal_solvers.optimise import entropic
 from credal_solvers.optimise.conic import ConicProgram
 from credal_solvers.optimise.objective import ConvexFunction, Objective
 from credal_solvers.optimise.section import Section
@@ -32,12 +35,17 @@ SETTLED_RTOL, NEAR_RTOL = 1e-8, 1e-6
 VANISHED = 1e-20
 # Coordinates move by up to this share of themselves in a finite difference.
 NUDGE = 1e-3
+# Newton's method may go on to this duality gap. Slopes are tied much later than the value settles,
+# if it hardly depends on some coordinates.
+LAST_NEWTON_GAP = 1e-30
 # Every vertex keeps this weight in a descent, since the objective may be infinite on a face.
 LEAST_WEIGHT = 1e-12
 # A descent mixes at most this many points.
 MAX_MIXED_POINTS = 100
 # The most rounds of simplicial decomposition, by the conic solver and then by descent.
 MAX_HULL_ROUNDS, MAX_DESCENTS = 200, 30
+# They end sooner if this many do not bring the distance between the bounds down to this share.
+PATIENCE, PROGRESS = 12, 0.9
 
 
 class Unsolved(Exception):
@@ -45,21 +53,29 @@ class Unsolved(Exception):
 
 
 def minimum(
-    polytope: Polytope, oracle: Oracle, objective: Objective, sign: int, is_formula: bool
+    polytope: Polytope,
+    oracle: Oracle,
+    objective: Objective,
+    sign: int,
+    is_formula: bool,
+    eps: float,
 ) -> tuple[float, Array, float]:
     """The minimum of `sign * objective`, its point, and the gap that bounds its error.
 
-    If the polytope is too ill-conditioned for the solver, the hull of some of its vertices takes
-    its place. Each round adds vertices that minimise the linearised objective. This is
-    simplicial decomposition (von Hohenbalken 1977). If the solver fails on the hull as well, a
-    descent on the vertices' weights goes on from there.
+    If the polytope is too ill-conditioned for the conic solver, Newton's method is tried. After
+    that, the hull of some vertices takes the polytope's place, and each round adds vertices that
+    minimise the linearised objective. This is simplicial decomposition (von Hohenbalken 1977). If
+    the solver fails on the hull as well, a descent on the vertices' weights goes on from there.
+
+    `is_formula` says whether the oracle is cheap, and `eps` is the machine epsilon of the
+    polytope's numbers.
 
     Raises:
         Unsolved: If the objective is nowhere finite, or the solver does not converge.
     """
     whole = ConicProgram(Section(polytope), objective, sign)
     if len(rows := whole.function.zero_rows):
-        face = _face(polytope, rows)
+        face = _face(polytope, rows, eps)
         whole = ConicProgram(Section(face), objective, sign)
         oracle, is_formula = partial(_minimise, face), False
     search = _Search(whole, oracle, is_formula)
@@ -67,8 +83,12 @@ def minimum(
     def on_hull() -> bool:
         return search.solve(ConicProgram(Section(search.hull()), objective, sign))
 
-    is_settled = search.solve(whole) or search.repeat(on_hull, MAX_HULL_ROUNDS)
-    is_settled = is_settled or search.repeat(search.descend, MAX_DESCENTS)
+    is_settled = (
+        search.solve(whole)
+        or search.by_newton()
+        or search.repeat(on_hull, MAX_HULL_ROUNDS)
+        or search.repeat(search.descend, MAX_DESCENTS)
+    )
     gap = max(search.best - search.lower_bound, 0.0)
     if is_settled or search.is_near:
         return search.best, search.found, gap
@@ -77,10 +97,13 @@ def minimum(
     raise Unsolved(f"the solver did not converge: {sign * search.best} may be off by {gap}")
 
 
-def _face(polytope: Polytope, rows: Array) -> Polytope:
-    """The points at which the rows are zero. Facial reduction finds them exactly."""
+def _face(polytope: Polytope, rows: Array, eps: float) -> Polytope:
+    """The points at which the rows are zero. Only the rounding of the cone's rows is forgiven."""
+    cone = polytope.cone.restricted(Matrix.of(rows), equal=True)
     try:
-        return Polytope(polytope.cone.restricted(Matrix.of(rows), equal=True))
+        # Rounding is judged without the image, which in a posterior scales it by many orders.
+        own = settled(Cone.cut(cone.rows, cone.equal), eps).cone
+        return Polytope(replace(cone, rows=own.rows, equal=own.equal))
     except Empty:
         raise Unsolved("there is no member at which the objective is finite") from None
 
@@ -103,16 +126,19 @@ class _Search:
     def __init__(self, whole: ConicProgram, oracle: Oracle, is_formula: bool) -> None:
         self._whole, self._oracle, self._is_formula = whole, oracle, is_formula
         self.best, self.found, self.lower_bound = np.inf, np.empty(0), -np.inf
-        self.is_near = False
+        self.is_near, self._least_miss = False, np.inf
         self._function, self._vertices = whole.function, [whole.section.start()]
 
     def repeat(self, step: Callable[[], bool], rounds: int) -> bool:
-        """Take a step for as long as it finds new vertices."""
+        """Take a step for as long as it finds new vertices, and the bounds come closer."""
+        misses = list[float]()
         for _ in range(rounds):
             known = len(self._vertices)
             if step():
                 return True
-            if len(self._vertices) == known:
+            misses.append(self._least_miss)
+            has_stalled = len(misses) > PATIENCE and misses[-1] >= PROGRESS * misses[-1 - PATIENCE]
+            if has_stalled or len(self._vertices) == known:
                 break
         return False
 
@@ -127,51 +153,62 @@ class _Search:
         formula, a second attempt by the solver costs less, and comes first if duality gave any
         bound for it to improve.
         """
-        whole, planes, corners = self._whole, list[tuple[float, Array, Array]](), []
-        for (point, multipliers, slope, _), dual_height in problem.candidates():
-            value = self._visit(point)
-            if tangent := self._function.tangent(point):
-                height, gradient = tangent
-                size = abs(gradient) @ point
-                # At a distance of zero the slope vanishes too, so another member gives the scale.
-                if abs(value) < VANISHED:
-                    usual = min(abs(self._function.value(self._vertices[0])), 1)
-                    size += usual * (abs(value) < VANISHED * usual)
-                if problem is whole:
-                    least = whole.section.lower_bound(gradient, multipliers)
-                    self.lower_bound = max(self.lower_bound, height + least)
-                is_first = problem is whole and not planes
-                asks = self._is_formula or not is_first or self.lower_bound == -np.inf
-                if asks and not self._is_closed(size):
-                    corners.append(self._bound_by_tangent(height, gradient, point))
-                if self._is_closed(size):
-                    return True
-            planes.append((dual_height, slope, point))
-        # At a kink the gap stays open, so test the planes that the multipliers give.
-        for height, slope, point in planes:
-            least, vertex = _least(self._oracle, slope, point)
-            if self._judge(height + least, vertex):
+        is_whole, planes = problem is self._whole, list[tuple[float, Array, Array]]()
+        for (point, multipliers, slope, _), height in problem.candidates():
+            waits = is_whole and not planes and not self._is_formula
+            if self._examine(point, multipliers if is_whole else None, waits):
                 return True
-            corners.append(vertex)
-        for vertex in corners:
-            self._add(vertex)
-        return False
+            planes.append((height, slope, point))
+        # At a kink the gap stays open, so test the planes that the multipliers give.
+        return any(self._judge(self._lowest(*plane)) for plane in planes)
+
+    def by_newton(self) -> bool:
+        """Run the interior-point method for separable objectives.
+
+        The conic solver's errors are absolute, so it cannot follow the logarithm or the reciprocal
+        of a tiny probability. This method's are relative.
+        """
+        function = self._function
+        if function.expression.is_pwl() or function.value(self._vertices[0]) == np.inf:
+            return False
+        with np.errstate(all="ignore"):
+            derivatives = function.relative_derivatives
+            found = entropic.candidates(self._whole.section, derivatives, LAST_NEWTON_GAP)
+            return any(self._settles(candidate.point) for candidate in found)
 
     def descend(self) -> bool:
         """Find the best mixture of the vertices from the objective's values and gradients.
 
-        The conic solver's errors are absolute, so it cannot follow the logarithm of a tiny
-        probability. This method can, but it needs a smooth objective.
+        Its errors are relative too. The objective must be smooth, but need not be separable.
         """
         # SLSQP's time is cubic in the points, and the best point stands in for the older vertices.
         points = self._points()[-MAX_MIXED_POINTS:]
-        point = _best_mixture(self._function, np.array(points))
-        self._visit(point)
+        return self._settles(_best_mixture(self._function, np.array(points)))
+
+    def _settles(self, point: Array) -> bool:
+        """Whether a member and its tangent plane settle the minimum."""
+        return self._examine(point) or self._judge(self.lower_bound)
+
+    def _examine(self, point: Array, multipliers: Array | None = None, waits: bool = False) -> bool:
+        """Visit a member, and raise the lower bound to the minimum of its tangent plane.
+
+        The oracle finds that minimum, unless the multipliers close the gap, or the caller `waits`
+        for a better point and they give any bound at all.
+        """
+        value = self._visit(point)
         if not (tangent := self._function.tangent(point)):
             return False
         height, gradient = tangent
-        self._add(vertex := self._bound_by_tangent(height, gradient, point))
-        return self._judge(self.lower_bound, vertex)
+        size = abs(gradient) @ point
+        # At a distance of zero the slope vanishes too, so another member gives the scale.
+        if abs(value) < VANISHED and abs(value) < VANISHED * self._usual:
+            size += self._usual
+        if multipliers is not None:
+            least = self._whole.section.lower_bound(gradient, multipliers)
+            self.lower_bound = max(self.lower_bound, height + least)
+        if not (self._is_closed(value, size) or (waits and self.lower_bound > -np.inf)):
+            self.lower_bound = max(self.lower_bound, self._lowest(height, gradient, point))
+        return self._is_closed(value, size)
 
     def _visit(self, point: Array) -> float:
         """The value at a member, which is kept if it is the best."""
@@ -182,41 +219,63 @@ class _Search:
     def _points(self) -> list[Array]:
         return [*self._vertices, self.found] if self.best < np.inf else self._vertices
 
-    def _add(self, vertex: Array) -> None:
-        if not any(np.allclose(vertex, other, 1e-12, 0) for other in self._vertices):
+    def _lowest(self, height: float, slope: Array, point: Array) -> float:
+        """A close lower bound on a plane that is nearly lowest at `point`. Its vertex is kept.
+
+        A constant is added to keep its terms from cancelling, since the oracle would otherwise take
+        exact arithmetic to find digits that are of no use here.
+        """
+        shift = 2 * np.maximum(-slope, 0) @ point
+        least, vertex = self._oracle(slope + shift, True)
+        if not np.isclose(vertex, self._vertices, 1e-12, 0).all(axis=1).any():
             self._vertices.append(vertex)
+            self._visit(vertex)  # a solver only approaches an optimum at a vertex
+        return height + float(least - RTOL * abs(least) - shift)
 
-    def _bound_by_tangent(self, height: float, gradient: Array, point: Array) -> Array:
-        """Raise the lower bound to a tangent plane's minimum, and return the vertex that has it."""
-        least, vertex = _least(self._oracle, gradient, point)
-        self.lower_bound = max(self.lower_bound, height + least)
-        self._visit(vertex)  # the solver only approaches an optimum at a vertex
-        return vertex
+    def _is_closed(self, value: float, size: float) -> bool:
+        """Whether the gap is small beside the best value, and the `size` of a point's linear terms.
 
-    def _is_closed(self, size: float) -> bool:
-        """Whether the gap is small beside the value and the `size` of its linear terms."""
+        That size counts only if the point's `value` is about the best, since elsewhere the slope
+        may be steeper by many orders.
+        """
+        size = size if value - self.best <= 4 * RTOL * size else 0.0
         gap = self.best - self.lower_bound
         return self.best < np.inf and gap <= 4 * RTOL * (abs(self.best) + size)
 
-    def _judge(self, bound: float, vertex: Array) -> bool:
-        """Whether the best value meets the `bound` that a plane has at its lowest vertex.
+    def _judge(self, bound: float) -> bool:
+        """Whether the best value meets a `bound` that need not be proved.
 
         The scale comes from the objective alone, since a solver that fails has huge multipliers.
         """
         if self.best == np.inf:
             return False
-        usual = min(max(abs(self._function.value(member)) for member in (self._vertices[0], vertex)), 1)
-        size = usual + self._sensitivity()
+        size = max(self._usual, self._magnitude(self._vertices[-1])) + self._sensitivity()
         miss = abs(self.best - max(bound, self.lower_bound)) - 4 * RTOL * abs(self.best)
-        # If the objective vanishes on the whole polytope, only a point outside gives a scale.
-        outside = min(abs(self._function.value(np.full(len(vertex), 1 / len(vertex)))), 1)
-        self.is_near |= miss <= NEAR_RTOL * size + RTOL * outside
+        self._least_miss = min(self._least_miss, miss)
+        self.is_near |= miss <= NEAR_RTOL * size + RTOL * self._outside
         return miss <= SETTLED_RTOL * size
+
+    @cached_property
+    def _usual(self) -> float:
+        """The scale that an interior point gives."""
+        return self._magnitude(self._vertices[0])
+
+    @cached_property
+    def _outside(self) -> float:
+        """If the objective vanishes on the whole polytope, only a point outside gives a scale."""
+        return self._magnitude(np.full(len(self.found), 1 / len(self.found)))
+
+    def _magnitude(self, point: Array) -> float:
+        """That of the value, up to one. An infinite value says nothing of the objective's unit."""
+        value = abs(self._function.value(point))
+        return min(value, 1.0) if value < np.inf else 0.0
 
     def _sensitivity(self) -> float:
         """About the size of the linear terms at the best point, even where there is no gradient."""
         step = NUDGE * self.found * generic_vector(len(self.found))
-        changes = [abs(self._function.value(self.found + way * step) - self.best) for way in (1, -1)]
+        changes = [
+            abs(self._function.value(self.found + way * step) - self.best) for way in (1, -1)
+        ]
         return max(filter(np.isfinite, changes), default=0.0) / NUDGE
 
 
@@ -248,14 +307,3 @@ def _best_mixture(function: ConvexFunction, points: Array) -> Array:
         ).x
         point = mixed(weights)
     return point if np.isfinite(point).all() else mixed(even)
-
-
-def _least(oracle: Oracle, slope: Array, point: Array) -> tuple[float, Array]:
-    """A close lower bound on a linear function that is nearly least at `point`, and a vertex.
-
-    A constant is added to keep its terms from cancelling, since the oracle would otherwise take
-    exact arithmetic to find digits that are of no use here.
-    """
-    shift = 2 * np.maximum(-slope, 0) @ point
-    least, vertex = oracle(slope + shift, True)
-    return float(least - RTOL * abs(least) - shift), vertex

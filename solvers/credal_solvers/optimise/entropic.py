@@ -1,7 +1,7 @@
-"""The point of greatest entropy in a polytope, by a primal-dual interior-point method.
+"""The minimum of a smooth separable function, such as negative entropy, over a polytope.
 
-This is Mehrotra's (1992) predictor-corrector method. The objective is separable, so its Hessian
-only adds to the diagonal of the normal equations (Saunders and Tomlin 1996). The points are only
+This is Mehrotra's (1992) predictor-corrector interior-point method. The objective's Hessian only
+adds to the diagonal of the normal equations (Saunders and Tomlin 1996). The points are only
 candidates, which the caller checks.
 """
 
@@ -20,8 +20,8 @@ from credal_solvers.optimise.section import Candidate, Section
 MAX_STEPS = 300
 # A step goes at most this share of the way to the boundary.
 TO_BOUNDARY = 0.99
-# Iterates are offered once the duality gap is below the first share of the entropy, and the search
-# ends when it is below the second.
+# Iterates are offered once the duality gap is below the first share of the objective's size, and
+# the search ends when it is below the second.
 OFFERED_GAP, LAST_GAP = 1e-12, 1e-15
 # Proximal terms keep the equations solvable as the gap closes (Friedlander and Orban 2012).
 PRIMAL_RIDGE, DUAL_RIDGE = 1e-12, 1e-7
@@ -38,6 +38,10 @@ LEAST_SLACK = 1e-3
 # Given `force` and `missing`, the `dx` and `dy` for which `dx = weight * (force + A' dy)` and
 # `A dx + diagonal * dy = missing`. Here `A` has no slacks.
 Solver = Callable[[Array, Array], tuple[Array, Array]]
+
+# At a point, the objective's slope, the diagonal of its Hessian, and its size. The ridges suit
+# a size of about one.
+Derivatives = Callable[[Array], tuple[Array, Array, float]]
 
 
 class _Constraints:
@@ -111,10 +115,8 @@ class _Constraints:
         """The columns are taken in `units`, since in a posterior they can grow by many orders."""
         from scipy.sparse import csc_array
 
-        (row, column, value, _), width = self._entries, len(units)
-        value, own = value * units[column], np.arange(width + len(diagonal))
-        norms = np.sqrt(np.bincount(row, value**2, len(diagonal)))
-        value, row = value / norms[row], width + row
+        (row, column, value, _), norms = unit_rows(self._entries, units, len(diagonal))
+        row, own = len(units) + row, np.arange(len(units) + len(diagonal))
         values = [value, value, -(units**2) / weight, diagonal / norms**2 + AUGMENTED_RIDGE]
         places = np.concatenate([row, column, own]), np.concatenate([column, row, own])
         square = csc_array((np.concatenate(values), places))
@@ -131,8 +133,16 @@ class _Constraints:
         return solve
 
 
-def candidates(section: Section) -> Iterator[Candidate]:
-    """Ever closer approaches to the least `sum(p log p)`. Call it with float errors ignored."""
+def _of_entropy(p: Array) -> tuple[Array, Array, float]:
+    """The `Derivatives` of `sum(p log p)`, but for a constant in the slope."""
+    logs = np.log(p, where=p > 0, out=np.zeros(len(p)))
+    return logs, 1 / p, LEAST_ENTROPY - p @ logs
+
+
+def candidates(
+    section: Section, derivatives: Derivatives = _of_entropy, last_gap: float = LAST_GAP
+) -> Iterator[Candidate]:
+    """Ever closer approaches to the minimum. Call it with float errors ignored."""
     polytope = section.polytope
     entries, equal, scale, support, columns, factor = section.separable
     height, width = polytope.solver.program.shape
@@ -141,19 +151,20 @@ def candidates(section: Section) -> Iterator[Candidate]:
     x, y, factor = rows.start(), np.zeros(len(equal)), factor * scale[columns]
     z = 1 / (len(x) * x)  # the multipliers of `x >= 0`
     gradient, curvature = np.zeros((2, len(x)))
+    p = np.zeros(len(polytope.support))
     for _ in range(MAX_STEPS):
-        p = factor * x[columns]
-        logs, gap = np.log(p), x @ z
-        gradient[columns], curvature[columns] = factor * logs, factor / x[columns]
+        p[support], gap = factor * x[columns], x @ z
+        slope, bend, size = derivatives(p)
+        gradient[columns] = factor * slope[support]
+        curvature[columns] = factor * bend[support] * factor
         weight = 1 / (curvature + z / x + PRIMAL_RIDGE / np.maximum(x, 1) ** 2)
-        size = LEAST_ENTROPY - p @ logs
         direction, reduced = rows.newton(x, weight), gradient - rows.combined(y)
         if gap <= OFFERED_GAP * size:
-            met, slope = x + direction(0 * x)[0], np.zeros(len(polytope.support))
-            slope[support] = logs + (z - reduced)[columns] / factor
+            met = x + direction(0 * x)[0]
+            slope[support] += (z - reduced)[columns] / factor
             if found := section.candidate(met[:width] * scale[:width], (y / norms)[:height], slope):
                 yield found
-        if not gap > LAST_GAP * size:
+        if not gap > last_gap * size:
             return
         # The predictor aims at `x z = 0`. How far it gets sets the corrector's aim.
         aim = np.zeros(len(x))

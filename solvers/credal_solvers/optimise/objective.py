@@ -10,6 +10,11 @@ from credal_solvers.arithmetic.rationals import Array
 
 Objective = Callable[[Any], Any]
 
+# Logarithms have no slope at zero, so this probability stands in for it.
+TINY = 1e-100
+# Coordinates move by this share of themselves in a finite difference of slopes.
+DIFFERENCE_STEP = 1e-6
+
 
 class ConvexFunction:
     """`sign * objective` on `n` probabilities. It must not be shared between threads.
@@ -36,19 +41,37 @@ class ConvexFunction:
         with np.errstate(all="ignore"):
             value = float(np.asarray(self.expression.value).item())
             is_outside = any(np.any(limit.value > 0) for limit in self._nonpositive)
+        if np.isnan(value) and not point.all():
+            # In `q @ log(p)`, zero times infinity is zero if the value has a limit there.
+            near, nearer = (self.value(point + (point == 0) * x) for x in (TINY, TINY**2))
+            return near if near == nearer else np.inf
         return value if np.isfinite(value) and not is_outside else np.inf
 
     def tangent(self, point: Array) -> tuple[float, Array] | None:
         """The height at the origin and the slope of a tangent plane at `point`, if it has one."""
-        near = np.maximum(point, 1e-100)  # logarithms have no slope at zero
+        near = np.maximum(point, TINY)
         if (value := self.value(near)) == np.inf:
             return None
         try:
             with np.errstate(all="ignore"):
                 slope = self._gradients(self.expression)[0]
-        except NotImplementedError:
+        except (NotImplementedError, TypeError):  # a sum raises the latter if a term has no slope
             return None
         return (float(value - slope @ near), slope) if np.isfinite(slope).all() else None
+
+    def relative_derivatives(self, point: Array) -> tuple[Array, Array, float]:
+        """The slope and the curvatures, scaled so that the terms of a Taylor series have size one.
+
+        One finite difference gives all the curvatures, if the function is separable. They are NaN
+        where there is no slope.
+        """
+        step = DIFFERENCE_STEP * point
+        here = self.tangent(point) if np.isfinite(point).all() else None
+        if not (here and (beside := self.tangent(point + step))):
+            return np.nan * point, np.nan * point, np.nan
+        slope, change = here[1], (beside[1] - here[1]).clip(0)
+        unit = (abs(slope) + change / DIFFERENCE_STEP) @ point
+        return slope / unit, change / unit / step, 1.0
 
     def _gradients(self, expression: Any) -> Array:
         """A row for each entry, in column-major order. It is NaN where cvxpy gives none."""
@@ -72,7 +95,8 @@ class ConvexFunction:
             x_is_zero, y_is_zero = (
                 np.broadcast_to(arg.is_constant() and arg.value == 0, node.shape) for arg in args
             )
-            if (dropped := 1.0 * (x_is_zero | y_is_zero)).any():
+            # A term stays if it keeps its second argument from being negative.
+            if (dropped := 1.0 * (x_is_zero & args[1].is_nonneg() | y_is_zero)).any():
                 self._require_zero(cvxpy.multiply(1.0 * y_is_zero, args[0]))
                 rest = node.copy([cvxpy.multiply(1 - dropped, arg) + dropped for arg in args])
                 is_plain = isinstance(node, cvxpy.rel_entr)
