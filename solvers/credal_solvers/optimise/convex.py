@@ -166,7 +166,8 @@ class _Search:
         """Run the interior-point method for separable objectives.
 
         The conic solver's errors are absolute, so it cannot follow the logarithm or the reciprocal
-        of a tiny probability. This method's are relative.
+        of a tiny probability. This method's are relative. It often solves other smooth objectives
+        too, but has nothing to go by if one is piecewise linear.
         """
         function = self._function
         if function.expression.is_pwl() or function.value(self._vertices[0]) == np.inf:
