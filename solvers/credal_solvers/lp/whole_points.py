@@ -2,7 +2,8 @@
 
 Round bounds on events meet in degenerate vertices, at which floats cannot tell a tight row from one
 that is just violated. But their coordinates are simple fractions, which rational reconstruction
-recovers. The rows can then be checked without rounding.
+recovers. The rows can then be checked without rounding. The proof is that check alone, so a wrong
+guess at the fractions can only fail it.
 """
 
 from typing import Any
@@ -13,7 +14,7 @@ from credal_solvers.arithmetic.rationals import Array
 
 # A coordinate is taken for a fraction that it matches to this share of the largest coordinate.
 MATCH = 1e-13
-# Beyond this common denominator, a match could be chance.
+# The search ends beyond this common denominator, where any number has a match.
 MOST_DENOMINATOR = 1e6
 # A point is near its reconstruction if each coordinate agrees to this share of itself.
 NEAR = 1e-10
@@ -21,6 +22,9 @@ NEAR = 1e-10
 
 def are_exact(rows: Any, sizes: Any, points: Array, tight: Array) -> Array:
     """Whether each point is near one at which `rows @ x >= 0` exactly, with zero where `tight`.
+
+    The two points have the same zeros and the same tight rows, so multipliers on those rows give
+    them the same value.
 
     Args:
         rows: A dense or sparse matrix of integers, held as floats.
@@ -32,7 +36,8 @@ def are_exact(rows: Any, sizes: Any, points: Array, tight: Array) -> Array:
     points *= _common_denominators(points)
     whole = np.rint(points)
     slack, is_near = rows @ whole, (abs(points - whole) <= NEAR * whole).all(axis=0)
-    holds = np.where(tight, slack == 0, slack >= 0) & (sizes @ whole < 2**53)
+    is_unrounded = sizes @ whole < 2**53
+    holds = is_unrounded & np.where(tight, slack == 0, slack >= 0)
     return np.asarray(is_near & holds.all(axis=0))
 
 
