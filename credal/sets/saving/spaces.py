@@ -1,6 +1,7 @@
 """Spaces in a saved file, and the events and gambles on their variables."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from credal.sets.saving.numbers import (
 )
 from credal.spaces.expressions import (
     RELATIONS,
+    SHALLOW,
     Comparison,
     Event,
     Expression,
@@ -35,6 +37,9 @@ from credal.spaces.outcomes import Outcomes
 from credal.spaces.ranges import Range
 from credal.spaces.space import Space
 
+# The steps of a deep expression that have been read and not yet used, by position.
+Steps = dict[int, Expression] | None
+
 
 def write_space(space: Space) -> Fields:
     variables = [
@@ -43,7 +48,8 @@ def write_space(space: Space) -> Fields:
         else {"name": name, "values": write_labels(values)}
         for name, values in space.variables.items()
     ]
-    return {"variables": variables, "rules": list(map(write_expression, space.constraints))}
+    rules = Junction("and", space.constraints)  # which refuses what would be too deep to read back
+    return {"variables": variables, "rules": list(map(write_expression, rules.events))}
 
 
 def read_space(fields: Any) -> Space:
@@ -62,7 +68,23 @@ def read_space(fields: Any) -> Space:
 
 
 def write_expression(f: Expression) -> Fields:
-    """An event or a gamble as nested objects, whose keys say what each is."""
+    """An event or a gamble as nested objects, whose keys say what each is.
+
+    JSON is read by recursion, so a deep one is a list of steps, each of which refers to later ones.
+    """
+    steps = [f]
+
+    def write(part: Expression) -> Fields:
+        if part.depth <= SHALLOW:
+            return _fields(part, write)
+        steps.append(part)
+        return {"step": len(steps) - 1}
+
+    written = [_fields(step, write) for step in steps]  # which grows meanwhile
+    return {"steps": written} if len(written) > 1 else written[0]
+
+
+def _fields(f: Expression, write: Callable[[Expression], Fields]) -> Fields:
     match f:
         case Variable():
             return {"variable": f.name}
@@ -70,18 +92,18 @@ def write_expression(f: Expression) -> Fields:
             text = {"text": f.name} if hasattr(f, "name") else {}
             return {"is": f.variable.name, "at": list(map(int, f.codes)), **text}
         case Not():
-            return {"not": write_expression(f.part)}
+            return {"not": write(f.part)}
         case Junction():
-            return {f.connective: list(map(write_expression, f.events))}
+            return {f.connective: list(map(write, f.events))}
         case Comparison():
-            return {"compare": [write_expression(f.left), f.relation, write_expression(f.right)]}
+            return {"compare": [write(f.left), f.relation, write(f.right)]}
         case Balance(variable=Combination(gamble=gamble)):
-            cut = [write_expression(gamble), f.relation, write_number(f.at)]
+            cut = [write(gamble), f.relation, write_number(f.at)]
             return {"cut": cut, "text": f.text}
         case Threshold():
-            return {"cut": [write_expression(f.variable), f.relation, write_number(f.at)]}
+            return {"cut": [write(f.variable), f.relation, write_number(f.at)]}
         case Sum():
-            return {"sum": [[write_number(c), *map(write_expression, own)] for c, own in f.terms]}
+            return {"sum": [[write_number(c), *map(write, own)] for c, own in f.terms]}
         case Listing():
             return _write_listing(f)
     raise TypeError(f"the file format has no expression for a {type(f).__name__}")
@@ -103,9 +125,16 @@ def _write_listing(f: Listing) -> Fields:
     }
 
 
-def read_expression(fields: Any, space: Space) -> Expression:
+def read_expression(fields: Any, space: Space, steps: Steps = None) -> Expression:
     """The inverse of `write_expression`, on the variables of a space."""
     match fields:
+        case {"steps": [whole, *later]}:
+            steps = {}
+            for position, step in reversed(list(enumerate(later, 1))):
+                steps[position] = read_expression(step, space, steps)
+            return read_expression(whole, space, steps)
+        case {"step": int(position)} if steps and position in steps:
+            return steps.pop(position)  # used once, or a short file could hold a vast expression
         case {"variable": str(name)}:
             return space[name]
         case {"is": str(name), "at": codes}:
@@ -113,24 +142,24 @@ def read_expression(fields: Any, space: Space) -> Expression:
             member = space[name], tuple(found.tolist())
             return Bare(*member, str(fields["text"])) if "text" in fields else Member(*member)
         case {"not": part}:
-            return Not(read_event(part, space))
+            return Not(read_event(part, space, steps))
         case {"and": parts}:
-            return Junction("and", _events(parts, space))
+            return Junction("and", _events(parts, space, steps))
         case {"or": parts}:
-            return Junction("or", _events(parts, space))
+            return Junction("or", _events(parts, space, steps))
         case {"compare": [left, str(relation), right]} if relation in RELATIONS:
-            left, right = read_expression(left, space), read_expression(right, space)
+            left, right = read_expression(left, space, steps), read_expression(right, space, steps)
             if not any(term.continuous for term in (*left.terms, *right.terms)):
                 return Comparison(left, relation, right)
         case {"cut": [gamble, str(relation), at]} if relation in RELATIONS:
             cut = Expression.compared(
-                read_expression(gamble, space), relation, read_fraction(at, "a threshold")
+                read_expression(gamble, space, steps), relation, read_fraction(at, "a threshold")
             )
             if isinstance(cut, Balance) and "text" in fields:
                 return Balance(cut.variable, cut.relation, cut.at, str(fields["text"]))
             return cut
         case {"sum": list(terms)}:
-            return Sum(tuple(_term(term, space) for term in terms))
+            return Sum(tuple(_term(term, space, steps) for term in terms))
         case {"table": values}:
             return Table(*_listing(fields, space, read_array(values, "table", signed=True)))
         case {"subset": values}:
@@ -138,12 +167,12 @@ def read_expression(fields: Any, space: Space) -> Expression:
     raise ValueError(f"{fields!r:.60} is not an event or a gamble")
 
 
-def read_event(fields: Any, space: Space) -> Event:
-    return read_expression(fields, space).event()
+def read_event(fields: Any, space: Space, steps: Steps = None) -> Event:
+    return read_expression(fields, space, steps).event()
 
 
-def _events(parts: Any, space: Space) -> tuple[Event, ...]:
-    return tuple(read_event(part, space) for part in typed(parts, "a list of events", list))
+def _events(parts: Any, space: Space, steps: Steps = None) -> tuple[Event, ...]:
+    return tuple(read_event(part, space, steps) for part in typed(parts, "a list of events", list))
 
 
 def _finite(space: Space, name: str) -> Variable:
@@ -152,10 +181,10 @@ def _finite(space: Space, name: str) -> Variable:
     return space[name]
 
 
-def _term(term: Any, space: Space) -> Term:
+def _term(term: Any, space: Space, steps: Steps) -> Term:
     coefficient, *factors = typed(term, "a term", list)
     product = Term(read_fraction(coefficient, "a coefficient"), ())
-    for factor in (read_expression(each, space) for each in factors):
+    for factor in (read_expression(each, space, steps) for each in factors):
         ((scale, own),) = factor.terms  # which refuses a variable that is no number
         product = Term(product.coefficient * scale, product.factors + own)
     if len(product.continuous) > 1:

@@ -2,23 +2,27 @@
 
 import math
 import operator
-from collections.abc import Iterable, Iterator, Sequence
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from decimal import Decimal
 from fractions import Fraction
 from functools import cached_property, reduce
 from numbers import Real
-from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, TypeVar
 
 import numpy as np
 
 from credal.common.frozen import Frozen
 from credal.common.wording import total
+from credal.errors import TooLargeError
 from credal.spaces.outcomes import Outcomes, Payoffs
 from credal_solvers.arithmetic.rationals import Array, fraction, numbers
 from credal_solvers.arithmetic.rounding import as_meant, epsilon
 
 if TYPE_CHECKING:
     from credal.spaces.expressions.variables import Variable
+
+T = TypeVar("T")
 
 RELATIONS = {
     "<": operator.lt,
@@ -31,6 +35,8 @@ RELATIONS = {
 # Turns a relation round, for when its two sides are swapped or negated.
 MIRRORED = str.maketrans("<>", "><")
 ONE = Fraction(1)
+# Recursion is safe to this depth. A deeper expression is worked through from the inside, in steps.
+SHALLOW = 32
 
 
 class Term(NamedTuple):
@@ -72,6 +78,7 @@ class Expression(Frozen):
     """
 
     __array_ufunc__ = None  # so that NumPy's scalars defer to the operators below
+    depth = 0  # how many levels of logic, comparisons and sums it has
 
     @property
     def terms(self) -> tuple[Term, ...]:
@@ -100,9 +107,10 @@ class Expression(Frozen):
             >>> [str(part) for part in (2 * space["goals"]).walk()]
             ['2 * goals', 'goals']
         """
-        yield self
-        for part in self.parts:
-            yield from part.walk()
+        waiting = [self]
+        while waiting:
+            yield (part := waiting.pop())
+            waiting += reversed(part.parts)
 
     @cached_property
     def variables(self) -> dict[str, "Variable"]:
@@ -315,7 +323,7 @@ class Expression(Frozen):
         return Junction.of("or", [self, other])
 
     def __xor__(self, other: Any) -> "Event":
-        return Comparison(self.event(), "!=", Junction.of("or", [other]))
+        return _exclusive_or(self.event(), Junction.of("or", [other]))
 
     def __invert__(self) -> "Event":
         event = self.event()
@@ -360,7 +368,19 @@ def _operand(value: Any) -> Expression:
     return Sum((Term(constant, ()),) if constant else ())
 
 
-class Sum(Expression):
+class Nested(Expression):
+    """An expression whose parts may be nested in turn, as deep as a loop makes them."""
+
+    @cached_property
+    def depth(self) -> int:  # type: ignore[override]
+        return 1 + max(map(operator.attrgetter("depth"), self.parts), default=0)
+
+    def with_parts(self, new: Callable[[Any], Any]) -> "Nested":
+        """A copy that has `new(part)` in the place of each part."""
+        raise NotImplementedError
+
+
+class Sum(Nested):
     """A sum of terms, which is what arithmetic on expressions gives."""
 
     summands: tuple[Term, ...]
@@ -372,6 +392,9 @@ class Sum(Expression):
     @property
     def parts(self) -> Sequence[Expression]:
         return [factor for term in self.summands for factor in term.factors]
+
+    def with_parts(self, new: Callable[[Any], Any]) -> "Sum":
+        return Sum(tuple(Term(c, tuple(map(new, factors))) for c, factors in self.summands))
 
     def __str__(self) -> str:
         return total((c, " * ".join(map(_enclosed, factors))) for c, factors in self.summands)
@@ -418,7 +441,82 @@ class Event(Expression):
         return self
 
 
-class Comparison(Event):
+class Known(Event):
+    """Stands in for an event whose mask, or whose text, has been worked out."""
+
+    value: Any
+
+    def holds(self, outcomes: Outcomes) -> Array:
+        return self.value
+
+    def __str__(self) -> str:
+        return self.value
+
+
+class Compound(Nested, Event):
+    """A comparison or a junction. Every long chain of parts runs through these."""
+
+    def __init__(self, *values: Any, depth: int | None = None, **named: Any) -> None:
+        """Giving the `depth` saves a pass over the parts, at each turn of a loop that adds one."""
+        super().__init__(*values, **named)
+        if depth:
+            vars(self)["depth"] = depth
+        if self.depth > SHALLOW:
+            if self.depth > (limit := sys.getrecursionlimit()):
+                raise TooLargeError(
+                    f"an expression is nested more than {limit:,} deep, as when a loop wraps it in "
+                    "a new operator at each turn: join a list of events by & alone or by | alone, "
+                    "or give the steps variables of their own"
+                )
+            _ = self.variables  # cached level by level, so that asking for them never recurses far
+
+    def holds(self, outcomes: Outcomes) -> Array:
+        return self._in_steps(lambda event: event.recursive_mask(outcomes))
+
+    def __str__(self) -> str:
+        return self._in_steps(lambda event: event.recursive_text())
+
+    def recursive_mask(self, outcomes: Outcomes) -> Array:
+        """`holds`, by asking each part."""
+        raise NotImplementedError
+
+    def recursive_text(self) -> str:
+        """`str`, by asking each part."""
+        raise NotImplementedError
+
+    def _in_steps(self, evaluate: Callable[["Compound"], T]) -> T:
+        """Evaluate it from the inside, and put values in the place of parts that grow too deep."""
+        if self.depth <= SHALLOW:
+            return evaluate(self)
+        copies: dict[int, Any] = {}
+
+        def shortened(whole: Nested) -> Any:
+            return whole.with_parts(lambda part: copies.get(id(part), part))
+
+        for part in self._deep_parts():
+            copy = shortened(part)
+            is_step = isinstance(copy, Compound) and copy.depth > SHALLOW
+            copies[id(part)] = Known(evaluate(copy)) if is_step else copy
+        return evaluate(shortened(self))
+
+    def _deep_parts(self) -> list[Any]:
+        """All that it is built from and is not shallow, each after its own parts."""
+        found, waiting = {}, list(self.parts)
+        while waiting:
+            if (part := waiting.pop()).depth > SHALLOW and id(part) not in found:
+                found[id(part)] = part
+                waiting += part.parts
+        return sorted(found.values(), key=lambda part: part.depth)
+
+    def __getstate__(self) -> tuple[list[Any], dict[str, Any]]:
+        """The deep parts go first, since pickle does not recurse into what it has seen."""
+        return self._deep_parts(), vars(self)
+
+    def __setstate__(self, state: tuple[list[Any], dict[str, Any]]) -> None:
+        vars(self).update(state[1])
+
+
+class Comparison(Compound):
     """Two gambles over finite variables, compared."""
 
     left: Expression
@@ -429,16 +527,19 @@ class Comparison(Event):
     def parts(self) -> Sequence[Expression]:
         return (self.left, self.right)
 
-    def holds(self, outcomes: Outcomes) -> Array:
+    def with_parts(self, new: Callable[[Any], Any]) -> "Comparison":
+        return Comparison(new(self.left), self.relation, new(self.right))
+
+    def recursive_mask(self, outcomes: Outcomes) -> Array:
         levels, place = self.left.excess(self.right, outcomes)
         return RELATIONS[self.relation](levels, 0)[place]
 
-    def __str__(self) -> str:
+    def recursive_text(self) -> str:
         left, right = (_enclosed(side) if isinstance(side, Event) else side for side in self.parts)
         return f"{left} {self.relation} {right}"
 
 
-class Not(Event):
+class Not(Nested, Event):
     """The complement of an event."""
 
     part: Event
@@ -447,6 +548,9 @@ class Not(Event):
     def parts(self) -> Sequence[Expression]:
         return (self.part,)
 
+    def with_parts(self, new: Callable[[Any], Any]) -> "Not":
+        return Not(new(self.part))
+
     def holds(self, outcomes: Outcomes) -> Array:
         return ~self.part.holds(outcomes)
 
@@ -454,7 +558,7 @@ class Not(Event):
         return f"not {_enclosed(self.part)}"
 
 
-class Junction(Event):
+class Junction(Compound):
     """Events joined by "and" or by "or"."""
 
     connective: str
@@ -464,6 +568,7 @@ class Junction(Event):
     def of(connective: str, parts: Iterable[Any]) -> Event:
         """Join events, flattening those that are joined by the same connective."""
         events: list[Event] = []
+        depth = 1
         for part in parts:
             if not isinstance(part, Expression):
                 raise TypeError(
@@ -473,22 +578,29 @@ class Junction(Event):
             event = part.event()
             if isinstance(event, Junction) and event.connective == connective:
                 events += event.events
+                depth = max(depth, event.depth)
             else:
                 events.append(event)
-        return events[0] if len(events) == 1 else Junction(connective, tuple(events))
+                depth = max(depth, event.depth + 1)
+        if len(events) == 1:
+            return events[0]
+        return Junction(connective, tuple(events), depth=depth)  # type: ignore[call-arg]
 
     @property
     def parts(self) -> Sequence[Expression]:
         return self.events
 
-    def holds(self, outcomes: Outcomes) -> Array:
+    def with_parts(self, new: Callable[[Any], Any]) -> "Junction":
+        return Junction(self.connective, tuple(map(new, self.events)))
+
+    def recursive_mask(self, outcomes: Outcomes) -> Array:
         every = self.connective == "and"
         if not self.events:
             return np.full(outcomes.size, every)
         masks = (event.holds(outcomes) for event in self.events)
         return reduce(operator.and_ if every else operator.or_, masks)
 
-    def __str__(self) -> str:
+    def recursive_text(self) -> str:
         texts = [str(event) for event in self.events]
         if self.connective == "or":
             return " or ".join(texts) or "false"
@@ -496,6 +608,17 @@ class Junction(Event):
 
 
 ALWAYS, NEVER = Junction("and", ()), Junction("or", ())
+
+
+def _exclusive_or(first: Event, second: Event) -> Event:
+    """`first != second`. A long chain of these is regrouped, so that its depth is logarithmic."""
+    if second.depth > max(first.depth, SHALLOW):
+        first, second = second, first
+    match first:
+        case Comparison(Event() as left, "!=", Event() as right):
+            if left.depth > max(right.depth, second.depth, SHALLOW):
+                return Comparison(left, "!=", _exclusive_or(right, second))
+    return Comparison(first, "!=", second)
 
 
 def parity(events: Sequence[Event]) -> Event:
