@@ -16,6 +16,7 @@ from credal.spaces.expressions import (
     Not,
     Threshold,
     Variable,
+    stepwise,
 )
 from credal.spaces.outcomes import Outcomes
 from credal_solvers.arithmetic.rationals import Array
@@ -55,6 +56,7 @@ class Encoding:
         vars(other).update(circuit=self.circuit.copy(), _defined=dict(self._defined))
         return other
 
+    @stepwise(1)
     def literal(self, event: Event) -> int:
         """The literal that says that an event holds."""
         circuit = self.circuit

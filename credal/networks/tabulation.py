@@ -21,6 +21,7 @@ from credal.spaces.expressions import (
     Not,
     Sum,
     Term,
+    stepwise,
 )
 from credal.spaces.outcomes import MAX_OUTCOMES, Outcomes, Payoffs
 from credal_solvers.arithmetic.rationals import Array, floats
@@ -81,6 +82,7 @@ class Tabulation:
         """The positions of the values that a variable may take."""
         return self.kept[name] if name in self.kept else np.arange(self.graph.sizes[name])
 
+    @stepwise(1)
     def function(self, f: Expression) -> Function:
         """An expression's values, in terms of the network's variables or of auxiliary ones."""
         if len(f.variables) > 1 and self._count(f) > (MAX_TANGLED if _tangled(f) else MAX_UNSPLIT):

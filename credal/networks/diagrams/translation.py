@@ -16,7 +16,16 @@ from credal.errors import TooLargeError
 from credal.networks.diagrams.circuit import FALSE, TRUE, BooleanCircuit, Operation, Summand, Test
 from credal.networks.diagrams.sources import Source, sources_of
 from credal.networks.graph import Graph
-from credal.spaces.expressions import Comparison, Event, Expression, Junction, Member, Not, Variable
+from credal.spaces.expressions import (
+    Comparison,
+    Event,
+    Expression,
+    Junction,
+    Member,
+    Not,
+    Variable,
+    stepwise,
+)
 from credal.spaces.outcomes import Outcomes
 from credal_solvers.arithmetic.rationals import Array
 
@@ -99,6 +108,7 @@ class Translation:
             )
         return self._members[name, codes]
 
+    @stepwise(1)
     def _event(self, event: Event) -> int:
         if isinstance(event, Member):
             return self._member(event.variable.name, event.codes)

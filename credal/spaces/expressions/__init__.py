@@ -9,7 +9,6 @@ from credal.spaces.expressions.algebra import (
     MIRRORED,
     NEVER,
     RELATIONS,
-    SHALLOW,
     Comparison,
     Event,
     Expression,
@@ -20,6 +19,7 @@ from credal.spaces.expressions.algebra import (
     parity,
     scalar,
 )
+from credal.spaces.expressions.nesting import SHALLOW, stepwise
 from credal.spaces.expressions.variables import OUTCOME, Combination, Member, Threshold, Variable
 
 __all__ = [
@@ -42,4 +42,5 @@ __all__ = [
     "Variable",
     "parity",
     "scalar",
+    "stepwise",
 ]

@@ -2,27 +2,24 @@
 
 import math
 import operator
-import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
 from fractions import Fraction
 from functools import cached_property, reduce
 from numbers import Real
-from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 import numpy as np
 
 from credal.common.frozen import Frozen
 from credal.common.wording import total
-from credal.errors import TooLargeError
+from credal.spaces.expressions.nesting import SHALLOW, Nested, depth_above, stepwise
 from credal.spaces.outcomes import Outcomes, Payoffs
 from credal_solvers.arithmetic.rationals import Array, fraction, numbers
 from credal_solvers.arithmetic.rounding import as_meant, epsilon
 
 if TYPE_CHECKING:
     from credal.spaces.expressions.variables import Variable
-
-T = TypeVar("T")
 
 RELATIONS = {
     "<": operator.lt,
@@ -35,8 +32,6 @@ RELATIONS = {
 # Turns a relation round, for when its two sides are swapped or negated.
 MIRRORED = str.maketrans("<>", "><")
 ONE = Fraction(1)
-# Recursion is safe to this depth. A deeper expression is worked through from the inside, in steps.
-SHALLOW = 32
 
 
 class Term(NamedTuple):
@@ -113,6 +108,7 @@ class Expression(Frozen):
             waiting += reversed(part.parts)
 
     @cached_property
+    @stepwise(0)
     def variables(self) -> dict[str, "Variable"]:
         """The variables that it mentions, by name."""
         return {name: v for part in self.parts for name, v in part.variables.items()}
@@ -368,19 +364,7 @@ def _operand(value: Any) -> Expression:
     return Sum((Term(constant, ()),) if constant else ())
 
 
-class Nested(Expression):
-    """An expression whose parts may be nested in turn, as deep as a loop makes them."""
-
-    @cached_property
-    def depth(self) -> int:  # type: ignore[override]
-        return 1 + max(map(operator.attrgetter("depth"), self.parts), default=0)
-
-    def with_parts(self, new: Callable[[Any], Any]) -> "Nested":
-        """A copy that has `new(part)` in the place of each part."""
-        raise NotImplementedError
-
-
-class Sum(Nested):
+class Sum(Expression):
     """A sum of terms, which is what arithmetic on expressions gives."""
 
     summands: tuple[Term, ...]
@@ -393,8 +377,9 @@ class Sum(Nested):
     def parts(self) -> Sequence[Expression]:
         return [factor for term in self.summands for factor in term.factors]
 
-    def with_parts(self, new: Callable[[Any], Any]) -> "Sum":
-        return Sum(tuple(Term(c, tuple(map(new, factors))) for c, factors in self.summands))
+    @property
+    def depth(self) -> int:  # type: ignore[override]
+        return depth_above(self.parts)
 
     def __str__(self) -> str:
         return total((c, " * ".join(map(_enclosed, factors))) for c, factors in self.summands)
@@ -441,79 +426,22 @@ class Event(Expression):
         return self
 
 
-class Known(Event):
-    """Stands in for an event whose mask, or whose text, has been worked out."""
-
-    value: Any
-
-    def holds(self, outcomes: Outcomes) -> Array:
-        return self.value
-
-    def __str__(self) -> str:
-        return self.value
-
-
 class Compound(Nested, Event):
-    """A comparison or a junction. Every long chain of parts runs through these."""
+    """A comparison, a complement or a junction. Its mask and text come from those of its parts."""
 
-    def __init__(self, *values: Any, depth: int | None = None, **named: Any) -> None:
-        """Giving the `depth` saves a pass over the parts, at each turn of a loop that adds one."""
-        super().__init__(*values, **named)
-        if depth:
-            vars(self)["depth"] = depth
-        if self.depth > SHALLOW:
-            if self.depth > (limit := sys.getrecursionlimit()):
-                raise TooLargeError(
-                    f"an expression is nested more than {limit:,} deep, as when a loop wraps it in "
-                    "a new operator at each turn: join a list of events by & alone or by | alone, "
-                    "or give the steps variables of their own"
-                )
-            _ = self.variables  # cached level by level, so that asking for them never recurses far
-
+    @stepwise(0)
     def holds(self, outcomes: Outcomes) -> Array:
-        return self._in_steps(lambda event: event.recursive_mask(outcomes))
+        return self._mask(outcomes)
 
+    @stepwise(0)
     def __str__(self) -> str:
-        return self._in_steps(lambda event: event.recursive_text())
+        return self._text()
 
-    def recursive_mask(self, outcomes: Outcomes) -> Array:
-        """`holds`, by asking each part."""
+    def _mask(self, outcomes: Outcomes) -> Array:
         raise NotImplementedError
 
-    def recursive_text(self) -> str:
-        """`str`, by asking each part."""
+    def _text(self) -> str:
         raise NotImplementedError
-
-    def _in_steps(self, evaluate: Callable[["Compound"], T]) -> T:
-        """Evaluate it from the inside, and put values in the place of parts that grow too deep."""
-        if self.depth <= SHALLOW:
-            return evaluate(self)
-        copies: dict[int, Any] = {}
-
-        def shortened(whole: Nested) -> Any:
-            return whole.with_parts(lambda part: copies.get(id(part), part))
-
-        for part in self._deep_parts():
-            copy = shortened(part)
-            is_step = isinstance(copy, Compound) and copy.depth > SHALLOW
-            copies[id(part)] = Known(evaluate(copy)) if is_step else copy
-        return evaluate(shortened(self))
-
-    def _deep_parts(self) -> list[Any]:
-        """All that it is built from and is not shallow, each after its own parts."""
-        found, waiting = {}, list(self.parts)
-        while waiting:
-            if (part := waiting.pop()).depth > SHALLOW and id(part) not in found:
-                found[id(part)] = part
-                waiting += part.parts
-        return sorted(found.values(), key=lambda part: part.depth)
-
-    def __getstate__(self) -> tuple[list[Any], dict[str, Any]]:
-        """The deep parts go first, since pickle does not recurse into what it has seen."""
-        return self._deep_parts(), vars(self)
-
-    def __setstate__(self, state: tuple[list[Any], dict[str, Any]]) -> None:
-        vars(self).update(state[1])
 
 
 class Comparison(Compound):
@@ -527,19 +455,16 @@ class Comparison(Compound):
     def parts(self) -> Sequence[Expression]:
         return (self.left, self.right)
 
-    def with_parts(self, new: Callable[[Any], Any]) -> "Comparison":
-        return Comparison(new(self.left), self.relation, new(self.right))
-
-    def recursive_mask(self, outcomes: Outcomes) -> Array:
+    def _mask(self, outcomes: Outcomes) -> Array:
         levels, place = self.left.excess(self.right, outcomes)
         return RELATIONS[self.relation](levels, 0)[place]
 
-    def recursive_text(self) -> str:
+    def _text(self) -> str:
         left, right = (_enclosed(side) if isinstance(side, Event) else side for side in self.parts)
         return f"{left} {self.relation} {right}"
 
 
-class Not(Nested, Event):
+class Not(Compound):
     """The complement of an event."""
 
     part: Event
@@ -548,13 +473,10 @@ class Not(Nested, Event):
     def parts(self) -> Sequence[Expression]:
         return (self.part,)
 
-    def with_parts(self, new: Callable[[Any], Any]) -> "Not":
-        return Not(new(self.part))
-
-    def holds(self, outcomes: Outcomes) -> Array:
+    def _mask(self, outcomes: Outcomes) -> Array:
         return ~self.part.holds(outcomes)
 
-    def __str__(self) -> str:
+    def _text(self) -> str:
         return f"not {_enclosed(self.part)}"
 
 
@@ -590,17 +512,14 @@ class Junction(Compound):
     def parts(self) -> Sequence[Expression]:
         return self.events
 
-    def with_parts(self, new: Callable[[Any], Any]) -> "Junction":
-        return Junction(self.connective, tuple(map(new, self.events)))
-
-    def recursive_mask(self, outcomes: Outcomes) -> Array:
+    def _mask(self, outcomes: Outcomes) -> Array:
         every = self.connective == "and"
         if not self.events:
             return np.full(outcomes.size, every)
         masks = (event.holds(outcomes) for event in self.events)
         return reduce(operator.and_ if every else operator.or_, masks)
 
-    def recursive_text(self) -> str:
+    def _text(self) -> str:
         texts = [str(event) for event in self.events]
         if self.connective == "or":
             return " or ".join(texts) or "false"
