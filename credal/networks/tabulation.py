@@ -14,6 +14,7 @@ from credal.errors import TooLargeError
 from credal.networks.graph import Graph
 from credal.spaces.expressions import (
     RELATIONS,
+    SHALLOW,
     Comparison,
     Event,
     Expression,
@@ -54,7 +55,8 @@ class Function(NamedTuple):
 
 
 def _tangled(f: Expression) -> bool:
-    return sum(len(part.variables) for part in f.parts) > 2 * len(f.variables)
+    """Whether its parts share many variables, as they must if it is deep and yet has few."""
+    return f.depth > SHALLOW or sum(len(part.variables) for part in f.parts) > 2 * len(f.variables)
 
 
 def _grid(sizes: dict[Any, int]) -> dict[Any, Array]:

@@ -1,4 +1,4 @@
-"""Expressions that a loop nests deeply can be evaluated, printed, pickled and saved."""
+"""Expressions that a loop nests deeply can be queried, printed, pickled and saved."""
 
 import copy
 import json
@@ -11,9 +11,12 @@ from functools import reduce
 import pytest
 
 import credal
-from credal import Assessments, CredalSet, P, Space
+from credal import Assessments, CredalSet, P, Range, Space
 from credal.errors import TooLargeError
+from credal.networks import diagrams, elimination
+from credal.networks.graph import Graph, Node
 from credal.sets.saving.spaces import read_expression, write_expression
+from credal.spaces.expressions import stepwise
 from tests.support import seeds
 
 SPACE = Space.product(x=40, y=3)
@@ -114,3 +117,85 @@ def test_the_parity_of_many_independent_events():
     bits = [space[name] for name in space.variables]
     network = Assessments(space, [P(bit) == 0.001 for bit in bits]).independent()
     assert network.lower(reduce(operator.xor, bits)) == pytest.approx((1 - 0.998**400) / 2)
+
+
+@pytest.mark.parametrize("depth", [34, 990])
+@pytest.mark.parametrize("seed", seeds(1))
+def test_both_engines_of_a_network_agree_with_plain_logic(seed, depth):
+    event, truths = looped(seed, depth)
+    xs, ys = [(x + 1) / 820 for x in range(40)], [0.2, 0.3, 0.5]
+    nodes = Node(("x",), (), CredalSet.precise(xs)), Node(("y",), (), CredalSet.precise(ys))
+    graph = Graph(SPACE, nodes)
+    chance = sum(xs[x] * ys[y] for (x, y), truth in zip(SPACE, truths, strict=True) if truth)
+    assert elimination.lower_bound(graph, event).inner == pytest.approx(chance)
+    assert diagrams.lower_bounds(graph, event, signs=[1])[0].inner == pytest.approx(chance)
+
+
+def decision_list(first, rules):
+    """Of the rules that hold, the last decides: an even one for the event, an odd one against."""
+    for at, rule in enumerate(rules):
+        first = first & ~rule if at % 2 else first | rule
+    return first
+
+
+def test_a_decision_list_on_independent_events():
+    space = Space.product({f"bit{i}": ["yes", "no"] for i in range(991)})
+    first, *rules = [space[name] for name in space.variables]
+    rare = CredalSet.from_intervals([0.001, 0.998], [0.002, 0.999])
+    nodes = [Node(("bit0",), (), CredalSet.precise([0.9, 0.1]))]
+    nodes += [Node((rule.name,), (), rare) for rule in rules]
+    low = high = 0.9
+    for _ in rules[::2]:
+        low, high = (0.001 + 0.999 * low) * 0.998, (0.002 + 0.998 * high) * 0.999
+    graph, event = Graph(space, tuple(nodes)), decision_list(first, rules)
+    assert elimination.lower_bound(graph, event).inner == pytest.approx(low)
+    ends = [bound.inner for bound in diagrams.lower_bounds(graph, event)]
+    assert ends == pytest.approx([low, -high])
+
+
+def test_a_decision_list_on_a_deep_gate_has_the_bounds_of_frechet():
+    space = Space.product({f"bit{i}": ["yes", "no"] for i in range(18)})
+    gate, first, *rules = [space[name] for name in space.variables]
+    # Going through the same rules again changes nothing but the depth.
+    space = space.where(gate == decision_list(first, rules[:8] * 70))
+    beliefs = Assessments(space, [P(first) == 0.5, *(P(rule) <= 0.01 for rule in rules)])
+    found = beliefs.natural_extension(decision_list(gate, rules[8:] * 70))
+    assert tuple(found) == pytest.approx((0.5 - 8 * 0.01, 0.5 + 8 * 0.01))
+
+
+def test_comparisons_of_a_continuous_variable_count_as_levels():
+    space = Space.product(load=Range(0, 10), y=3)
+    event, text = space["y"] == 0, "y = 0"
+    for _ in range(150):
+        event, text = space["load"] + event > 3, f"load + ({text}) > 3"
+    assert event.depth == 300 and str(pickle.loads(pickle.dumps(event))) == text
+    assert str(read_expression(json.loads(json.dumps(write_expression(event))), space)) == text
+
+
+def test_a_walk_keeps_apart_the_values_for_other_arguments():
+    @stepwise(0)
+    def levels(event, unit):
+        if event.depth == 100 and unit == 1:
+            assert levels(event.parts[0], 2) == 2 * 99
+        return levels(event.parts[0], unit) + unit if event.depth else 0
+
+    assert levels(alternating(200)[0], 1) == 200
+
+
+def test_a_sheet_holds_as_deep_an_event_as_it_can_read(tmp_path):
+    event = X == 0
+    for value in range(1, 32):  # each turn takes four levels, and one pair of parentheses
+        event = (2 * event + Y > 1) & (Y < 2) | X.isin([value])
+    Assessments(SPACE, [P(event) >= 0.5]).write(tmp_path / "sheet.csv")
+    (statement,) = read = Assessments.read(tmp_path / "sheet.csv")
+    expected = [x == 31 or (x < 31 and y < 2) for x, y in SPACE]
+    assert read.space.mask(statement.quantity.means[0].subject).tolist() == expected
+
+
+@pytest.mark.parametrize("depth", [70, 990])
+def test_a_deeper_event_is_too_large_for_a_sheet(depth, tmp_path):
+    event, _ = alternating(depth)
+    for beliefs in Assessments(SPACE, [P(event) >= 0.5]), Assessments(SPACE.where(event), []):
+        with pytest.raises(TooLargeError, match="nested deeper than the limit of 32 levels"):
+            beliefs.write(tmp_path / "sheet.csv")
+    assert not list(tmp_path.iterdir())

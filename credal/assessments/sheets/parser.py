@@ -36,6 +36,7 @@ from credal.spaces.expressions import (
 from credal.spaces.expressions.variables import Bare
 
 MAX_DEPTH = 32
+TOO_DEEP = f"the text is nested deeper than the limit of {MAX_DEPTH} levels"
 # Products multiply out, and chained comparisons repeat their middle, so short text can be large.
 MAX_PARTS = 200_000
 MAX_BITS = 2048
@@ -155,7 +156,7 @@ class Parser:
     def _nested(self) -> Iterator[None]:
         self._depth += 1
         if self._depth > MAX_DEPTH:
-            raise ValueError(f"the text is nested deeper than the limit of {MAX_DEPTH} levels")
+            raise ValueError(TOO_DEEP)
         yield
         self._depth -= 1
 

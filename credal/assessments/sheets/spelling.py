@@ -4,6 +4,7 @@
 """
 
 from credal.assessments.sheets.names import Names
+from credal.assessments.sheets.parser import MAX_DEPTH, TOO_DEEP
 from credal.assessments.sheets.tokens import in_quotes
 from credal.assessments.statements import Quantity
 from credal.common.wording import total
@@ -19,6 +20,10 @@ from credal.spaces.expressions import (
 )
 from credal.spaces.expressions.tables import Listing, Subset
 
+# No deeper expression can be read back: one level of text holds at most an "or" of "and"s of
+# comparisons of sums.
+MAX_LEVELS = 4 * (MAX_DEPTH + 1)
+
 
 def quantity_text(quantity: Quantity, names: Names) -> str:
     """Without its condition, which has a column of its own."""
@@ -28,6 +33,8 @@ def quantity_text(quantity: Quantity, names: Names) -> str:
 
 def spelt(f: Expression, names: Names, within: str = "") -> str:
     """`within` is the operator next to it, which decides about parentheses."""
+    if f.depth > MAX_LEVELS:
+        raise ValueError(TOO_DEEP)
     match f:
         case Listing():
             return spelt(_expanded(f), names, within)

@@ -19,12 +19,14 @@ from credal.assessments.sheets.headings import HEADINGS, heading, is_heading
 from credal.assessments.sheets.layout import Layout, Line
 from credal.assessments.sheets.names import Names
 from credal.assessments.sheets.notes import NUMERALS
+from credal.assessments.sheets.parser import TOO_DEEP
 from credal.assessments.sheets.reader import DROPPED, EVERYONE, REPAIRED, Sheet
 from credal.assessments.sheets.spelling import quantity_text, spelt
 from credal.assessments.sheets.tokens import TWO_FACED, folded, in_quotes, tokens, trimmed
 from credal.assessments.statements import Quantity, Statement
 from credal.common.files import replacing
 from credal.common.wording import number
+from credal.errors import TooLargeError
 from credal.spaces.space import Space
 
 
@@ -65,9 +67,8 @@ def write(
         except SheetError:  # the user's words are changed only if they no longer read clearly
             data = encoded(explicit=True)
     except ValueError as error:
-        raise ValueError(
-            f"the sheet was not written, since it could not be read:\n{error}"
-        ) from None
+        refusal = TooLargeError if TOO_DEEP in str(error) else ValueError
+        raise refusal(f"the sheet was not written, since it could not be read:\n{error}") from None
     with replacing(path) as draft:
         draft.write_bytes(data)
 

@@ -22,6 +22,7 @@ from credal.spaces.expressions.algebra import (
     Sum,
     Term,
 )
+from credal.spaces.expressions.nesting import Nested
 from credal.spaces.outcomes import Outcomes, Payoffs
 from credal.spaces.ranges import Point, Range
 from credal_solvers.arithmetic.rationals import Array, fraction, fractions
@@ -314,6 +315,10 @@ class Combination(Variable):
     def parts(self) -> Sequence[Expression]:
         return self.gamble.parts
 
+    @property
+    def depth(self) -> int:  # type: ignore[override]
+        return self.gamble.depth
+
     @cached_property
     def slopes(self) -> dict[str, Fraction]:
         """The coefficient of each continuous variable."""
@@ -325,7 +330,7 @@ class Combination(Variable):
         return [term for term in self.gamble.terms if not term.continuous]
 
 
-class Balance(Threshold):
+class Balance(Nested, Threshold):
     """A threshold on a combination, which prints as it was written."""
 
     text: str
