@@ -14,6 +14,7 @@ from credal.errors import TooLargeError
 from credal.networks.graph import Graph
 from credal.spaces.expressions import (
     RELATIONS,
+    SHALLOW,
     Comparison,
     Event,
     Expression,
@@ -21,6 +22,7 @@ from credal.spaces.expressions import (
     Not,
     Sum,
     Term,
+    stepwise,
 )
 from credal.spaces.outcomes import MAX_OUTCOMES, Outcomes, Payoffs
 from credal_solvers.arithmetic.rationals import Array, floats
@@ -53,7 +55,8 @@ class Function(NamedTuple):
 
 
 def _tangled(f: Expression) -> bool:
-    return sum(len(part.variables) for part in f.parts) > 2 * len(f.variables)
+    """Whether its parts share many variables, as they must if it is deep and yet has few."""
+    return f.depth > SHALLOW or sum(len(part.variables) for part in f.parts) > 2 * len(f.variables)
 
 
 def _grid(sizes: dict[Any, int]) -> dict[Any, Array]:
@@ -81,6 +84,7 @@ class Tabulation:
         """The positions of the values that a variable may take."""
         return self.kept[name] if name in self.kept else np.arange(self.graph.sizes[name])
 
+    @stepwise(1)
     def function(self, f: Expression) -> Function:
         """An expression's values, in terms of the network's variables or of auxiliary ones."""
         if len(f.variables) > 1 and self._count(f) > (MAX_TANGLED if _tangled(f) else MAX_UNSPLIT):

@@ -19,6 +19,7 @@ from credal.spaces.expressions.algebra import (
     parity,
     scalar,
 )
+from credal.spaces.expressions.nesting import SHALLOW, stepwise
 from credal.spaces.expressions.variables import OUTCOME, Combination, Member, Threshold, Variable
 
 __all__ = [
@@ -27,6 +28,7 @@ __all__ = [
     "NEVER",
     "OUTCOME",
     "RELATIONS",
+    "SHALLOW",
     "Combination",
     "Comparison",
     "Event",
@@ -40,4 +42,5 @@ __all__ = [
     "Variable",
     "parity",
     "scalar",
+    "stepwise",
 ]

@@ -13,6 +13,7 @@ import numpy as np
 
 from credal.common.frozen import Frozen
 from credal.common.wording import total
+from credal.spaces.expressions.nesting import SHALLOW, Nested, depth_above, stepwise
 from credal.spaces.outcomes import Outcomes, Payoffs
 from credal_solvers.arithmetic.rationals import Array, fraction, numbers
 from credal_solvers.arithmetic.rounding import as_meant, epsilon
@@ -72,6 +73,7 @@ class Expression(Frozen):
     """
 
     __array_ufunc__ = None  # so that NumPy's scalars defer to the operators below
+    depth = 0  # how many levels of logic, comparisons and sums it has
 
     @property
     def terms(self) -> tuple[Term, ...]:
@@ -100,11 +102,13 @@ class Expression(Frozen):
             >>> [str(part) for part in (2 * space["goals"]).walk()]
             ['2 * goals', 'goals']
         """
-        yield self
-        for part in self.parts:
-            yield from part.walk()
+        waiting = [self]
+        while waiting:
+            yield (part := waiting.pop())
+            waiting += reversed(part.parts)
 
     @cached_property
+    @stepwise(0)
     def variables(self) -> dict[str, "Variable"]:
         """The variables that it mentions, by name."""
         return {name: v for part in self.parts for name, v in part.variables.items()}
@@ -315,7 +319,7 @@ class Expression(Frozen):
         return Junction.of("or", [self, other])
 
     def __xor__(self, other: Any) -> "Event":
-        return Comparison(self.event(), "!=", Junction.of("or", [other]))
+        return _exclusive_or(self.event(), Junction.of("or", [other]))
 
     def __invert__(self) -> "Event":
         event = self.event()
@@ -373,6 +377,10 @@ class Sum(Expression):
     def parts(self) -> Sequence[Expression]:
         return [factor for term in self.summands for factor in term.factors]
 
+    @property
+    def depth(self) -> int:  # type: ignore[override]
+        return depth_above(self.parts)
+
     def __str__(self) -> str:
         return total((c, " * ".join(map(_enclosed, factors))) for c, factors in self.summands)
 
@@ -418,7 +426,25 @@ class Event(Expression):
         return self
 
 
-class Comparison(Event):
+class Compound(Nested, Event):
+    """A comparison, a complement or a junction. Its mask and text come from those of its parts."""
+
+    @stepwise(0)
+    def holds(self, outcomes: Outcomes) -> Array:
+        return self._mask(outcomes)
+
+    @stepwise(0)
+    def __str__(self) -> str:
+        return self._text()
+
+    def _mask(self, outcomes: Outcomes) -> Array:
+        raise NotImplementedError
+
+    def _text(self) -> str:
+        raise NotImplementedError
+
+
+class Comparison(Compound):
     """Two gambles over finite variables, compared."""
 
     left: Expression
@@ -429,16 +455,16 @@ class Comparison(Event):
     def parts(self) -> Sequence[Expression]:
         return (self.left, self.right)
 
-    def holds(self, outcomes: Outcomes) -> Array:
+    def _mask(self, outcomes: Outcomes) -> Array:
         levels, place = self.left.excess(self.right, outcomes)
         return RELATIONS[self.relation](levels, 0)[place]
 
-    def __str__(self) -> str:
+    def _text(self) -> str:
         left, right = (_enclosed(side) if isinstance(side, Event) else side for side in self.parts)
         return f"{left} {self.relation} {right}"
 
 
-class Not(Event):
+class Not(Compound):
     """The complement of an event."""
 
     part: Event
@@ -447,14 +473,14 @@ class Not(Event):
     def parts(self) -> Sequence[Expression]:
         return (self.part,)
 
-    def holds(self, outcomes: Outcomes) -> Array:
+    def _mask(self, outcomes: Outcomes) -> Array:
         return ~self.part.holds(outcomes)
 
-    def __str__(self) -> str:
+    def _text(self) -> str:
         return f"not {_enclosed(self.part)}"
 
 
-class Junction(Event):
+class Junction(Compound):
     """Events joined by "and" or by "or"."""
 
     connective: str
@@ -464,6 +490,7 @@ class Junction(Event):
     def of(connective: str, parts: Iterable[Any]) -> Event:
         """Join events, flattening those that are joined by the same connective."""
         events: list[Event] = []
+        depth = 1
         for part in parts:
             if not isinstance(part, Expression):
                 raise TypeError(
@@ -473,22 +500,26 @@ class Junction(Event):
             event = part.event()
             if isinstance(event, Junction) and event.connective == connective:
                 events += event.events
+                depth = max(depth, event.depth)
             else:
                 events.append(event)
-        return events[0] if len(events) == 1 else Junction(connective, tuple(events))
+                depth = max(depth, event.depth + 1)
+        if len(events) == 1:
+            return events[0]
+        return Junction(connective, tuple(events), depth=depth)  # type: ignore[call-arg]
 
     @property
     def parts(self) -> Sequence[Expression]:
         return self.events
 
-    def holds(self, outcomes: Outcomes) -> Array:
+    def _mask(self, outcomes: Outcomes) -> Array:
         every = self.connective == "and"
         if not self.events:
             return np.full(outcomes.size, every)
         masks = (event.holds(outcomes) for event in self.events)
         return reduce(operator.and_ if every else operator.or_, masks)
 
-    def __str__(self) -> str:
+    def _text(self) -> str:
         texts = [str(event) for event in self.events]
         if self.connective == "or":
             return " or ".join(texts) or "false"
@@ -496,6 +527,17 @@ class Junction(Event):
 
 
 ALWAYS, NEVER = Junction("and", ()), Junction("or", ())
+
+
+def _exclusive_or(first: Event, second: Event) -> Event:
+    """`first != second`. A long chain of these is regrouped, so that its depth is logarithmic."""
+    if second.depth > max(first.depth, SHALLOW):
+        first, second = second, first
+    match first:
+        case Comparison(Event() as left, "!=", Event() as right):
+            if left.depth > max(right.depth, second.depth, SHALLOW):
+                return Comparison(left, "!=", _exclusive_or(right, second))
+    return Comparison(first, "!=", second)
 
 
 def parity(events: Sequence[Event]) -> Event:
