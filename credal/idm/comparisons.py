@@ -23,6 +23,7 @@ from credal.spaces.expressions import (
     Sum,
     Term,
     Variable,
+    stepwise,
 )
 from credal.spaces.space import Space
 
@@ -33,6 +34,7 @@ class ComparisonKind(Enum):
     EITHER = auto()
 
 
+@stepwise(0)
 def meaning(f: Any, space: Space) -> ComparisonKind:
     """What `f` can mean where both events and hypotheses are allowed."""
     if isinstance(f, Not):

@@ -6,7 +6,16 @@ from typing import Any
 import numpy as np
 
 from credal.im.grid_ends import OpenEnd, find_ends
-from credal.spaces.expressions import Comparison, Event, Expression, Junction, Not, Sum, Variable
+from credal.spaces.expressions import (
+    Comparison,
+    Event,
+    Expression,
+    Junction,
+    Not,
+    Sum,
+    Variable,
+    stepwise,
+)
 from credal.spaces.labels import numeric
 from credal.spaces.outcomes import Outcomes
 from credal.spaces.space import Space
@@ -60,6 +69,7 @@ def _turning_points(event: Event, values: list[Any], unbounded: bool) -> list[fl
     return [point for point in around if low <= point <= high]
 
 
+@stepwise(0)
 def _holds(event: Event, points: Outcomes) -> Array:
     """An event at values that are not on its grid. A part that lists grid points is false there."""
     if isinstance(event, Not):

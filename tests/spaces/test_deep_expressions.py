@@ -8,10 +8,12 @@ import random
 import sys
 from functools import reduce
 
+import numpy as np
 import pytest
+from scipy import stats
 
 import credal
-from credal import Assessments, CredalSet, P, Range, Space
+from credal import Assessments, CredalSet, P, Range, Space, idm, im
 from credal.errors import TooLargeError
 from credal.networks import diagrams, elimination
 from credal.networks.graph import Graph, Node
@@ -199,3 +201,28 @@ def test_a_deeper_event_is_too_large_for_a_sheet(depth, tmp_path):
         with pytest.raises(TooLargeError, match="nested deeper than the limit of 32 levels"):
             beliefs.write(tmp_path / "sheet.csv")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_conflict_about_a_deep_event_is_found():
+    one, twin = alternating(990)[0], alternating(990)[0]
+    assert not Assessments(SPACE, [P(one) >= 0.6, P(twin) <= 0.5]).check().avoids_sure_loss
+
+
+def test_a_deep_event_on_a_range_under_independence():
+    space = Space.product(load=Range(0, 10), wet=["yes", "no"])
+    low, wet = space["load"] <= 3, space["wet"]
+    network = Assessments(space, [P(low) == 0.3, P(wet) == 0.2]).independent()
+    assert network.lower(decision_list(low, [low, wet] * 495)) == pytest.approx(0.3 * 0.8)
+
+
+def test_a_deep_event_on_a_table_of_counts():
+    event = decision_list(X == 0, [Y == 1, X == 5] * 495)  # which holds in 41 cells
+    found = idm.IDM(np.ones((40, 3)), s=2, space=SPACE).bounds(event)
+    assert tuple(found) == pytest.approx((41 / 122, 43 / 122))
+
+
+def test_a_deep_hypothesis_about_a_parameter_on_a_grid():
+    model = im.InferentialModel.from_family(stats.poisson, range(1, 21))
+    result, rate = model.observe(4), model.parameters["outcome"]
+    deep = decision_list(rate < 3, [rate > 7, rate > 9] * 490)
+    assert result.upper(deep) == result.upper({1, 2, 8, 9})

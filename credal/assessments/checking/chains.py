@@ -20,7 +20,7 @@ from credal.assessments.independence.links import mentioned
 from credal.assessments.statements import Quantity, Statement
 from credal.assessments.steps import tail_of
 from credal.sets.large_model import is_possible
-from credal.spaces.expressions import ALWAYS, Event, Expression, Junction, Not
+from credal.spaces.expressions import ALWAYS, SHALLOW, Event, Expression, Junction, Not
 from credal.spaces.expressions.tables import Listing, Subset
 from credal.spaces.ranges import Point
 from credal.spaces.space import Space
@@ -293,7 +293,7 @@ def _link(statement: Statement) -> _Link:
 
 def _identity(expression: Expression | None) -> Hashable:
     """Equal for expressions that are written alike, in any order of `and` or of `or`."""
-    if isinstance(expression, Junction):
+    if isinstance(expression, Junction) and expression.depth <= SHALLOW:
         return expression.connective, frozenset(map(_identity, expression.events))
     if isinstance(expression, Subset) and np.count_nonzero(expression.values) <= FEW_OUTCOMES:
         held = np.flatnonzero(expression.values)

@@ -21,6 +21,7 @@ from credal.spaces.expressions import (
     Sum,
     Term,
     Threshold,
+    stepwise,
 )
 from credal.spaces.outcomes import Outcomes
 from credal.spaces.ranges import Point
@@ -52,6 +53,7 @@ class Discretisation:
         labels = {name: list(map(str, points)) for name, points in self.points.items()}
         self.space = Space.product(space.variables | labels)
 
+    @stepwise(1)
     def event(self, event: Event) -> Event:
         """The same event, on the finite variables."""
         if self.points.keys().isdisjoint(event.variables):
