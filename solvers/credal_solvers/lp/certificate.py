@@ -167,10 +167,12 @@ class Certifier:
         """How much the columns with doubtful reduced costs could still lower the value.
 
         `own` is the size of each column's own cost. Rounding in a reduced cost is harmless unless
-        it is large relative to that.
+        it is large relative to that. A column with none gets the same allowance as a tight row,
+        since a bound on a lifted variable may be unknown.
         """
         weight = RESIDUAL_RTOL * weight
-        doubtful = (reduced < -weight) | (weight > 1e-11 * own)
+        swamped = (weight > 1e-11 * own) & ((own > 0) | self._always_hides)
+        doubtful = (reduced < -weight) | swamped
         if not doubtful.any():
             return 0.0
         rates, has_mass = (doubtful * (weight - reduced)).clip(0), self._mass[:, 0] > 0

@@ -28,6 +28,9 @@ COST, FIRST = 0, 1
 DROP_RTOL = 1e-9
 # A point that misses a row by more than this share of its terms violates it.
 VIOLATION_RTOL = 1e-13
+# An entry below this share of its row's length may be noise, so a dual step pivots on it only if
+# there is no other. If it was real, primal steps make up for that.
+SMALL_PIVOT = 1e-7
 # The relative size of the perturbation of the costs.
 PERTURBATION = 1e-6
 # A cost is close to the one before if at most this share of the columns would improve on it.
@@ -199,12 +202,15 @@ def _dual_step(w: Workspace, rows: int, row: int) -> bool:
     """Make a violated row tight, at the least rise in cost. False if no column can enter."""
     table, falls = w.table, w.lines[0]
     sign = 1.0 if table[row, -1] > 0 else -1.0
-    for j in range(_padded(table)):
-        falls[j] = sign * w.free[j] * table[row, j]
-    column = _ratio_test(table[COST], falls, w.lines[2], _padded(table))
-    if column >= 0:
-        _pivot(w, rows, row, column)
-    return column >= 0
+    for least in (SMALL_PIVOT * np.sqrt(w.norms[row]), 0.0):
+        for j in range(_padded(table)):
+            fall = sign * w.free[j] * table[row, j]
+            falls[j] = fall if fall > least else 0.0
+        column = _ratio_test(table[COST], falls, w.lines[2], _padded(table))
+        if column >= 0:
+            _pivot(w, rows, row, column)
+            return True
+    return False
 
 
 def _primal_step(w: Workspace, rows: int) -> bool:
