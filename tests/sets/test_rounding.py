@@ -477,3 +477,15 @@ def test_an_intersection_forgives_no_real_conflict(dtype, miss):
     typed = CredalSet.from_previsions(np.eye(2, 3), [0.3000001, p[1]])
     with pytest.raises(SureLossError):
         typed & CredalSet.from_previsions(np.eye(1, 3), None, 0.3)
+
+
+@pytest.mark.parametrize("seed", seeds(20))
+def test_a_sharp_posterior_can_empty_an_outcome_that_its_prior_just_can(seed):
+    rng = np.random.default_rng(seed)
+    p, weights = rng.dirichlet(np.ones(8)), np.append(1, 10 ** -rng.uniform(6, 12, 7))
+    empty = CredalSet.from_previsions(np.eye(8)[:1], 0, 0)
+    shared = CredalSet.pari_mutuel(p, 1 / (1 - p[0]) - 1).update(weights) & empty
+    joint = np.append(0, (p * weights)[1:])
+    np.testing.assert_allclose(shared.upper(), joint / joint.sum(), rtol=1e-9)
+    with pytest.raises(SureLossError):
+        CredalSet.pari_mutuel(p, 1 / (1 - p[0]) - 1 - 1e-11).update(weights) & empty

@@ -26,7 +26,7 @@ from credal_solvers.arithmetic.tolerances import CANCELLATION_RTOL, RTOL
 from credal_solvers.geometry.polishing import Polisher
 from credal_solvers.lp import cone
 from credal_solvers.lp.polytope import Empty, Polytope
-from credal_solvers.lp.settling import settled
+from credal_solvers.lp.settling import settled, settled_unweighted
 from credal_solvers.runtime.parallel import Workers
 
 # Evidence this improbable may rest on probabilities that have underflowed.
@@ -253,8 +253,10 @@ class Intersection(Combined):
             self.polytope = polytope
 
     def _within_rounding(self) -> Polytope | None:
-        """The intersection, if it is empty only by rounding that settling the parts has hidden."""
+        """The intersection, if it is empty only by rounding that updating or settling has hidden."""
         if self.precision.computed and not self.may_underflow:
+            with suppress(Empty):
+                return settled_unweighted(self._as_stated, self.precision.eps)
             first, second = map(_with_rounding, self.parts)
             with suppress(Empty):
                 return settled(first.matched(second), self.precision.eps)

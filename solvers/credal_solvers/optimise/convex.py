@@ -8,7 +8,6 @@ open, and the plane that the multipliers give must come close to the value inste
 
 import warnings
 from collections.abc import Callable
-from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -19,7 +18,7 @@ from credal_solvers.arithmetic.rationals import Array
 from credal_solvers.arithmetic.tolerances import RTOL
 from credal_solvers.lp.cone import Cone
 from credal_solvers.lp.polytope import Empty, Polytope
-from credal_solvers.lp.settling import settled
+from credal_solvers.lp.settling import settled_unweighted
 from credal_solvers.optimise import entropic
 from credal_solvers.optimise.conic import ConicProgram
 from credal_solvers.optimise.objective import ConvexFunction, Objective
@@ -101,9 +100,7 @@ def _face(polytope: Polytope, rows: Array, eps: float) -> Polytope:
     """The points at which the rows are zero. Only the rounding of the cone's rows is forgiven."""
     cone = polytope.cone.restricted(Matrix.of(rows), equal=True)
     try:
-        # Rounding is judged without the image, which in a posterior scales it by many orders.
-        own = settled(Cone.cut(cone.rows, cone.equal), eps).cone
-        return Polytope(replace(cone, rows=own.rows, equal=own.equal))
+        return settled_unweighted(cone, eps)
     except Empty:
         raise Unsolved("there is no member at which the objective is finite") from None
 

@@ -20,6 +20,7 @@ all, so `disjoint_events` is tried before one is built.
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -93,6 +94,17 @@ def settled(cone: Cone, eps: float, fixed: int = 0, refute: Refuter | None = Non
         proof, halves = np.split(empty.multipliers, [len(cone.equal)])
         proof[cone.equal] -= halves
         raise Empty(proof) from None
+
+
+def settled_unweighted(cone: Cone, eps: float) -> Polytope:
+    """`settled`, for a cone whose image has weights of many sizes, as a posterior's has.
+
+    A conflict is judged at points of mass one. Small weights make those large, and their rounding
+    with them, so here each weight counts as one.
+    """
+    pattern = cone.image.with_values(np.ones(len(cone.image.row)))
+    found = settled(replace(cone, image=pattern), eps)
+    return Polytope(replace(found.cone, image=cone.image), found.solver.face)
 
 
 class _Changed(Exception):

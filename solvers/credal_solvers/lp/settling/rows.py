@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from credal_solvers.arithmetic.matrix import Matrix, row_hashes, row_maxima
+from credal_solvers.arithmetic.matrix import Matrix, row_hashes, row_maxima, unravelled
 from credal_solvers.arithmetic.rationals import EPS, Array, fractions
 from credal_solvers.arithmetic.rounding import are_typed, epsilons, is_computed, is_long, tolerance
 from credal_solvers.arithmetic.tolerances import RTOL
@@ -211,7 +211,7 @@ class WorkingRows:
 def count_signs(matrix: Matrix, rounding: Array) -> tuple[Array, Array]:
     """How many entries of each row are positive, and negative, by more than their rounding."""
     (places, entry), terms = matrix.positions, matrix.rounded_values
-    row, (height, _) = places // max(matrix.shape[1], 1), matrix.shape
+    row, height = unravelled(places, matrix.shape[1])[0], matrix.shape[0]
     sums, sizes = (np.bincount(entry, part, len(places)) for part in (terms, abs(terms)))
     sizes = sizes * rounding[row]
     return np.bincount(row, sums > sizes, height), np.bincount(row, -sums > sizes, height)
