@@ -253,7 +253,7 @@ class Intersection(Combined):
             self.polytope = polytope
 
     def _within_rounding(self) -> Polytope | None:
-        """The intersection, if it is empty only by rounding that updating or settling has hidden."""
+        """The intersection, if it is empty only by rounding that updating or settling hid."""
         if self.precision.computed and not self.may_underflow:
             with suppress(Empty):
                 return settled_unweighted(self._as_stated, self.precision.eps)

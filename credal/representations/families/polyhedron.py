@@ -35,13 +35,13 @@ from credal_solvers.runtime.parallel import Workers
 
 # How many conflicting rows a message lists.
 LISTED_ROWS = 12
-# Dense gambles are solved as sparse ones if they have this many entries, and the second number of
-# them for each nonzero. For an inequality it takes the third, since complementary bounds are
-# recognised at once only in dense rows.
-FILLED_ENTRIES, EQUALITY_FILL, INEQUALITY_FILL = 10_000, 1.5, 2.5
-# Below this many outcomes an inequality takes the second number, since the sparse cone's extra row
-# and column slow a batch by about a tenth.
-FEW_OUTCOMES, NARROW_FILL = 150, 10
+# Dense gambles are solved as sparse ones if they have this many entries for each nonzero. For an
+# inequality it takes the second number, since complementary bounds are recognised at once only in
+# dense rows.
+EQUALITY_FILL, INEQUALITY_FILL = 1.5, 2.5
+# Below this many outcomes, the sparse cone's extra row and column slow a batch by about a tenth.
+# Then it takes the second number of entries in all, and the third for an inequality's nonzero.
+FEW_OUTCOMES, NARROW_ENTRIES, NARROW_FILL = 150, 10_000, 10
 
 
 class Polyhedron(Representation):
@@ -199,9 +199,10 @@ def _event_bounds(gambles: Matrix, bounds: Array, eps: float) -> Array:
 
 def _is_mostly_zero(gambles: Matrix, equal: Array) -> bool:
     """Whether subtracting the bounds would fill so many zeros that a sparse cone is faster."""
-    if (entries := gambles.shape[0] * gambles.shape[1]) < FILLED_ENTRIES:
+    entries, is_narrow = gambles.shape[0] * gambles.shape[1], gambles.shape[1] < FEW_OUTCOMES
+    if is_narrow and entries < NARROW_ENTRIES:
         return False
-    fill = NARROW_FILL if gambles.shape[1] < FEW_OUTCOMES else INEQUALITY_FILL
+    fill = NARROW_FILL if is_narrow else INEQUALITY_FILL
     return bool(np.where(equal, EQUALITY_FILL, fill)[gambles.row].sum() <= entries)
 
 

@@ -34,7 +34,7 @@ CHEAP_PRODUCTS = 400
 TALL_ASPECT = 1.5
 # Sparse equations are factorised as dense ones, up to the first order, if their factors would have
 # a full block of the second share of it. That is asked from the third number of products a row.
-MOST_DENSE_ORDER, FILLED_SHARE, FILLING_PRODUCTS = 5000, 0.3, 15
+MOST_DENSE_ORDER, FILLED_SHARE, FILLING_PRODUCTS = 5000, 0.3, 30
 # They are also if the cube of their order is at most this many times the products that form them.
 SPARSE_PRODUCT_COST = 1000
 # From this order on, factors that can be reused are worth importing SciPy for.
