@@ -58,6 +58,19 @@ def statements(name, gambles, lower, equal, f):
     )
 
 
+def small_events(rng, n, count, size):
+    """Round bounds on events of a few random outcomes, whose normal equations fill in."""
+    events = sparse.csr_array(1.0 * (rng.random((count, n)) < size / n))
+    chances, f = events @ rng.dirichlet(np.ones(n)), rng.normal(size=n)
+    low, high = np.floor(200 * chances - 0.5) / 200, np.ceil(200 * chances + 0.5) / 200
+    rows = sparse.vstack([events, -events]), np.append(high, -low), np.ones((1, n)), [1]
+    against_linprog(
+        f"{count:,} events of about {size} in {n:,} outcomes",
+        lambda: CredalSet.from_previsions(events, low, high).lower(f),
+        lambda: linprog(f, *rows).fun,
+    )
+
+
 def quartiles_in_a_band(n=6000):
     """The peer's variables are multiples of the density, or its tolerance would lose the tails."""
     x, levels = np.linspace(-5, 5, n), np.array([0.25, 0.5, 0.75])
@@ -89,3 +102,5 @@ def run():
     for name, gambles, lower, equal in stated_models(rng):
         statements(name, gambles, lower, equal, rng.normal(size=gambles.shape[1]))
     quartiles_in_a_band()
+    for shape in (200, 1500, 8), (500, 3000, 3), (1000, 500, 10):
+        small_events(rng, *shape)

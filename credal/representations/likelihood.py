@@ -16,6 +16,8 @@ LN2 = math.log(2)
 WIDEST_GAP = 1600
 # Beyond this size a logarithm's rounding error exceeds one, so only the order of such logs is kept.
 FARTHEST = 2.0**55
+# A likelihood whose largest value is within this factor of one needs no other unit.
+NEAR_ONE = 1e3
 
 
 class Weights(NamedTuple):
@@ -160,6 +162,15 @@ class Likelihood:
         product = fractions(np.where(self.support, exact_product(self.stacks), 0))
         largest = product.max(-1, keepdims=True)
         return product / np.where(largest > 0, largest, 1)
+
+    def typed(self) -> Array:
+        """One likelihood in some unit: as its floats if it is no product, or else `fractions`."""
+        factors = [factor for stack in self.stacks for factor in stack]
+        if self.log is None and len(factors) <= 1:
+            given = self.support * (factors[0] if factors else 1.0)
+            if given.dtype == float and 1 / NEAR_ONE < given.max() < NEAR_ONE:
+                return given
+        return self.fractions()
 
 
 def stacked(stacks: Iterable[Array]) -> tuple[Array, ...]:

@@ -200,7 +200,7 @@ class Matrix:
     def integers(self) -> tuple[Array, Array, Array, Array]:
         """The nonzero entries with each row scaled to integers, and the rows' scales."""
         if found := self.decimal_integers():
-            return found
+            return *found[:2], found[2].astype(object), found[3].astype(object)
         height, width = self.shape
         order = np.argsort(self.row * width + self.column, kind="stable")
         row, column = self.row[order], self.column[order]
@@ -218,7 +218,7 @@ class Matrix:
         return row[first][kept], column[first][kept], values[kept], scales
 
     def decimal_integers(self) -> tuple[Array, Array, Array, Array] | None:
-        """`integers` without `Fraction`s, if all terms are decimals whose sums floats can hold."""
+        """`integers` as int64, if all terms are decimals whose sums floats can hold."""
         if self.values.dtype == object or is_long(self.values).any():
             return None
         (places, entry), terms = self.positions, np.rint(self.values * DECIMAL_UNIT)
@@ -229,8 +229,7 @@ class Matrix:
         common = np.full(self.shape[0], DECIMAL_UNIT)
         starts = np.flatnonzero(np.diff(row, prepend=-1))
         common[row[starts]] = np.gcd(np.gcd.reduceat(sums, starts), DECIMAL_UNIT)
-        values, scales = sums // common[row], DECIMAL_UNIT // common
-        return row, column, values.astype(object), scales.astype(object)
+        return row, column, sums // common[row], DECIMAL_UNIT // common
 
     @cached_property
     def exact_values(self) -> Array:

@@ -208,11 +208,11 @@ class CertifiedSolver:
         if self.scaled_image is None:
             costs = objectives.T.copy()
             return costs, abs(costs)
-        image, magnitudes = self.scaled_image[0], abs(objectives.T)
-        sizes = self.scaled_image[1].T @ magnitudes
+        image, columns = self.scaled_image[0], objectives.T.copy()
+        sizes = self.scaled_image[1].T @ (magnitudes := abs(columns))
         if self._least_safe > 1e-280:  # a cost that may underflow fails the certificate
             sizes[:, ((magnitudes > 0) & (magnitudes < self._least_safe)).any(axis=0)] = np.nan
-        return np.ascontiguousarray(image.T @ objectives.T), sizes
+        return np.ascontiguousarray(image.T @ columns), sizes
 
 
 def _column_bounds(face: Face, total: Matrix, extent: Extent | None) -> Array:
