@@ -32,10 +32,12 @@ SHORT_ROWS, SPLIT_ASPECT = 0.5, 3
 CHEAP_PRODUCTS = 400
 # With this many rows for each column, dense equations are solved by columns.
 TALL_ASPECT = 1.5
-# Sparse equations are factorised as dense ones, up to the first order, if their factors would have
-# a full block of the second share of it. That is asked from the third number of products a row.
-MOST_DENSE_ORDER, FILLED_SHARE, FILLING_PRODUCTS = 5000, 0.3, 30
-# They are also if the cube of their order is at most this many times the products that form them.
+# Sparse equations of up to this order are factorised as dense ones, if their sparse factors would
+# have a full block with this share of that order.
+MOST_DENSE_ORDER, FILLED_SHARE = 5000, 0.3
+# They are taken not to fill if forming them takes fewer than this many products for each row.
+FILLING_PRODUCTS = 30
+# One sparse product takes as long as this many units of the cube of a dense factor's order.
 SPARSE_PRODUCT_COST = 1000
 # From this order on, factors that can be reused are worth importing SciPy for.
 REUSED_ORDER = 200
@@ -94,14 +96,16 @@ def _sparse_parts(
 ) -> "_Bordered | None":
     """The sparse method, or None if dense factors are quicker."""
     width, height = transposed.shape
-    order = width if height > TALL_ASPECT * width else height
-    if order**3 <= SPARSE_PRODUCT_COST * products:
+    is_tall = height > TALL_ASPECT * width
+    if is_tall and width**3 <= SPARSE_PRODUCT_COST * products:
         return None
-    if order <= MOST_DENSE_ORDER and products >= FILLING_PRODUCTS * height:
-        short = abs(transposed[~long])
-        if fills_in((short.T @ short).tocsr(), FILLED_SHARE * order):
-            return None
-    return _Bordered(entries, height, long)
+    # An entry may cancel for some weights and not for others, so magnitudes give the pattern.
+    short = abs(transposed[~long])
+    pattern, order = short.T.tocsr() @ short, width if is_tall else height
+    may_fill = order <= MOST_DENSE_ORDER and products >= FILLING_PRODUCTS * height
+    if may_fill and fills_in(pattern, FILLED_SHARE * order):
+        return None
+    return _Bordered(entries, long, np.argsort(elimination_order(pattern)))
 
 
 def _as_array(matrix: Any) -> Array:
@@ -176,32 +180,24 @@ class _Bordered:
     part with `U` and `U'`, it is the one product `[S I B] diag(W, D, -1 / W, 1) [S I I]'`.
     """
 
-    def __init__(self, entries: Entries, height: int, long: Array) -> None:
+    def __init__(self, entries: Entries, long: Array, places: Array) -> None:
+        """`places` has each row's place in the order of elimination. The border comes last."""
         from scipy.sparse import csr_array
 
-        (row, column, value, _), width, order = entries, len(long), height + int(long.sum())
-        apart, own, ones = long[column], np.arange(order), np.ones(order)
+        (row, column, value, _), height, width = entries, len(places), len(long)
+        order, row, apart = height + int(long.sum()), places[row], long[column]
         across, down = row[apart], height - 1 + long.cumsum()[column[apart]]
-        shared = (row[~apart], column[~apart], value[~apart]), (own, width + own, ones)
-        last = width + order
+        own, ones, last = np.arange(order), np.ones(order), width + order
+        diagonal = np.append(places, own[height:]), width + own, ones
+        shared = (row[~apart], column[~apart], value[~apart]), diagonal
         border = (across, last + down, value[apart]), (down, last + across, value[apart])
         left, right = (
             [*map(np.concatenate, zip(*terms, strict=True))]
             for terms in ([*shared, *border], [*shared, (own, last + own, ones)])
         )
-
-        def factors(places: Array) -> tuple[Any, Any]:
-            """The two outer factors, with each row at its place."""
-            return (
-                csr_array((left[2], (places[left[0]], left[1])), (order, last + order)),
-                csr_array((right[2], (right[1], places[right[0]])), (last + order, order)),
-            )
-
-        # An entry may cancel for some weights and not for others, so magnitudes give the pattern.
-        first, second = factors(own)
-        places = np.argsort(elimination_order(abs(first) @ abs(second)))
-        self._left, self._right = factors(places)
-        self._values, self._places, self._long = self._left.data, places[:height], long
+        self._left = csr_array((left[2], (left[0], left[1])), (order, last + order))
+        self._right = csr_array((right[2], (right[1], right[0])), (last + order, order))
+        self._values, self._places, self._long = self._left.data, places, long
 
     def factorised(self, weights: Array, diagonal: Array) -> Solver:
         order = self._left.shape[0]
