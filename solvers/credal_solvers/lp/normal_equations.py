@@ -105,7 +105,7 @@ def _sparse_parts(
     may_fill = order <= MOST_DENSE_ORDER and products >= FILLING_PRODUCTS * height
     if may_fill and fills_in(pattern, FILLED_SHARE * order):
         return None
-    return _Bordered(entries, long, np.argsort(elimination_order(pattern)))
+    return _Bordered(entries, long, np.argsort(elimination_order(pattern, long.sum())))
 
 
 def _as_array(matrix: Any) -> Array:
@@ -181,23 +181,27 @@ class _Bordered:
     """
 
     def __init__(self, entries: Entries, long: Array, places: Array) -> None:
-        """`places` has each row's place in the order of elimination. The border comes last."""
+        """`places` has the place of each row, and then of the border, in the elimination order."""
         from scipy.sparse import csr_array
 
-        (row, column, value, _), height, width = entries, len(places), len(long)
-        order, row, apart = height + int(long.sum()), places[row], long[column]
+        (row, column, value, _), order, width = entries, len(places), len(long)
+        height, apart, own, ones = (
+            order - long.sum(),
+            long[column],
+            np.arange(order),
+            np.ones(order),
+        )
         across, down = row[apart], height - 1 + long.cumsum()[column[apart]]
-        own, ones, last = np.arange(order), np.ones(order), width + order
-        diagonal = np.append(places, own[height:]), width + own, ones
-        shared = (row[~apart], column[~apart], value[~apart]), diagonal
+        shared = (row[~apart], column[~apart], value[~apart]), (own, width + own, ones)
+        last = width + order
         border = (across, last + down, value[apart]), (down, last + across, value[apart])
         left, right = (
             [*map(np.concatenate, zip(*terms, strict=True))]
             for terms in ([*shared, *border], [*shared, (own, last + own, ones)])
         )
-        self._left = csr_array((left[2], (left[0], left[1])), (order, last + order))
-        self._right = csr_array((right[2], (right[1], right[0])), (last + order, order))
-        self._values, self._places, self._long = self._left.data, places, long
+        self._left = csr_array((left[2], (places[left[0]], left[1])), (order, last + order))
+        self._right = csr_array((right[2], (right[1], places[right[0]])), (last + order, order))
+        self._values, self._places, self._long = self._left.data, places[:height], long
 
     def factorised(self, weights: Array, diagonal: Array) -> Solver:
         order = self._left.shape[0]

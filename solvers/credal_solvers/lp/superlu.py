@@ -59,18 +59,22 @@ def regularised_lu(square: Any, kind: str = "general") -> Any:
         return None
 
 
-def elimination_order(square: Any) -> Array:
+def elimination_order(square: Any, border: int = 0) -> Array:
     """An order of a symmetric CSR array's rows in which its factors stay sparse.
 
     It is the minimum degree ordering (Liu 1985). Dense rows go last, since that method takes
     quadratic time on them. SciPy gives it only as a part of some matrix's factors.
+
+    The order takes in a `border` of so many further rows. They go just before the dense rows, which
+    might be dependent without them.
     """
     from scipy.sparse import eye_array
     from scipy.sparse.linalg import splu
 
     pattern, dense = _without_dense_rows(square)
     dominant = pattern + len(dense) * eye_array(len(dense), format="csc")
-    return np.lexsort([splu(dominant, "MMD_AT_PLUS_A", *WITHOUT_PIVOTING).perm_c, dense])
+    ranks = splu(dominant, "MMD_AT_PLUS_A", *WITHOUT_PIVOTING).perm_c
+    return np.lexsort([np.pad(ranks, (0, border)), np.append(2 * dense, np.ones(border))])
 
 
 def fills_in(square: Any, rows: float) -> bool:
