@@ -32,9 +32,11 @@ SHORT_ROWS, SPLIT_ASPECT = 0.5, 3
 CHEAP_PRODUCTS = 400
 # With this many rows for each column, dense equations are solved by columns.
 TALL_ASPECT = 1.5
-# Sparse equations of up to this order are factorised as dense ones, if their sparse factors would
-# have a full block with this share of that order.
-MOST_DENSE_ORDER, FILLED_SHARE = 5000, 0.3
+# Sparse equations are factorised as dense ones if their sparse factors would have a full block with
+# this share of the dense order.
+FILLED_SHARE = 0.3
+# That order may be at most this, to limit memory.
+MOST_DENSE_ORDER = 5000
 # They are taken not to fill if forming them takes fewer than this many products for each row.
 FILLING_PRODUCTS = 30
 # One sparse product takes as long as this many units of the cube of a dense factor's order.
@@ -56,7 +58,7 @@ class NormalEquations:
         (row, column, value, _), (height, width) = entries, shape
         size, self.cheap = height * width, True
         self.matrix: Any
-        self._parts: Callable[[], _Split | _Bordered | None] = lambda: None
+        self._parts: Callable[[int], _Split | _Bordered | None] = lambda order: None
         is_dense = is_small = size * min(shape) <= DENSE_PRODUCTS
         if not is_small:
             counts = np.bincount(column, minlength=width)
@@ -72,7 +74,8 @@ class NormalEquations:
             if not is_small and height <= SPLIT_ASPECT * width:
                 short = np.bincount(row, minlength=height) < DENSE_DENSITY * width
                 if SHORT_ROWS <= short.mean() < 1:
-                    self._parts = cache(partial(_Split, entries, self.matrix, short))
+                    split = cache(partial(_Split, entries, self.matrix, short))
+                    self._parts = lambda order: split()
             return
         from scipy.sparse import csr_array
 
@@ -83,26 +86,27 @@ class NormalEquations:
 
     def factorised(self, weights: Array, diagonal: Array) -> Solver:
         """A function that gives `y` for a vector `r`, or for each column of a matrix."""
-        if parts := self._parts():
+        height, width, loose = len(diagonal), len(weights), int(np.count_nonzero(diagonal))
+        is_tall = loose > TALL_ASPECT * width
+        if parts := self._parts(height - loose + width if is_tall else height):
             return parts.factorised(weights, diagonal)
-        if np.count_nonzero(diagonal) > TALL_ASPECT * len(weights):
+        if is_tall:
             return _by_columns(self.matrix, weights, diagonal)
         scaled = self.matrix * np.sqrt(weights)
         return _dense(_as_array(scaled @ scaled.T), diagonal)
 
 
 def _sparse_parts(
-    entries: Entries, transposed: Any, long: Array, products: float
+    entries: Entries, transposed: Any, long: Array, products: float, order: int
 ) -> "_Bordered | None":
-    """The sparse method, or None if dense factors are quicker."""
-    width, height = transposed.shape
-    is_tall = height > TALL_ASPECT * width
-    if is_tall and width**3 <= SPARSE_PRODUCT_COST * products:
-        return None
+    """The sparse method, or None if dense factors of this order are quicker."""
+    height = transposed.shape[1]
+    may_fill = order <= MOST_DENSE_ORDER and products >= FILLING_PRODUCTS * height
+    if may_fill and order < height and order**3 <= SPARSE_PRODUCT_COST * products:
+        return None  # merely forming the equations by rows would take longer
     # An entry may cancel for some weights and not for others, so magnitudes give the pattern.
     short = abs(transposed[~long])
-    pattern, order = short.T.tocsr() @ short, width if is_tall else height
-    may_fill = order <= MOST_DENSE_ORDER and products >= FILLING_PRODUCTS * height
+    pattern = short.T.tocsr() @ short
     if may_fill and fills_in(pattern, FILLED_SHARE * order):
         return None
     return _Bordered(entries, long, np.argsort(elimination_order(pattern, long.sum())))

@@ -97,3 +97,14 @@ def test_random_sparse_rows_get_dense_factors(height, width, monkeypatch):
     normal, y = NormalEquations(Matrix.of(matrix).entries, matrix.shape), rng.normal(size=height)
     found = normal.factorised(np.ones(width), np.ones(height))(matrix @ (y @ matrix) + y)
     np.testing.assert_allclose(found, y, atol=1e-8)
+
+
+def test_many_equalities_get_no_dense_factors_past_the_limit(monkeypatch):
+    monkeypatch.setattr(normal_equations, "MOST_DENSE_ORDER", 500)
+    monkeypatch.setattr(normal_equations, "_dense", pytest.fail)
+    matrix = matrix_of(rng := np.random.default_rng(0), 800, 200, 0.02, 0)
+    matrix = matrix[matrix.any(axis=1)]  # an empty equality has no factors
+    normal, x = NormalEquations(Matrix.of(matrix).entries, matrix.shape), rng.normal(size=200)
+    diagonal = np.where(np.arange(len(matrix)) < 250, 1.0, 0.0)
+    y = normal.factorised(np.ones(200), diagonal)(matrix @ x)
+    np.testing.assert_allclose(y @ matrix, x, atol=1e-6)
