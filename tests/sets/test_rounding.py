@@ -489,3 +489,10 @@ def test_a_sharp_posterior_can_empty_an_outcome_that_its_prior_just_can(seed):
     np.testing.assert_allclose(shared.upper(), joint / joint.sum(), rtol=1e-9)
     with pytest.raises(SureLossError):
         CredalSet.pari_mutuel(p, 1 / (1 - p[0]) - 1 - 1e-11).update(weights) & empty
+
+
+@pytest.mark.parametrize("bound", [0.1, 1 / math.pi])
+def test_a_computed_bound_does_not_loosen_typed_rows_elsewhere(bound):
+    """The first two rows give `p0 <= (1 - 1e-16) * p0`."""
+    gambles = [[1.00000001, -1, 0, 0], [-1, 0.99999999, 0, 0], [0, 0, 1, 0]]
+    assert CredalSet.from_previsions(gambles, [0, 0, bound]).upper({0}) == 0

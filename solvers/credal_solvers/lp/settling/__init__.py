@@ -267,8 +267,9 @@ class _Settling:
             return None  # a small row must not lose its digits to the rounding of far larger ones
         if not -2 * rounding <= slack <= rounding:
             return None
-        if slack >= 0 and not work.computed[[index, *face.rows[y != 0]]].any():
-            return None  # typed numbers are exact, so even a tiny slack was meant
+        is_typed = not work.computed[[index, *face.rows[y != 0]]].any()
+        if is_typed and (slack >= 0 or not work.has_tiny):
+            return None  # typed numbers are exact, so even a tiny slack or conflict was meant
         size = abs(row).dense(exact=True)[0]
         reduced = slack * size - face.matrix.T.dot(y) + cost
         return _worth_pinning(face, floats(size), np.append(y, reduced), rounding)
