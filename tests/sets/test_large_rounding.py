@@ -120,3 +120,12 @@ def test_a_rare_outcome_among_tight_bounds_is_settled_with_the_rest(seed, monkey
     for m in CredalSet.from_previsions(events[:, :40], events[:, :40] @ p), beside_zero:
         assert list(m.bounds({0})) == pytest.approx([2e-6] * 2, rel=1e-6)
     assert beside_zero.upper({40}) == 0
+
+
+@pytest.mark.parametrize("seed", seeds(3))
+def test_a_few_wide_equalities_meet_a_hull_at_one_of_its_points(seed, floats_only):
+    rng = np.random.default_rng(seed)
+    points, events = np.array([weights(rng, 200) for _ in range(4)]), rng.random((5, 200)) < 0.3
+    chances = events @ points[0]
+    shared = CredalSet.from_previsions(events, chances, chances) & CredalSet.from_vertices(points)
+    np.testing.assert_allclose(list(shared.bounds()), [points[0]] * 2, rtol=1e-9)

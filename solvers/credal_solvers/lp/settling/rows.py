@@ -19,6 +19,8 @@ PREFERENCE = 32
 ROUNDING_MARGIN = 100
 # With fewer rows than this, putting them back one by one costs little.
 MIN_BULK_ROWS = 16
+# That holds only below this many terms, since each of its LPs makes them all exact.
+MIN_BULK_TERMS = 1000
 
 
 class WorkingRows:
@@ -66,7 +68,8 @@ class WorkingRows:
         Putting rows back protects bounds that are as small as the rounding of others. A model
         without those can skip that, which matters if it has many tight rows.
         """
-        if self.stated.sum() < MIN_BULK_ROWS or self.aside or not self.has_computed:
+        is_small = self.stated.sum() < MIN_BULK_ROWS and len(self.cone.rows.row) < MIN_BULK_TERMS
+        if is_small or self.aside or not self.has_computed:
             return False
         least = self.magnitudes[self.magnitudes > 0].min(initial=np.inf)
         return bool(least >= ROUNDING_MARGIN * max(self.rounding, RTOL))
