@@ -281,5 +281,5 @@ def test_cvxpy_takes_over_if_the_interior_point_method_stalls(monkeypatch):
     m = CredalSet.from_previsions([np.arange(30)], upper=5)
     expected = m.upper_entropy()
     monkeypatch.delattr("credal.queries.entropy.upper._frank_wolfe")
-    monkeypatch.setattr("credal_solvers.optimise.entropic.MAX_STEPS", 1)
+    monkeypatch.setattr("credal_solvers.optimise.separable.MAX_STEPS", 1)
     assert m.upper_entropy() == close(expected)

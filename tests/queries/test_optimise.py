@@ -7,7 +7,7 @@ from scipy.optimize import minimize_scalar
 from scipy.special import rel_entr
 
 from credal import CredalError, CredalSet
-from credal_solvers.optimise import conic, convex, entropic
+from credal_solvers.optimise import conic, convex, separable
 from credal_solvers.optimise.section import Section
 from tests.subjects import BUILDERS, every_kind, subjects
 
@@ -29,7 +29,7 @@ def test_no_multipliers_give_a_bound_above_the_least_vertex(kind):
     for rng, m, _, points in subjects(kind, 2):
         section = Section(m.representation.polytope)
         with np.errstate(all="ignore"):
-            candidates = list(entropic.candidates(section))
+            candidates = list(separable.candidates(section))
         for _, multipliers, slope, _ in candidates:
             for noise in 0, 1e-12, 1e-3, 1:
                 f, y = (x + noise * rng.normal(size=len(x)) for x in (slope, multipliers))
@@ -308,7 +308,7 @@ def test_rounds_end_once_the_bounds_come_no_closer(monkeypatch):
 
 
 def test_a_value_far_from_every_bound_is_refused(monkeypatch):
-    monkeypatch.setattr(entropic, "MAX_STEPS", 0)
+    monkeypatch.setattr(separable, "MAX_STEPS", 0)
     monkeypatch.setattr(convex, "MAX_HULL_ROUNDS", 0)
     monkeypatch.setattr(convex, "MAX_DESCENTS", 0)
     m = CredalSet.total_variation(SHARP[0][0], 0.1).update(SHARP[0][1])
@@ -361,3 +361,11 @@ def test_the_unit_of_an_objective_does_not_matter(unit, distance, least):
     m = CredalSet.from_previsions([[1, 0, 0, 0], [0, 0, 0, 1]], [0.1, 0], [0.6, 0])
     found = m.minimize(lambda p: unit * distance(p - np.array([0.7, 0.15, 0.15, 0.1])))
     assert found.value == pytest.approx(unit * least, rel=1e-7, abs=0)
+
+
+def test_a_divergence_forbids_nothing_by_a_term_that_is_left_out():
+    q = np.array([0.2, 0.2, 0, 0])
+    model = CredalSet.from_intervals([0, 0, 0.5, 0], 1)
+    found = model.minimize(lambda p: cp.sum(cp.kl_div(p, q)[[0, 1, 3]]))
+    assert found.value == pytest.approx(0, abs=1e-8)
+    np.testing.assert_allclose(found.member, [0.2, 0.2, 0.6, 0], atol=1e-4)

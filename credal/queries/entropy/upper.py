@@ -12,7 +12,7 @@ from credal_solvers.arithmetic.rationals import Array, floats
 from credal_solvers.arithmetic.row_sums import total
 from credal_solvers.entropy import mixture_weights
 from credal_solvers.entropy.shannon import entropy, falls_short
-from credal_solvers.optimise import entropic
+from credal_solvers.optimise import separable
 from credal_solvers.optimise.conic import ConicProgram, negative_entropy
 from credal_solvers.optimise.section import Candidate, Section
 from credal_solvers.runtime.jit import kernel_of, run
@@ -69,8 +69,8 @@ def _by_interior_point(one: Representation) -> Array:
 
 
 def _methods(section: Section) -> Iterator[Iterator[Candidate]]:
-    """The points of `entropic`, then those of Clarabel, which is slower but may be more stable."""
-    yield entropic.candidates(section)
+    """The points of `separable`, then those of Clarabel, which is slower but may be more stable."""
+    yield separable.candidates(section)
     if len(section.polytope.support) > MAX_MIXED_OUTCOMES:
         yield (found for found, _ in ConicProgram(section, negative_entropy, 1).candidates())
 

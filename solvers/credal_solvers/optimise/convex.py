@@ -19,7 +19,7 @@ from credal_solvers.arithmetic.tolerances import RTOL
 from credal_solvers.lp.cone import Cone
 from credal_solvers.lp.polytope import Empty, Polytope
 from credal_solvers.lp.settling import settled_unweighted
-from credal_solvers.optimise import entropic
+from credal_solvers.optimise import separable
 from credal_solvers.optimise.conic import ConicProgram
 from credal_solvers.optimise.objective import ConvexFunction, Objective
 from credal_solvers.optimise.section import Section
@@ -30,6 +30,8 @@ Oracle = Callable[[Array, bool], tuple[Any, Array]]
 # The search ends once a plane below the objective leaves the first share of its size to gain. If
 # every method stalls before that, the second share is still accepted.
 SETTLED_RTOL, NEAR_RTOL = 1e-8, 1e-6
+# A gap below this share of the values is as small as the oracle's accuracy can prove.
+ORACLE_RTOL = 4 * RTOL
 # A value has vanished if it is below this, and below this share of that at an interior point.
 VANISHED = 1e-20
 # Coordinates move by up to this share of themselves in a finite difference.
@@ -157,7 +159,7 @@ class _Search:
                 return True
             planes.append((height, slope, point))
         # At a kink the gap stays open, so test the planes that the multipliers give.
-        return any(self._judge(self._lowest(*plane)) for plane in planes)
+        return any(self._record_estimate(self._lowest(*plane)) for plane in planes)
 
     def by_newton(self) -> bool:
         """Run the interior-point method for separable objectives.
@@ -171,7 +173,7 @@ class _Search:
             return False
         with np.errstate(all="ignore"):
             derivatives = function.relative_derivatives
-            found = entropic.candidates(self._whole.section, derivatives, LAST_NEWTON_GAP)
+            found = separable.candidates(self._whole.section, derivatives, LAST_NEWTON_GAP)
             return any(self._settles(candidate.point) for candidate in found)
 
     def descend(self) -> bool:
@@ -185,7 +187,7 @@ class _Search:
 
     def _settles(self, point: Array) -> bool:
         """Whether a member and its tangent plane settle the minimum."""
-        return self._examine(point) or self._judge(self.lower_bound)
+        return self._examine(point) or self._record_estimate(self.lower_bound)
 
     def _examine(self, point: Array, multipliers: Array | None = None, waits: bool = False) -> bool:
         """Visit a member, and raise the lower bound to the minimum of its tangent plane.
@@ -204,9 +206,9 @@ class _Search:
         if multipliers is not None:
             least = self._whole.section.lower_bound(gradient, multipliers)
             self.lower_bound = max(self.lower_bound, height + least)
-        if not (self._is_closed(value, size) or (waits and self.lower_bound > -np.inf)):
+        if not (self._is_proved(value, size) or (waits and self.lower_bound > -np.inf)):
             self.lower_bound = max(self.lower_bound, self._lowest(height, gradient, point))
-        return self._is_closed(value, size)
+        return self._is_proved(value, size)
 
     def _visit(self, point: Array) -> float:
         """The value at a member, which is kept if it is the best."""
@@ -230,25 +232,25 @@ class _Search:
             self._visit(vertex)  # a solver only approaches an optimum at a vertex
         return height + float(least - RTOL * abs(least) - shift)
 
-    def _is_closed(self, value: float, size: float) -> bool:
+    def _is_proved(self, value: float, size: float) -> bool:
         """Whether the gap is small beside the best value, and the `size` of a point's linear terms.
 
         That size counts only if the point's `value` is about the best, since elsewhere the slope
         may be steeper by many orders.
         """
-        size = size if value - self.best <= 4 * RTOL * size else 0.0
+        size = size if value - self.best <= ORACLE_RTOL * size else 0.0
         gap = self.best - self.lower_bound
-        return self.best < np.inf and gap <= 4 * RTOL * (abs(self.best) + size)
+        return self.best < np.inf and gap <= ORACLE_RTOL * (abs(self.best) + size)
 
-    def _judge(self, bound: float) -> bool:
-        """Whether the best value meets a `bound` that need not be proved.
+    def _record_estimate(self, bound: float) -> bool:
+        """Note how near the best value is to an unproved `bound`, and return whether they meet.
 
         The scale comes from the objective alone, since a solver that fails has huge multipliers.
         """
         if self.best == np.inf:
             return False
         size = max(self._usual, self._magnitude(self._vertices[-1])) + self._sensitivity()
-        miss = abs(self.best - max(bound, self.lower_bound)) - 4 * RTOL * abs(self.best)
+        miss = abs(self.best - max(bound, self.lower_bound)) - ORACLE_RTOL * abs(self.best)
         self._least_miss = min(self._least_miss, miss)
         self.is_near |= miss <= NEAR_RTOL * size + RTOL * self._outside
         return miss <= SETTLED_RTOL * size

@@ -29,8 +29,11 @@ class ConvexFunction:
         from cvxpy.constraints import Inequality
 
         self.p = p = _nonnegative_variable()(n, name="p")
-        self.zero_rows = np.empty((0, n))
+        self._divergences = list[tuple[Any, Any, Array]]()
         self.expression = self._without_zeros(given := _checked(objective(p), p, sign))
+        self.zero_rows = np.empty((0, n))
+        for node, first, infinite in self._divergences:
+            self._require_zero(first, self._counted(node, infinite))
         # Outside its domain, an atom such as `inv_pos` has a finite value that means nothing.
         limits = (limit.expr for limit in given.domain if isinstance(limit, Inequality))
         self._nonpositive = [limit for limit in limits if not limit.is_nonpos()]
@@ -86,7 +89,7 @@ class ConvexFunction:
 
         cvxpy has no gradient for such a term, and a solver's point never quite empties the outcome
         that `rel_entr(p, 0)` forbids. So the term becomes `rel_entr(1, 1)`, which is zero, and
-        what it forbids is added to `zero_rows`.
+        `_divergences` gets the new node, its first argument, and a mask of the forbidding terms.
         """
         import cvxpy
 
@@ -97,18 +100,45 @@ class ConvexFunction:
             )
             # A term stays if it keeps its second argument from being negative.
             if (dropped := 1.0 * (x_is_zero & args[1].is_nonneg() | y_is_zero)).any():
-                self._require_zero(cvxpy.multiply(1.0 * y_is_zero, args[0]))
                 rest = node.copy([cvxpy.multiply(1 - dropped, arg) + dropped for arg in args])
+                self._divergences.append((rest, args[0], y_is_zero))
                 is_plain = isinstance(node, cvxpy.rel_entr)
                 return rest if is_plain else rest + cvxpy.multiply(dropped, args[1])
         is_same = all(new is old for new, old in zip(args, node.args, strict=True))
         return node if is_same else node.copy(args)
 
-    def _require_zero(self, affine: Any) -> None:
-        """Add its entries to `zero_rows`. A constant term is that multiple of the total mass."""
+    def _counted(self, node: Any, terms: Array) -> Array:
+        """Those of a node's terms that can raise the objective. It may index the others away."""
+        import cvxpy
+
+        stand_in, counted = cvxpy.Parameter(node.shape), terms.copy()
+        whole, places = _replaced(self.expression, node, stand_in), np.arange(node.size)
+        self.p.value = np.full(self.p.size, 1 / self.p.size)
+
+        def value(raised: Any) -> Any:
+            stand_in.value = (places == raised).reshape(node.shape) / TINY
+            with np.errstate(all="ignore"):
+                return whole.value
+
+        if np.isfinite(usual := value(-1)):
+            counted[terms] = [value(at) != usual for at in np.flatnonzero(terms)]
+        return counted
+
+    def _require_zero(self, argument: Any, entries: Array) -> None:
+        """Add these entries to `zero_rows`. A constant term is that multiple of the total mass."""
+        import cvxpy
+
+        affine: Any = cvxpy.multiply(1.0 * entries, argument)
         self.p.value = np.zeros(self.p.size)
         rows = self._gradients(affine) + np.ravel(affine.value, "F")[:, None]
         self.zero_rows = np.vstack([self.zero_rows, rows[rows.any(axis=1)]])
+
+
+def _replaced(whole: Any, old: Any, new: Any) -> Any:
+    """A copy of an expression, with one node in the place of another."""
+    if whole is old:
+        return new
+    return whole.copy([_replaced(arg, old, new) for arg in whole.args]) if whole.args else whole
 
 
 @cache
