@@ -77,7 +77,8 @@ class _Enumerator:
     def _too_large(self) -> TooLargeError:
         return TooLargeError(
             f"the enumeration did not finish in {self._seconds:g} seconds; its cost can grow "
-            "exponentially with the number of outcomes. vertices() and halfspaces() take seconds="
+            "exponentially with the number of outcomes. vertices(), halfspaces() and write_cdd() "
+            "take seconds="
         )
 
     def rays(self, rows: Array, equal: Any = ()) -> tuple[Array, Array]:

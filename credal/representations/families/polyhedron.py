@@ -35,13 +35,14 @@ from credal_solvers.runtime.parallel import Workers
 
 # How many conflicting rows a message lists.
 LISTED_ROWS = 12
-# Dense gambles are solved as sparse ones if they have this many entries for each nonzero. For an
-# inequality it takes the second number, since complementary bounds are recognised at once only in
-# dense rows.
-EQUALITY_FILL, INEQUALITY_FILL = 1.5, 2.5
+# Dense gambles are solved as sparse ones if they have this many entries for each nonzero.
+EQUALITY_FILL = 1.5
+# An inequality needs more, since complementary bounds are recognised at once only in dense rows.
+INEQUALITY_FILL = 2.5
 # Below this many outcomes, the sparse cone's extra row and column slow a batch by about a tenth.
-# Then it takes the second number of entries in all, and the third for an inequality's nonzero.
-FEW_OUTCOMES, NARROW_ENTRIES, NARROW_FILL = 150, 10_000, 10
+FEW_OUTCOMES = 150
+# Such narrow gambles need this many entries in all, and this many for an inequality's nonzero.
+NARROW_ENTRIES, NARROW_FILL = 10_000, 10
 
 
 class Polyhedron(Representation):

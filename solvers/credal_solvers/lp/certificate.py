@@ -58,7 +58,7 @@ class Certifier:
         self._either_sign = program.equal[:, None] if program.equal[:-1].any() else None
         self._least_multiplier = np.where(program.equal, -np.inf, 0)[:, None]
         thick = (room >= THICK_ROOM * (self._sizes @ self._inside)[:-1]).all()
-        self._always_hides = program.smallest_ratio < HIDDEN_RATIO or program.has_long_decimals
+        self._terms_may_hide = program.smallest_ratio < HIDDEN_RATIO or program.has_long_decimals
         # A row's residual may count as zero only if its terms are no larger than this.
         self._forgiven_size = room / HIDDEN_RATIO * thick
         self._per_room = 1 / np.maximum(room, 1e-300)[:, None]
@@ -158,7 +158,7 @@ class Certifier:
 
     def _may_hide(self, x: Array) -> Array:
         """A mask of the points whose terms may be lost in a row's rounding."""
-        if self._always_hides:
+        if self._terms_may_hide:
             return np.ones(x.shape[1], bool)
         x = x * self._units
         return ((x > 0) & (x < HIDDEN_RATIO * x.max(axis=0))).any(axis=0)
@@ -167,11 +167,11 @@ class Certifier:
         """How much the columns with doubtful reduced costs could still lower the value.
 
         `own` is the size of each column's own cost. Rounding in a reduced cost is harmless unless
-        it is large relative to that. A column with none gets the same allowance as a tight row,
-        since a bound on a lifted variable may be unknown.
+        it is large relative to that. A column with no cost may have no known bound, so its rounding
+        is forgiven unless the rows have terms that could hide in it.
         """
         weight = RESIDUAL_RTOL * weight
-        swamped = (weight > 1e-11 * own) & ((own > 0) | self._always_hides)
+        swamped = (weight > 1e-11 * own) & ((own > 0) | self._terms_may_hide)
         doubtful = (reduced < -weight) | swamped
         if not doubtful.any():
             return 0.0

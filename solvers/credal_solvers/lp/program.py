@@ -79,7 +79,7 @@ class Program:
 
     @cached_property
     def has_long_decimals(self) -> bool:
-        """Whether the rows as given have them."""
+        """Whether the unscaled rows are typed, and hold decimals of over six digits."""
         return has_long_decimals(self._parts[0].rounded_values)
 
     def dense(self) -> Array:

@@ -21,9 +21,10 @@ from credal_solvers.runtime.jit import STEP_SECONDS, Kernel, kernel_of
 SOLVERS = "highs", "kernel"
 KERNELS = {"single": "single_simplex", "kernel": "dense_simplex"}  # their modules
 # The kernel holds the matrix dense. Up to the first of these sizes it is always faster than HiGHS,
-# and beyond the second it is never used. In between, both are timed if the share of nonzeros is
-# below the third number.
-SURELY_FASTER, MAX_TABLEAU_ENTRIES, KERNEL_DENSITY = 100_000, 4_000_000, 0.035
+# and beyond the second it is never used. In between, both are timed if the matrix is sparse.
+SURELY_FASTER, MAX_TABLEAU_ENTRIES = 100_000, 4_000_000
+# For that purpose, a matrix is sparse below this share of nonzeros.
+KERNEL_DENSITY = 0.035
 # Up to this size it is faster even if its start is not dual feasible.
 ANY_START = 50_000
 # The kernel is timed only if HiGHS would need this many seconds for each entry and pivot. That is
