@@ -243,15 +243,28 @@ def is_long(values: Array) -> Array:
         return (np.rint(values * DECIMAL_UNIT) / DECIMAL_UNIT != values) | (abs(values) > 1e6)
 
 
-def has_long_decimals(values: Array) -> bool:
-    """Whether all these floats are typed, and some are decimals of over six significant digits.
+def computed_rows(row: Array, values: Array, height: int) -> Array:
+    """A mask of the rows that hold a computed number, given the row of each value."""
+    found, last, every = np.zeros(height, bool), np.full(height, -1), np.arange(len(row))
+    last[row] = every
+    # `are_typed` is slow. One value usually shows a row to be computed, so each row's last is tried
+    # first, and the rest only in rows that are still undecided.
+    for tried in last[last >= 0], every:
+        tried = tried[~found[row[tried]]]
+        found[row[tried[~are_typed(values[tried])]]] = True
+    return found
+
+
+def has_long_decimals(row: Array, values: Array, height: int) -> bool:
+    """Whether some row of typed floats holds a decimal of over six significant digits.
 
     Products of two such numbers can differ by less than rounding: `0.99999999 * 1.00000001 < 1`.
     """
-    long = values[is_long(values)]
-    if not len(long) or is_computed(long, EPS):
+    if not (long := is_long(values)).any():
         return False
-    return any(is_short(v) and float(f"{v:.6g}") != v for v in distinct(long)[0].tolist())
+    row, values = row[long], values[long]
+    typed = distinct(values[~computed_rows(row, values, height)[row]])[0]
+    return any(is_short(v) and float(f"{v:.6g}") != v for v in typed.tolist())
 
 
 def _candidates(arrays: Sequence[Array]) -> Iterable[Any]:

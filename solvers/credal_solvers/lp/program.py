@@ -79,8 +79,9 @@ class Program:
 
     @cached_property
     def has_long_decimals(self) -> bool:
-        """Whether the unscaled rows are typed, and hold decimals of over six digits."""
-        return has_long_decimals(self._parts[0].rounded_values)
+        """Whether some unscaled row is typed, and holds a decimal of over six digits."""
+        rows = self._parts[0]
+        return has_long_decimals(rows.row, rows.rounded_values, rows.shape[0])
 
     def dense(self) -> Array:
         """The scaled matrix as an array, however sparse it is."""

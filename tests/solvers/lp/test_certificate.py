@@ -51,6 +51,13 @@ def test_rounding_in_a_reduced_cost_counts_where_the_evidence_may_vanish():
     assert CredalSet.from_previsions(gambles, [0, 0, 0]).condition({0, 1}).upper({1}) == 1
 
 
+@pytest.mark.parametrize("bound", [0.1, 1 / np.pi])
+def test_long_decimals_count_beside_a_computed_bound(bound):
+    gambles = [[1, -1, 1, 0, -1], [0, 0, -0.99999999, 1, 0], [0, 0, 0, -1.00000001, 1], [0] * 5]
+    model = CredalSet.from_previsions(np.c_[gambles, [0, 0, 0, -1]], [0, 0, 0, -bound])
+    assert model.condition({0, 1}).upper({1}) == 1
+
+
 def test_a_probability_that_only_a_product_of_decimals_forces():
     """The rows give `p1 >= p0 - p2` and `p2 <= (1 - 1e-16) * p0`."""
     gambles = [[0.99999999, 0, 0, -1], [0, 0, -1, 1.00000001], [-1, 1, 1, 0]]

@@ -7,7 +7,13 @@ import numpy as np
 
 from credal_solvers.arithmetic.matrix import Matrix, row_hashes, row_maxima, unravelled
 from credal_solvers.arithmetic.rationals import EPS, Array, fractions
-from credal_solvers.arithmetic.rounding import are_typed, epsilons, is_computed, is_long, tolerance
+from credal_solvers.arithmetic.rounding import (
+    computed_rows,
+    epsilons,
+    is_computed,
+    is_long,
+    tolerance,
+)
 from credal_solvers.arithmetic.tolerances import RTOL
 from credal_solvers.lp.cone import Cone
 from credal_solvers.lp.facial_reduction import Face
@@ -19,7 +25,7 @@ PREFERENCE = 32
 ROUNDING_MARGIN = 100
 # With fewer rows than this, putting them back one by one costs little.
 MIN_BULK_ROWS = 16
-# That holds only below this many terms, since each of its LPs makes them all exact.
+# Each row that is put back takes an exact LP, which is slow once the rows have this many terms.
 MIN_BULK_TERMS = 1000
 
 
@@ -156,16 +162,10 @@ class WorkingRows:
         """A mask of the rows that were stated with a computed number."""
         rows, terms = self.cone.rows, self.cone.rows.rounded_values
         is_narrow = self._epsilons > EPS
-        suspect = np.where(is_narrow[rows.row], (terms != 0) & (abs(terms) != 1), is_long(terms))
-        left = np.flatnonzero(suspect)
-        found = is_narrow & (np.bincount(rows.row[left], minlength=len(is_narrow)) > 0)
-        last = np.full(len(found), -1)
-        last[rows.row[left]] = left
-        # `are_typed` is slow. One term usually shows a row to be computed, so each row's last is
-        # tried first, and the rest only in rows that are still undecided.
-        for terms in last[last >= 0], left:
-            terms = terms[~found[rows.row[terms]]]
-            found[rows.row[terms[~are_typed(rows.values[terms])]]] = True
+        long, height = is_long(terms) & ~is_narrow[rows.row], len(is_narrow)
+        found = computed_rows(rows.row[long], rows.values[long], height)
+        if is_narrow.any():  # in float32, all but 0, 1 and -1 may be computed
+            found[rows.row[is_narrow[rows.row] & (terms != 0) & (abs(terms) != 1)]] = True
         return found
 
     @cached_property
