@@ -369,3 +369,22 @@ def test_a_divergence_forbids_nothing_by_a_term_that_is_left_out():
     found = model.minimize(lambda p: cp.sum(cp.kl_div(p, q)[[0, 1, 3]]))
     assert found.value == pytest.approx(0, abs=1e-8)
     np.testing.assert_allclose(found.member, [0.2, 0.2, 0.6, 0], atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "outer",
+    [
+        lambda p, total: total - 0.01 * cp.log(p[1] - 0.4) - 5 * p[0],
+        lambda p, total: cp.quad_over_lin(total, p[1] + 1) - 5 * p[0],
+        lambda p, total: cp.inv_pos(2 * p[0] + p[1] - total) + total,
+    ],
+)
+def test_the_terms_of_a_divergence_count_alike_under_any_function(outer):
+    q, model = np.array([0, 0.5, 0.5]), CredalSet.vacuous(3)
+
+    def least(terms):
+        return model.minimize(lambda p: outer(p, cp.sum(terms(p))))
+
+    found, expected = least(lambda p: cp.kl_div(p, q)[1:]), least(lambda p: cp.kl_div(p[1:], q[1:]))
+    assert found.value == pytest.approx(expected.value, rel=1e-7) and found.member[0] > 0.1
+    assert least(lambda p: cp.kl_div(p, q)).member[0] == 0

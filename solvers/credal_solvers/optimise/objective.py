@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from credal_solvers.arithmetic.rationals import Array
+from credal_solvers.optimise.divergences import gradients, without_zero_terms
 
 Objective = Callable[[Any], Any]
 
@@ -29,11 +30,8 @@ class ConvexFunction:
         from cvxpy.constraints import Inequality
 
         self.p = p = _nonnegative_variable()(n, name="p")
-        self._divergences = list[tuple[Any, Any, Array]]()
-        self.expression = self._without_zeros(given := _checked(objective(p), p, sign))
-        self.zero_rows = np.empty((0, n))
-        for node, first, infinite in self._divergences:
-            self._require_zero(first, self._counted(node, infinite))
+        given = _checked(objective(p), p, sign)
+        self.expression, self.zero_rows = without_zero_terms(given, p)
         # Outside its domain, an atom such as `inv_pos` has a finite value that means nothing.
         limits = (limit.expr for limit in given.domain if isinstance(limit, Inequality))
         self._nonpositive = [limit for limit in limits if not limit.is_nonpos()]
@@ -57,7 +55,7 @@ class ConvexFunction:
             return None
         try:
             with np.errstate(all="ignore"):
-                slope = self._gradients(self.expression)[0]
+                slope = gradients(self.expression, self.p)[0]
         except (NotImplementedError, TypeError):  # a sum raises the latter if a term has no slope
             return None
         return (float(value - slope @ near), slope) if np.isfinite(slope).all() else None
@@ -75,70 +73,6 @@ class ConvexFunction:
         slope, change = here[1], (beside[1] - here[1]).clip(0)
         unit = (abs(slope) + change / DIFFERENCE_STEP) @ point
         return slope / unit, change / unit / step, 1.0
-
-    def _gradients(self, expression: Any) -> Array:
-        """A row for each entry, in column-major order. It is NaN where cvxpy gives none."""
-        from scipy import sparse
-
-        found = expression.grad.get(self.p, 0.0)
-        found = np.array(found.toarray() if sparse.issparse(found) else found, float)
-        return np.full((expression.size, self.p.size), found.T)
-
-    def _without_zeros(self, node: Any) -> Any:
-        """The expression without the terms of a divergence that have a constant zero argument.
-
-        cvxpy has no gradient for such a term, and a solver's point never quite empties the outcome
-        that `rel_entr(p, 0)` forbids. So the term becomes `rel_entr(1, 1)`, which is zero, and
-        `_divergences` gets the new node, its first argument, and a mask of the forbidding terms.
-        """
-        import cvxpy
-
-        args = [self._without_zeros(arg) for arg in node.args]
-        if isinstance(node, cvxpy.rel_entr | cvxpy.kl_div):
-            x_is_zero, y_is_zero = (
-                np.broadcast_to(arg.is_constant() and arg.value == 0, node.shape) for arg in args
-            )
-            # A term stays if it keeps its second argument from being negative.
-            if (dropped := 1.0 * (x_is_zero & args[1].is_nonneg() | y_is_zero)).any():
-                rest = node.copy([cvxpy.multiply(1 - dropped, arg) + dropped for arg in args])
-                self._divergences.append((rest, args[0], y_is_zero))
-                is_plain = isinstance(node, cvxpy.rel_entr)
-                return rest if is_plain else rest + cvxpy.multiply(dropped, args[1])
-        is_same = all(new is old for new, old in zip(args, node.args, strict=True))
-        return node if is_same else node.copy(args)
-
-    def _counted(self, node: Any, terms: Array) -> Array:
-        """Those of a node's terms that can raise the objective. It may index the others away."""
-        import cvxpy
-
-        stand_in, counted = cvxpy.Parameter(node.shape), terms.copy()
-        whole, places = _replaced(self.expression, node, stand_in), np.arange(node.size)
-        self.p.value = np.full(self.p.size, 1 / self.p.size)
-
-        def value(raised: Any) -> Any:
-            stand_in.value = (places == raised).reshape(node.shape) / TINY
-            with np.errstate(all="ignore"):
-                return whole.value
-
-        if np.isfinite(usual := value(-1)):
-            counted[terms] = [value(at) != usual for at in np.flatnonzero(terms)]
-        return counted
-
-    def _require_zero(self, argument: Any, entries: Array) -> None:
-        """Add these entries to `zero_rows`. A constant term is that multiple of the total mass."""
-        import cvxpy
-
-        affine: Any = cvxpy.multiply(1.0 * entries, argument)
-        self.p.value = np.zeros(self.p.size)
-        rows = self._gradients(affine) + np.ravel(affine.value, "F")[:, None]
-        self.zero_rows = np.vstack([self.zero_rows, rows[rows.any(axis=1)]])
-
-
-def _replaced(whole: Any, old: Any, new: Any) -> Any:
-    """A copy of an expression, with one node in the place of another."""
-    if whole is old:
-        return new
-    return whole.copy([_replaced(arg, old, new) for arg in whole.args]) if whole.args else whole
 
 
 @cache
