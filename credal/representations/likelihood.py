@@ -163,8 +163,8 @@ class Likelihood:
         largest = product.max(-1, keepdims=True)
         return product / np.where(largest > 0, largest, 1)
 
-    def numbers(self) -> Array:
-        """The given floats if there is one factor of moderate size, and else `fractions()`."""
+    def multipliers(self) -> Array:
+        """As `fractions`, but one factor of moderate size keeps its floats, which is quicker."""
         factors = [factor for stack in self.stacks for factor in stack]
         if self.log is None and len(factors) <= 1:
             given = self.support * (factors[0] if factors else 1.0)

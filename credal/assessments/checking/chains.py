@@ -292,7 +292,10 @@ def _link(statement: Statement) -> _Link:
 
 
 def _identity(expression: Expression | None) -> Hashable:
-    """Equal for expressions that are written alike, in any order of `and` or of `or`."""
+    """Equal for expressions that are written alike, in any order of `and` or of `or`.
+
+    Beyond `SHALLOW` levels the order matters too, since the text is compared.
+    """
     if isinstance(expression, Junction) and expression.depth <= SHALLOW:
         return expression.connective, frozenset(map(_identity, expression.events))
     if isinstance(expression, Subset) and np.count_nonzero(expression.values) <= FEW_OUTCOMES:

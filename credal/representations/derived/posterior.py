@@ -168,7 +168,7 @@ class Posterior(Representation):
     @cached_property
     def polytope(self) -> Polytope:
         self.check_single()
-        prior, weights = self.prior, self.likelihood.numbers()
+        prior, weights = self.prior, self.likelihood.multipliers()
         return prior.polytope.scaled(
             weights,
             lambda: float(prior.minimise(floats(weights), rtol=0.5)[0] / 2),

@@ -41,8 +41,8 @@ EQUALITY_FILL = 1.5
 INEQUALITY_FILL = 2.5
 # Below this many outcomes, the sparse cone's extra row and column slow a batch by about a tenth.
 FEW_OUTCOMES = 150
-# Such narrow gambles need this many entries in all, and this many for an inequality's nonzero.
-NARROW_ENTRIES, NARROW_FILL = 10_000, 10
+# There it pays only from this many entries in all, and this many for an inequality's nonzero.
+FEW_OUTCOMES_ENTRIES, FEW_OUTCOMES_FILL = 10_000, 10
 
 
 class Polyhedron(Representation):
@@ -200,10 +200,10 @@ def _event_bounds(gambles: Matrix, bounds: Array, eps: float) -> Array:
 
 def _is_mostly_zero(gambles: Matrix, equal: Array) -> bool:
     """Whether subtracting the bounds would fill so many zeros that a sparse cone is faster."""
-    entries, is_narrow = gambles.shape[0] * gambles.shape[1], gambles.shape[1] < FEW_OUTCOMES
-    if is_narrow and entries < NARROW_ENTRIES:
+    entries, are_few = gambles.shape[0] * gambles.shape[1], gambles.shape[1] < FEW_OUTCOMES
+    if are_few and entries < FEW_OUTCOMES_ENTRIES:
         return False
-    fill = NARROW_FILL if is_narrow else INEQUALITY_FILL
+    fill = FEW_OUTCOMES_FILL if are_few else INEQUALITY_FILL
     return bool(np.where(equal, EQUALITY_FILL, fill)[gambles.row].sum() <= entries)
 
 

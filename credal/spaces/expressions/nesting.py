@@ -31,8 +31,8 @@ class Nested:
             )
 
     def __getstate__(self) -> tuple[list[Any], dict[str, Any]]:
-        """The steps go first, since pickle does not recurse into what it has seen."""
-        return list(_steps(_deep_parts(self))), vars(self)
+        """The checkpoints go first, since pickle does not recurse into what it has seen."""
+        return list(_checkpoints(_deep_parts(self))), vars(self)
 
     def __setstate__(self, state: tuple[list[Any], dict[str, Any]]) -> None:
         vars(self).update(state[1])
@@ -50,12 +50,13 @@ def depth_above(parts: Iterable[Any]) -> int:
 def stepwise(at: int) -> Callable[[Walker], Walker]:
     """Let a function that recurses on the parts of its argument number `at` go to any depth.
 
-    On a deep event, the function is first called on some inner events, from the inside out. Their
-    values are kept until the outermost call returns, and the recursion stops at them.
+    On a deep event, the function is first called at checkpoints about `SHALLOW` levels apart,
+    innermost first. Those values are memoised until the outermost call returns, so the recursion
+    stops at them. The function must not return None.
     """
 
     def decorate(walker: Any) -> Any:
-        # For each call that the walk under way may make, its value, or None if it is not a step.
+        # For each call that the walk under way may make, its value if it is a checkpoint, or None.
         walk: ContextVar[dict[tuple[int, ...], Any]] = ContextVar(walker.__name__)
 
         @wraps(walker)
@@ -69,8 +70,8 @@ def stepwise(at: int) -> Callable[[Walker], Walker]:
             parts = _deep_parts(event)
             token = walk.set(values := {(id(part), *others): None for part in parts})
             try:
-                for step in _steps(parts):
-                    values[id(step), *others] = walker(*before, step, *after, **named)
+                for inner in _checkpoints(parts):
+                    values[id(inner), *others] = walker(*before, inner, *after, **named)
                 return walker(*args, **named)
             finally:
                 walk.reset(token)
@@ -90,7 +91,7 @@ def _deep_parts(whole: Any) -> list[Any]:
     return sorted(depths, key=depths.__getitem__)
 
 
-def _steps(deep_parts: list[Any]) -> Iterator[Any]:
+def _checkpoints(deep_parts: list[Any]) -> Iterator[Any]:
     """Events among these such that recursion soon meets one. They are few, as masks are large."""
     levels: dict[Any, int] = {}  # how far the recursion goes from each part
     for part in deep_parts:

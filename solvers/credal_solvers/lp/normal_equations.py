@@ -58,7 +58,8 @@ class NormalEquations:
         (row, column, value, _), (height, width) = entries, shape
         size, self.cheap = height * width, True
         self.matrix: Any
-        self._parts: Callable[[int], _Split | _Bordered | None] = lambda order: None
+        # Given the order that dense factors would have, a quicker method if there is one.
+        self._method: Callable[[int], _Split | _Bordered | None] = lambda order: None
         is_dense = is_small = size * min(shape) <= DENSE_PRODUCTS
         if not is_small:
             counts = np.bincount(column, minlength=width)
@@ -75,28 +76,29 @@ class NormalEquations:
                 short = np.bincount(row, minlength=height) < DENSE_DENSITY * width
                 if SHORT_ROWS <= short.mean() < 1:
                     split = cache(partial(_Split, entries, self.matrix, short))
-                    self._parts = lambda order: split()
+                    self._method = lambda order: split()
             return
         from scipy.sparse import csr_array
 
         self.matrix = csr_array((value, column, np.searchsorted(row, np.arange(height + 1))), shape)
         self.transposed = self.matrix.T.tocsr()
         self.cheap = products <= CHEAP_PRODUCTS * len(row)
-        self._parts = cache(partial(_sparse_parts, entries, self.transposed, long, products))
+        self._method = cache(partial(_sparse_method, entries, self.transposed, long, products))
 
     def factorised(self, weights: Array, diagonal: Array) -> Solver:
         """A function that gives `y` for a vector `r`, or for each column of a matrix."""
         height, width, loose = len(diagonal), len(weights), int(np.count_nonzero(diagonal))
         is_tall = loose > TALL_ASPECT * width
-        if parts := self._parts(height - loose + width if is_tall else height):
-            return parts.factorised(weights, diagonal)
+        dense_order = height - loose + width if is_tall else height
+        if method := self._method(dense_order):
+            return method.factorised(weights, diagonal)
         if is_tall:
             return _by_columns(self.matrix, weights, diagonal)
         scaled = self.matrix * np.sqrt(weights)
         return _dense(_as_array(scaled @ scaled.T), diagonal)
 
 
-def _sparse_parts(
+def _sparse_method(
     entries: Entries, transposed: Any, long: Array, products: float, order: int
 ) -> "_Bordered | None":
     """The sparse method, or None if dense factors of this order are quicker."""
