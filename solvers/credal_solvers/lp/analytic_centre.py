@@ -87,7 +87,7 @@ def centre(entries: Entries, equal: Array, scale: Array) -> Centre:
     for _ in range(MAX_NEWTON_STEPS):
         weight = x / z
         diagonal[free] = weight[width:]
-        solve = normal.factorised(weight[:width], diagonal)
+        solve = normal.iterated(weight[:width], diagonal)
         drift = 1 / z - weight * reduced
         dy = solve(-forward(x + drift))
         change = backward(dy)

@@ -92,7 +92,7 @@ class Face:
         used = self.equal[row]
         unit = (value * self.scale[column] / self.lengths[row])[used]
         entries = Entries(self.equal.cumsum()[row[used]] - 1, column[used], unit, unit)
-        solve = NormalEquations(entries, (count, width)).factorised(np.ones(width), np.zeros(count))
+        solve = NormalEquations(entries, (count, width)).iterated(np.ones(width), np.zeros(count))
         vector = generic_vector(count)
         with np.errstate(all="ignore"):
             for _ in range(4):

@@ -43,6 +43,12 @@ FILLING_PRODUCTS = 30
 SPARSE_PRODUCT_COST = 1000
 # From this order on, factors that can be reused are worth importing SciPy for.
 REUSED_ORDER = 200
+# Conjugate gradients are tried on a sparse matrix with at least this many rows and columns.
+ITERATED_ORDER = 500
+# They get a step for this many of those, up to a limit, so that a failure costs little.
+ORDER_PER_STEP, MOST_STEPS = 6, 200
+# They end at this relative residual.
+ITERATED_RTOL = 1e-9
 
 
 class NormalEquations:
@@ -56,7 +62,7 @@ class NormalEquations:
 
     def __init__(self, entries: Entries, shape: tuple[int, int]) -> None:
         (row, column, value, _), (height, width) = entries, shape
-        size, self.cheap = height * width, True
+        size, self.cheap, self._steps = height * width, True, 0
         self.matrix: Any
         # Given the order that dense factors would have, a quicker method if there is one.
         self._method: Callable[[int], _Split | _Bordered | None] = lambda order: None
@@ -84,6 +90,37 @@ class NormalEquations:
         self.transposed = self.matrix.T.tocsr()
         self.cheap = products <= CHEAP_PRODUCTS * len(row)
         self._method = cache(partial(_sparse_method, entries, self.transposed, long, products))
+        if min(shape) >= ITERATED_ORDER:
+            self._steps = min(min(shape) // ORDER_PER_STEP, MOST_STEPS)
+
+    def iterated(self, weights: Array, diagonal: Array) -> Solver:
+        """As `factorised`, for a few vectors. Conjugate gradients are used until they first fail.
+
+        They suit random sparse rows, whose factors fill in but whose equations are well conditioned.
+        """
+        if not self._steps:
+            return self.factorised(weights, diagonal)
+        from scipy.sparse.linalg import LinearOperator, cg
+
+        shape, own = (len(diagonal),) * 2, self.matrix**2 @ weights + diagonal
+        factors = cache(partial(self.factorised, weights, diagonal))
+
+        def product(y: Array) -> Array:
+            return self.matrix @ (weights * (self.transposed @ y)) + diagonal * y
+
+        square, jacobi = (
+            LinearOperator(shape, f, dtype=float) for f in (product, lambda r: r / own)
+        )
+
+        def solve(right: Array) -> Array:
+            if self._steps:
+                y, failed = cg(square, right, rtol=ITERATED_RTOL, maxiter=self._steps, M=jacobi)
+                if not failed:
+                    return np.asarray(y)
+                self._steps = 0
+            return factors()(right)
+
+        return solve
 
     def factorised(self, weights: Array, diagonal: Array) -> Solver:
         """A function that gives `y` for a vector `r`, or for each column of a matrix."""
