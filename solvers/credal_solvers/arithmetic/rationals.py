@@ -126,7 +126,7 @@ def nearest(value: Any) -> float:
 
 def nearest_floats(values: Array) -> Array:
     """`nearest` for each number of a flat array."""
-    return np.array([nearest(value) for value in values.tolist()], float)
+    return np.array([nearest(value) if value else 0.0 for value in values.tolist()], float)
 
 
 def compact(values: Array) -> Array:

@@ -14,6 +14,8 @@ from credal_solvers.lp.highs import Highs
 
 # With fewer rows than this, finding the bounds costs more than the pivots that it saves.
 FEWEST_ROWS = 100
+# From this many on it pays even without bounds, since a fixed variable keeps the bases sparse.
+MANY_ROWS = 1000
 # HiGHS refuses a lower bound that is much larger.
 LARGEST_BOUND = 1e15
 
@@ -59,12 +61,12 @@ class BoundedHighs:
 
     @staticmethod
     def if_suited(entries: Entries, equal: Array, width: int) -> "BoundedHighs | None":
-        """None unless most rows compare one column with a variable for the mass."""
+        """None unless there is a variable for the mass, and the rows are many or mostly bounds."""
         (row, column, value, _), height = entries, len(equal)
         if height < FEWEST_ROWS:
             return None
         counts, last = np.bincount(row, minlength=height), np.zeros(width)
-        if 2 * np.count_nonzero(counts <= 2) < height:
+        if 2 * np.count_nonzero(counts <= 2) < height < MANY_ROWS:
             return None
         last[column[row == height - 1]] = value[row == height - 1]
         multiples = np.zeros(height)

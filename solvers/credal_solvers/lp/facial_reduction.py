@@ -31,6 +31,8 @@ FLOAT_MARGIN = 1e-7
 LEAST_BOUND = 1e-280
 # With this many entries, exact work is first tried on the rows to which floats give multipliers.
 MANY_ENTRIES = 20_000
+# A proof of emptiness seldom needs many rows, so there it pays from this many.
+PROOF_ENTRIES = 2000
 # A cone is large from this size of matrix (rows times columns) and this many rows.
 LARGE_ENTRIES, LARGE_ROWS = 100_000, 50
 
@@ -150,6 +152,8 @@ def face_of(
         if collapse:
             if suspect and len(face.rows) >= max(LARGE_ROWS, LARGE_ENTRIES / len(face.columns)):
                 suspect(int(face.rows[np.argmax(collapse.strain * np.where(face.equal, 0.1, 1))]))
+            if collapse.is_total and (proof := emptiness_proof(rows, equal, total)).any():
+                raise Empty(proof)
             doubt(face, search)
             smaller = _reduced_at_once(face, collapse) or _reduced_locally(face, collapse.strain)
             if smaller:
@@ -348,10 +352,10 @@ def _independent(face: Face) -> Array:
     return needed
 
 
-def _active_rows(duals: Array, entries: Entries) -> Array | None:
-    """A mask of the rows with multipliers, if they are a small part of a large matrix."""
+def _active_rows(duals: Array, entries: Entries, least: int) -> Array | None:
+    """A mask of the rows with multipliers, if they are a small part of `least` entries or more."""
     active = abs(duals) > 1e-12 * abs(duals).max(initial=0)
-    small = len(entries.row) >= max(MANY_ENTRIES, 2 * active[entries.row].sum())
+    small = len(entries.row) >= max(least, 2 * active[entries.row].sum())
     return active if small and active.any() else None
 
 
@@ -382,7 +386,7 @@ def _reduced_at_once(face: Face, collapse: Collapse) -> Face | None:
 
 def _reduced_locally(face: Face, duals: Array) -> Face | None:
     """A smaller face, if the few rows with multipliers prove one by themselves."""
-    if (rows := _active_rows(duals, face.matrix.entries)) is None:
+    if (rows := _active_rows(duals, face.matrix.entries, MANY_ENTRIES)) is None:
         return None
     entries = face.matrix.entries
     columns = np.bincount(entries.column, rows[entries.row], len(face.columns)) > 0
@@ -438,10 +442,10 @@ def emptiness_proof(rows: Matrix, equal: Array, total: Matrix) -> Array:
     mass = Matrix.blocks([[total, Matrix.zeros(1, 1)]])
     program = Program(elastic, np.zeros(height, bool), mass, np.ones(width + 1))
     cost, multipliers = np.append(np.zeros(width), 1.0), np.full(len(equal), Fraction(0))
-    if len(rows.entries.row) >= MANY_ENTRIES:
+    if len(rows.entries.row) >= PROOF_ENTRIES:
         rounded = abs(SolverChoice(program).propose(cost[:, None], "highs")[1][:-1, 0])
         rounded[np.flatnonzero(equal)] += rounded[len(equal) :]
-        if (active := _active_rows(rounded[: len(equal)], rows.entries)) is not None:
+        if (active := _active_rows(rounded[: len(equal)], rows.entries, PROOF_ENTRIES)) is not None:
             multipliers[active] = emptiness_proof(rows.take(active), equal[active], total)
             if multipliers.any():
                 return multipliers

@@ -96,7 +96,7 @@ class NormalEquations:
     def iterated(self, weights: Array, diagonal: Array) -> Solver:
         """As `factorised`, for a few vectors. Conjugate gradients are used until they first fail.
 
-        They suit random sparse rows, whose factors fill in but whose equations are well conditioned.
+        They suit random sparse rows, which fill the factors in but are well conditioned.
         """
         if not self._steps:
             return self.factorised(weights, diagonal)

@@ -31,7 +31,7 @@ def independent(rows: Any, priority: Array, least: float) -> Basis | None:
     Rows of high `priority` are preferred. A combination shorter than `least` is a dependence.
     """
     count, width = rows.shape
-    if count >= SPARSE_ROWS and not isinstance(rows, np.ndarray):
+    if SPARSE_ROWS <= count < width + FEW_DEPENDENCES and not isinstance(rows, np.ndarray):
         with np.errstate(all="ignore"):
             if found := _by_inverse_iteration(rows, priority, least):
                 return found
