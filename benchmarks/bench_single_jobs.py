@@ -6,7 +6,7 @@ from scipy.optimize import linprog
 from scipy.stats import norm
 
 from benchmarks.harness import agree, duration, report, seconds
-from credal import CredalSet
+from credal import CredalSet, SureLossError
 
 
 def stated_models(rng):
@@ -71,6 +71,24 @@ def small_events(rng, n, count, size):
     )
 
 
+def sure_loss(rng, n, count):
+    """Narrow bounds around noisy estimates. credal proves the conflict exactly, and names it."""
+    events = 1.0 * (rng.random((count, n)) < 0.3)
+    estimates = events @ rng.dirichlet(np.ones(n)) * rng.uniform(0.5, 2, count)
+    low, high = (0.95 * estimates).round(3), (1.05 * estimates).round(3)
+    rows = np.vstack([events, -events]), np.append(high, -low), np.ones((1, n)), [1]
+
+    def is_empty():
+        try:
+            CredalSet.from_previsions(events, low, high)
+        except SureLossError:
+            return True
+        return False
+
+    name = f"a sure loss among {count} events in {n} outcomes"
+    against_linprog(name, is_empty, lambda: linprog(np.zeros(n), *rows).status == 2)
+
+
 def quartiles_in_a_band(n=6000):
     """The peer's variables are multiples of the density, or its tolerance would lose the tails."""
     x, levels = np.linspace(-5, 5, n), np.array([0.25, 0.5, 0.75])
@@ -102,5 +120,7 @@ def run():
     for name, gambles, lower, equal in stated_models(rng):
         statements(name, gambles, lower, equal, rng.normal(size=gambles.shape[1]))
     quartiles_in_a_band()
-    for shape in (200, 1500, 8), (500, 3000, 3), (1000, 500, 10):
+    for shape in (200, 1500, 8), (500, 3000, 3), (1000, 500, 10), (8000, 3000, 6):
         small_events(rng, *shape)
+    for shape in (60, 180), (200, 100):
+        sure_loss(rng, *shape)

@@ -30,9 +30,11 @@ FLOAT_MARGIN = 1e-7
 # No column's upper bound is taken below this, so that scaling by it cannot overflow.
 LEAST_BOUND = 1e-280
 # With this many entries, exact work is first tried on the rows to which floats give multipliers.
+LOCAL_ENTRIES = 2000
+# With this many, equalities are left out of an exact dependence unless floats show their part.
 MANY_ENTRIES = 20_000
-# A proof of emptiness seldom needs many rows, so there it pays from this many.
-PROOF_ENTRIES = 2000
+# A conflict is first sought among this many rows, and then among this many times more.
+FEW_SUSPECTS, SUSPECTS_GROWTH = 50, 4
 # A cone is large from this size of matrix (rows times columns) and this many rows.
 LARGE_ENTRIES, LARGE_ROWS = 100_000, 50
 
@@ -144,6 +146,9 @@ def face_of(
         if not has_mass[face.columns].any():
             doubt(face, Centre())
             raise Empty(emptiness_proof(rows, equal, total))
+        if face.equal.sum() > len(face.columns):  # so some are dependent, which would slow the rest
+            doubt(face, Centre())
+            face = face.keeping(_independent(face))
         if inside := _with_interior_point(face, face.scale):
             return inside
         with np.errstate(all="ignore"):
@@ -152,8 +157,8 @@ def face_of(
         if collapse:
             if suspect and len(face.rows) >= max(LARGE_ROWS, LARGE_ENTRIES / len(face.columns)):
                 suspect(int(face.rows[np.argmax(collapse.strain * np.where(face.equal, 0.1, 1))]))
-            if collapse.is_total and (proof := emptiness_proof(rows, equal, total)).any():
-                raise Empty(proof)
+            if collapse.is_total:
+                _refute(rows, equal, total, face.rows[np.argsort(-collapse.strain, kind="stable")])
             doubt(face, search)
             smaller = _reduced_at_once(face, collapse) or _reduced_locally(face, collapse.strain)
             if smaller:
@@ -167,6 +172,7 @@ def face_of(
                 if not (needed := _independent(face)).all():
                     face = face.keeping(needed)
                     continue
+                _refute(rows, equal, total)  # equalities that nearly repeat others often conflict
         program, cost = _margin_program(face, exact=False)
         choice = SolverChoice(program)
         solution, duals = (v[:, 0] for v in choice.propose(cost[:, None], choice.choose(1)))
@@ -174,8 +180,8 @@ def face_of(
         if solution.any() and (inside := _with_interior_point(face, point)):
             return inside
         doubt(face, None)
-        if not solution.any() and (multipliers := emptiness_proof(rows, equal, total)).any():
-            raise Empty(multipliers)
+        if not solution.any():
+            _refute(rows, equal, total)
         face = _reduced_locally(face, duals[:-1]) or _reduced_exactly(face, program.basis(cost))
         if face.point is not None:
             return face
@@ -352,10 +358,10 @@ def _independent(face: Face) -> Array:
     return needed
 
 
-def _active_rows(duals: Array, entries: Entries, least: int) -> Array | None:
-    """A mask of the rows with multipliers, if they are a small part of `least` entries or more."""
+def _active_rows(duals: Array, entries: Entries) -> Array | None:
+    """A mask of the rows with multipliers, if they are a small part of a large matrix."""
     active = abs(duals) > 1e-12 * abs(duals).max(initial=0)
-    small = len(entries.row) >= max(least, 2 * active[entries.row].sum())
+    small = len(entries.row) >= max(LOCAL_ENTRIES, 2 * active[entries.row].sum())
     return active if small and active.any() else None
 
 
@@ -386,7 +392,7 @@ def _reduced_at_once(face: Face, collapse: Collapse) -> Face | None:
 
 def _reduced_locally(face: Face, duals: Array) -> Face | None:
     """A smaller face, if the few rows with multipliers prove one by themselves."""
-    if (rows := _active_rows(duals, face.matrix.entries, MANY_ENTRIES)) is None:
+    if (rows := _active_rows(duals, face.matrix.entries)) is None:
         return None
     entries = face.matrix.entries
     columns = np.bincount(entries.column, rows[entries.row], len(face.columns)) > 0
@@ -429,6 +435,16 @@ def _reduced_exactly(face: Face, basis: Array) -> Face:
     return _reduced_by(face, optimum.multipliers.fractions()[:-1])
 
 
+def _refute(rows: Matrix, equal: Array, total: Matrix, suspects: Array | tuple[()] = ()) -> None:
+    """Raise `Empty` if the cone is. The first few `suspects` among its rows often show that."""
+    proof, count = np.full(len(equal), Fraction(0)), FEW_SUSPECTS
+    while not proof.any() and count * SUSPECTS_GROWTH**2 <= len(suspects):
+        part, count = np.sort(suspects[:count]), count * SUSPECTS_GROWTH
+        proof[part] = emptiness_proof(rows.take(part), equal[part], total)
+    if proof.any() or (proof := emptiness_proof(rows, equal, total)).any():
+        raise Empty(proof)
+
+
 def emptiness_proof(rows: Matrix, equal: Array, total: Matrix) -> Array:
     """A Farkas certificate (see `Empty`), or zeros if the cone is not empty.
 
@@ -442,10 +458,10 @@ def emptiness_proof(rows: Matrix, equal: Array, total: Matrix) -> Array:
     mass = Matrix.blocks([[total, Matrix.zeros(1, 1)]])
     program = Program(elastic, np.zeros(height, bool), mass, np.ones(width + 1))
     cost, multipliers = np.append(np.zeros(width), 1.0), np.full(len(equal), Fraction(0))
-    if len(rows.entries.row) >= PROOF_ENTRIES:
+    if len(rows.entries.row) >= LOCAL_ENTRIES:
         rounded = abs(SolverChoice(program).propose(cost[:, None], "highs")[1][:-1, 0])
         rounded[np.flatnonzero(equal)] += rounded[len(equal) :]
-        if (active := _active_rows(rounded[: len(equal)], rows.entries, PROOF_ENTRIES)) is not None:
+        if (active := _active_rows(rounded[: len(equal)], rows.entries)) is not None:
             multipliers[active] = emptiness_proof(rows.take(active), equal[active], total)
             if multipliers.any():
                 return multipliers

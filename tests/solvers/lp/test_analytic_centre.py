@@ -17,6 +17,7 @@ WIDTH = 300
 @pytest.fixture(autouse=True)
 def large(monkeypatch):
     monkeypatch.setattr(facial_reduction, "MANY_ENTRIES", 100)
+    monkeypatch.setattr(facial_reduction, "LOCAL_ENTRIES", 100)
 
 
 def chain(*extra):

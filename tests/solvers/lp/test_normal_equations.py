@@ -108,3 +108,14 @@ def test_many_equalities_get_no_dense_factors_past_the_limit(monkeypatch):
     diagonal = np.where(np.arange(len(matrix)) < 250, 1.0, 0.0)
     y = normal.factorised(np.ones(200), diagonal)(matrix @ x)
     np.testing.assert_allclose(y @ matrix, x, atol=1e-6)
+
+
+@pytest.mark.parametrize("spread", [1, 1e8])
+def test_conjugate_gradients_give_way_to_factors_only_if_they_fail(spread, monkeypatch):
+    matrix = matrix_of(rng := np.random.default_rng(0), 600, 1800, 0.003, 0)
+    normal, y = NormalEquations(Matrix.of(matrix).entries, matrix.shape), rng.normal(size=600)
+    weights, calls, factorised = spread ** rng.random(1800), [], normal.factorised
+    monkeypatch.setattr(normal, "factorised", lambda *args: calls.append(1) or factorised(*args))
+    found = normal.iterated(weights, np.ones(600))(matrix @ (weights * (y @ matrix)) + y)
+    np.testing.assert_allclose(found, y, atol=1e-5)
+    assert len(calls) == (spread > 1)
