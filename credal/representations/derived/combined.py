@@ -147,7 +147,7 @@ class Hull(Combined):
     def polytope(self) -> Polytope:
         self.check_single()
         parts = [part.polytope for part in self.parts]
-        return Polytope.from_parts(cone.hull([p.cone for p in parts]), parts)
+        return Polytope.from_parts(cone.hull([p.pinned for p in parts]), parts)
 
     def pulled_back(self, costs: Array) -> Pullback:
         """The deepest part is asked unless another has settled the question."""
@@ -244,26 +244,35 @@ class Intersection(Combined):
         self.check_single()
         first, second = self._cones()
         self._as_stated = first & second
-        try:
-            self.polytope = settled(self._as_stated, self.precision.eps)
-        except Empty:
-            if not (polytope := self._within_rounding()):
-                message = "sure loss: the two sets share no distribution"
-                raise SureLossError(message, [0, 1]) from None
-            self.polytope = polytope
+        self.polytope = self._settled(np.zeros(self.n, bool))
+        if self.polytope.cone is self._as_stated:
+            return
+        # Forgiving the rounding of a part's rows can make room for an outcome that they rule out.
+        impossible = ~(one.support & other.support)
+        if (self.polytope.support & impossible).any():
+            self.polytope = self._settled(impossible)
+        # Settling in bulk overlooks a small probability that a part states outside its rows.
+        lost = ~self.polytope.support
+        if any((part.support & lost).any() and not part.may_be_null(lost) for part in self.parts):
+            self.polytope = self._settled(impossible, bulk=False)
 
-    def _within_rounding(self) -> Polytope | None:
-        """The intersection, if it is empty only by rounding that updating or settling hid."""
+    def _settled(self, impossible: Array, bulk: bool = True) -> Polytope:
+        """The joint cone without the outcomes in a mask, once its rounding is settled."""
+        joint, eps = self._as_stated.without(impossible), self.precision.eps
+        with suppress(Empty):
+            return settled(joint, eps, spare=False, bulk=bulk)
+        # It may be empty only by rounding that updating or settling hid.
         if self.precision.computed and not self.may_underflow:
             with suppress(Empty):
-                return settled_unweighted(self._as_stated, self.precision.eps)
+                return settled_unweighted(joint, eps, bulk)
             first, second = map(_with_rounding, self.parts)
+            joint = first.matched(second).without(impossible)
             with suppress(Empty):
-                return settled(first.matched(second), self.precision.eps)
-        return None
+                return settled(joint, eps, spare=False, bulk=bulk)
+        raise SureLossError("sure loss: the two sets share no distribution", [0, 1])
 
     def cone(self) -> cone.Cone:
-        return self.polytope.cone
+        return self.polytope.pinned
 
     def minimise(
         self, gambles: Array, members: bool = False, rtol: float = RTOL, workers: Workers = None
@@ -372,13 +381,13 @@ class Mixture(Combined):
         return Mixture(self._take_parts(index), self.weights.broadcast_take(self.shape, index))
 
     def cone(self) -> cone.Cone:
-        return cone.mixture(self._cones(), self.weights.polytope.cone)
+        return cone.mixture(self._cones(), self.weights.polytope.pinned)
 
     @cached_property
     def polytope(self) -> Polytope:
         self.check_single()
         parts, weights = [part.polytope for part in self.parts], self.weights.polytope
-        joint = cone.mixture([part.cone for part in parts], weights.cone)
+        joint = cone.mixture([part.pinned for part in parts], weights.pinned)
         return Polytope.from_parts(joint, [*parts, weights], np.append(weights.interior, 1))
 
     @cached_property

@@ -46,7 +46,7 @@ class Marginal(Representation):
     def cone(self) -> Cone:
         n = len(self.index)
         merging = Matrix(self.index, np.arange(n), np.ones(n), (self.n, n))
-        return self.whole.polytope.cone.mapped(merging)
+        return self.whole.polytope.pinned.mapped(merging)
 
     def minimise(
         self, gambles: Array, members: bool = False, rtol: float = RTOL, workers: Workers = None

@@ -163,7 +163,7 @@ class Posterior(Representation):
         return Representation.may_be_null(plain, event)
 
     def cone(self) -> Cone:
-        return self.polytope.cone
+        return self.polytope.pinned
 
     @cached_property
     def polytope(self) -> Polytope:

@@ -38,7 +38,7 @@ class Refinement(Representation):
 
     def cone(self) -> Cone:
         """A further variable for each fine outcome. Those in a coarse outcome sum to its mass."""
-        coarse, n = self.coarse.polytope.cone, self.n
+        coarse, n = self.coarse.polytope.pinned, self.n
         merging = Matrix(self.index, np.arange(n), np.ones(n), (self.coarse.n, n))
         image = Matrix.blocks([[Matrix.identity(n), Matrix.zeros(n, coarse.image.shape[1])]])
         rows = Matrix.blocks([[None, coarse.rows], [merging, -coarse.image]])

@@ -56,7 +56,7 @@ class Polyhedron(Representation):
         self.polytope = polytope
 
     def cone(self) -> Cone:
-        return self.polytope.cone
+        return self.polytope.pinned
 
 
 class Previsions(Representation):
@@ -114,10 +114,10 @@ class Previsions(Representation):
             polytope = settled(cone, eps)
         if sparse or cone.image.is_identity:
             return polytope
-        return _DenseProofs(polytope.cone, polytope.solver.face, len(sources))
+        return _DenseProofs(polytope.cone, polytope.solver.face, polytope.sums_pins, len(sources))
 
     def cone(self) -> Cone:
-        return self.polytope.cone
+        return self.polytope.pinned
 
     def minimise(
         self, gambles: Array, members: bool = False, rtol: float = RTOL, workers: Workers = None
@@ -210,12 +210,12 @@ def _is_mostly_zero(gambles: Matrix, equal: Array) -> bool:
 class _DenseProofs(Polytope):
     """A sparse cone whose proofs are those of the dense one, which is what its caller stated."""
 
-    def __init__(self, cone: Cone, face: Face, mass_row: int) -> None:
-        super().__init__(cone, face)
+    def __init__(self, cone: Cone, face: Face, sums_pins: bool, mass_row: int) -> None:
+        super().__init__(cone, face, sums_pins)
         self._mass_row = mass_row
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _DenseProofs, (self.cone, self.solver.face, self._mass_row)
+        return _DenseProofs, (self.cone, self.solver.face, self.sums_pins, self._mass_row)
 
     def prove(self, objective: Array, exact: bool = False) -> Proof:
         """A proof holds for any value of the variable for the mass, and so for the mass itself."""

@@ -64,6 +64,13 @@ class Cone:
         """The cone with further rows, which are stated in the image's coordinates."""
         return self.tied(rows @ self.image, equal)
 
+    def without(self, coordinates: Array) -> "Cone":
+        """The cone with the coordinates in a mask held at zero."""
+        if not coordinates.any():
+            return self
+        columns = np.bincount(self.image.column, coordinates[self.image.row], self.image.shape[1])
+        return self.tied(-Matrix.of(columns[None] > 0), equal=False)
+
     def tied(self, rows: Matrix, equal: Array | bool = True) -> "Cone":
         """The cone with further rows, which are stated in the lifted variables."""
         equal = np.append(self.equal, np.broadcast_to(equal, rows.shape[0]))

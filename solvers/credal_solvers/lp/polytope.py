@@ -51,30 +51,31 @@ class Proof(NamedTuple):
 class Polytope:
     """The points of a cone that have mass one. It is safe to share between threads.
 
-    Raises `Empty` if there are none.
+    Raises `Empty` if there are none. If `sums_pins`, the cone's last row is only there to hold at
+    zero the rows and columns that the `face` does.
     """
 
-    def __init__(self, cone: Cone, face: Face | None = None) -> None:
-        self.cone = cone
+    def __init__(self, cone: Cone, face: Face | None = None, sums_pins: bool = False) -> None:
+        self.cone, self.sums_pins = cone, sums_pins
         self._face = face or face_of(cone.rows, cone.equal, cone.total)
         self._extent: Extent | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         """The extent goes as its value, since what finds it may hold a solver."""
         extent = self._extent and partial(np.asarray, self._extent())
-        return Polytope, (self.cone, self._face), {"_extent": extent}
+        return Polytope, (self.cone, self._face, self.sums_pins), {"_extent": extent}
 
     @staticmethod
     def from_parts(
         cone: Cone, parts: Sequence["Polytope"], masses: Array | None = None
     ) -> "Polytope":
-        """That of a `hull` or a `mixture` of these polytopes' cones.
+        """That of a `hull` or a `mixture` of these polytopes' `pinned` cones.
 
         Their interior points make one of its own, which spares a search. In a mixture they must
         first be scaled to these `masses`.
         """
         faces = [part.solver.face for part in parts]
-        shapes = np.array([part.cone.rows.shape for part in parts])
+        shapes = np.array([part.pinned.rows.shape for part in parts])
         scales = np.ones(len(parts))
         with np.errstate(all="ignore"):
             if masses is not None:
@@ -83,7 +84,7 @@ class Polytope:
 
     def mapped(self, matrix: Matrix) -> "Polytope":
         """The image under a nonnegative map that leaves some point a positive mass, rescaled."""
-        return Polytope(self.cone.mapped(matrix), self._face)
+        return Polytope(self.cone.mapped(matrix), self._face, self.sums_pins)
 
     def scaled(self, weights: Array, least_mass: Callable[[], float]) -> "Polytope":
         """Each coordinate times its weight, rescaled to mass one (Charnes and Cooper 1962).
@@ -97,6 +98,22 @@ class Polytope:
     def weighed(self, mass: Array | None, least_mass: float = 0.0) -> "Polytope":
         """The section of the same cone where `mass @ point` is one. Otherwise as `scaled`."""
         return self._section(replace(self.cone, mass=mass), lambda: least_mass)
+
+    @cached_property
+    def pinned(self) -> Cone:
+        """The same cone, with tight rows as equalities and a last row for the columns at zero.
+
+        This is the form to build on. Where only a sum of rows holds a small one tight, settling the
+        rounding of the large ones again would set it free.
+        """
+        cone, face = self.cone, self._face
+        if face.whole:
+            return cone
+        equal, dead = cone.equal.copy(), np.ones(cone.rows.shape[1], bool)
+        equal[face.rows], dead[face.columns] = face.equal, False
+        kept = slice(len(equal) - self.sums_pins)
+        cone = replace(cone, rows=cone.rows.take(kept), equal=equal[kept])
+        return cone.tied(-Matrix.of(dead[None]), equal=False) if dead.any() else cone
 
     @cached_property
     def support(self) -> Array:
@@ -189,7 +206,7 @@ class Polytope:
             least = least_mass()
             return self.solver.column_bounds / least if least > 1e-100 else np.inf
 
-        section = Polytope(cone, self._face)
+        section = Polytope(cone, self._face, self.sums_pins)
         section._extent = extent
         return section
 

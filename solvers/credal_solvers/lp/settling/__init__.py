@@ -54,7 +54,9 @@ DOUBTFUL_ROUNDING = 0.05
 Refuter = Callable[[Cone, int], None]
 
 
-def settled(cone: Cone, eps: float, fixed: int = 0, refute: Refuter | None = None) -> Polytope:
+def settled(
+    cone: Cone, eps: float, fixed: int = 0, refute: Refuter | None = None, *, spare: bool = True, bulk: bool = True
+) -> Polytope:
     """The polytope of a cone, once the rounding in its rows is settled.
 
     Its cone has the same rows in the same order, except that a dropped row is zero. It may
@@ -65,12 +67,15 @@ def settled(cone: Cone, eps: float, fixed: int = 0, refute: Refuter | None = Non
         eps: The machine epsilon of their numbers. If it is zero, nothing is changed.
         fixed: How many leading rows are structural, and so have no rounding.
         refute: The `suspect` of `face_of`, which here is given the cone as well as the row.
+        spare: Whether large bounds are loosened so that small ones are attained. That enlarges the
+            set, so it is not for rows that have been settled before.
+        bulk: Whether many rows may be pinned at once, if none of them has a small bound.
 
     Raises:
         Empty: If the cone is empty by more than rounding.
     """
-    work = WorkingRows(cone, eps, fixed)
-    settling = _Settling(work, refute)
+    work = WorkingRows(cone, eps, fixed, bulk)
+    settling = _Settling(work, refute, spare)
     if not eps:
         return Polytope(cone, settling.face(cone))
     if not fixed and (polytope := settled_cumulative(work)):
@@ -96,15 +101,15 @@ def settled(cone: Cone, eps: float, fixed: int = 0, refute: Refuter | None = Non
         raise Empty(proof) from None
 
 
-def settled_unweighted(cone: Cone, eps: float) -> Polytope:
+def settled_unweighted(cone: Cone, eps: float, bulk: bool = True) -> Polytope:
     """`settled`, for a cone whose image has weights of many sizes, as a posterior's has.
 
     A conflict is judged at points of mass one. Small weights make those large, and their rounding
     with them, so here each weight counts as one.
     """
     pattern = cone.image.with_values(np.ones(len(cone.image.row)))
-    found = settled(replace(cone, image=pattern), eps)
-    return Polytope(replace(found.cone, image=cone.image), found.solver.face)
+    found = settled(replace(cone, image=pattern), eps, spare=False, bulk=bulk)
+    return Polytope(replace(found.cone, image=cone.image), found.solver.face, found.sums_pins)
 
 
 class _Changed(Exception):
@@ -114,8 +119,8 @@ class _Changed(Exception):
 class _Settling:
     """The loop over the three steps in the module's docstring."""
 
-    def __init__(self, work: WorkingRows, refute: Refuter | None) -> None:
-        self._work, self._refute = work, refute
+    def __init__(self, work: WorkingRows, refute: Refuter | None, spare: bool) -> None:
+        self._work, self._refute, self._spare = work, refute, spare
         self._presolved = False
         self._start: Array | None = None  # where the last search for a centre ended
 
@@ -146,7 +151,7 @@ class _Settling:
             if self._blame_rounding(cone, face):
                 continue
             if not work.aside:
-                return work.polytope(spare_small_bounds(work, face))
+                return work.polytope(spare_small_bounds(work, face) if self._spare else face)
             if not self._drop_vanished_rows(face):
                 self._put_back(face)
 

@@ -45,13 +45,16 @@ class WorkingRows:
             that is to be tested as `row <= 0`.
     """
 
-    def __init__(self, cone: Cone, eps: float, fixed: int) -> None:
+    def __init__(self, cone: Cone, eps: float, fixed: int, bulk: bool = True) -> None:
         self.cone, self.eps, self.equal = cone, eps, cone.equal.copy()
         self.dead, self.dropped = np.zeros(cone.rows.shape[1], bool), np.zeros_like(cone.equal)
         # In a tight row the positive and negative terms are equal, so each side gets half.
         self.rounding = tolerance(eps, cone.rows.shape[1]) / 2
-        self.stated = np.arange(len(cone.equal)) >= fixed
+        # A row without a positive term holds its columns at zero, however its numbers were rounded.
+        rises = np.bincount(cone.rows.row, cone.rows.rounded_values > 0, len(cone.equal)) > 0
+        self.stated = (np.arange(len(cone.equal)) >= fixed) & rises
         self.untried = self.stated.copy()
+        self._bulk = bulk
         self._forgave = False  # whether a row was dropped that holds only to within rounding
         self.aside: list[tuple[int, int]] = []
 
@@ -75,7 +78,7 @@ class WorkingRows:
         without those can skip that, which matters if it has many tight rows.
         """
         is_small = self.stated.sum() < MIN_BULK_ROWS and len(self.cone.rows.row) < MIN_BULK_TERMS
-        if is_small or self.aside or not self.has_computed:
+        if is_small or self.aside or not (self._bulk and self.has_computed):
             return False
         least = self.magnitudes[self.magnitudes > 0].min(initial=np.inf)
         return bool(least >= ROUNDING_MARGIN * max(self.rounding, RTOL))
@@ -102,7 +105,7 @@ class WorkingRows:
         closing = Matrix(0 * terms.row, terms.column, -terms.values, (1, rows.shape[1]))
         cone = replace(self.cone, rows=rows).tied(closing, equal=False)
         whole = face.whole and not pinned.any()
-        return Polytope(cone, replace(face, whole=whole))
+        return Polytope(cone, replace(face, whole=whole), sums_pins=True)
 
     def freeze(self, face: Face) -> None:
         """Make permanent what facial reduction found: tight rows, zero columns, implied rows.
