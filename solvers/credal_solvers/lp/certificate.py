@@ -22,10 +22,8 @@ import numpy as np
 from credal_solvers import lp
 from credal_solvers.arithmetic.rationals import EPS, Array
 from credal_solvers.arithmetic.tolerances import CANCELLATION_RTOL
-from credal_solvers.lp.program import Program
+from credal_solvers.lp.program import RESIDUAL_RTOL, Program
 
-# A residual this small, relative to its terms, is rounding error.
-RESIDUAL_RTOL = 16 * EPS
 # A cone is thick if, at the interior point, every row has this share of its terms to spare.
 THICK_ROOM = 1e-8
 # A term, coordinate or slack this small, relative to the others, could be lost in their rounding.

@@ -16,6 +16,14 @@ from credal_solvers.lp.superlu import regularised_lu
 Resource = TypeVar("Resource")
 Solvers = tuple[Callable[[Array], Array], Callable[[Array], Array]]
 
+# A residual this small, relative to its terms, is rounding error.
+RESIDUAL_RTOL = 16 * EPS
+# To correct a basis, its worst fault is scaled up to this size, but no cost beyond the second.
+FAULT_SIZE, LARGEST_COST = 1e-4, 1e6
+# A variable that this scales up beyond this value is taken to have no bound.
+FREE_VALUE = 1e9
+# Each step of iterative refinement reaches entries some fourteen orders of magnitude smaller.
+MAX_STEPS = 8
 # A matrix is held dense if it has at most this many entries, or this share of them is nonzero.
 DENSE_ENTRIES, DENSE_DENSITY = 100_000, 0.1
 # A basis is factorised dense up to this order, and beyond it sparse up to this share of nonzeros.
@@ -116,7 +124,7 @@ class Program:
         return self._simplex.solve(cost, basis, refine, units)
 
     def refined(self, cost: Array, basis: Array) -> tuple[Array, Array]:
-        """The point and multipliers of a basis, with a step of iterative refinement."""
+        """The point and multipliers of a basis, with iterative refinement."""
         height, width = self.shape
         x, y = np.zeros(width), np.zeros(height)
         columns, rows = np.flatnonzero(basis[:width]), np.flatnonzero(~basis[width:])
@@ -125,6 +133,26 @@ class Program:
             x[columns] = _solve_refined(square, solve[0], (rows == height - 1).astype(float))
             y[rows] = _solve_refined(square.T, solve[1], cost[columns])
         return x, y
+
+    def corrected(self, cost: Array, basis: Array, x: Array, y: Array) -> Array | None:
+        """Another basis, if this one's `refined` solution has faults below HiGHS's tolerance.
+
+        They are scaled up for HiGHS to see, as in `exact_simplex`, but in floats.
+        """
+        (matrix, sizes), fixed = self.operators, np.append(np.zeros(len(x), bool), self.equal)
+        slack, reduced = matrix @ x, cost - matrix.T @ y
+        slack[-1] -= 1
+        slack[abs(slack) <= RESIDUAL_RTOL * (sizes @ abs(x))] = 0
+        reduced[abs(reduced) <= RESIDUAL_RTOL * (abs(cost) + sizes.T @ abs(y))] = 0
+        values, costs = np.append(x, slack) * basis, np.append(reduced, y) * ~basis * ~fixed
+        primal, dual = np.where(fixed, abs(values), -values).max(), -costs.min()
+        if not (x.any() and np.isfinite([values, costs]).all() and max(primal, dual) > 0):
+            return None
+        values /= primal / FAULT_SIZE if primal > 0 else 1
+        costs /= max(dual / FAULT_SIZE, abs(cost).max() / LARGEST_COST)
+        values[values > FREE_VALUE] = np.inf  # a nearer bound would stop a long step short
+        found = lp.highs.refined_basis(self.entries, self.equal, values, costs, basis)
+        return None if found is None or (found == basis).all() else found
 
 
 class _OnePoint:
@@ -181,13 +209,20 @@ def factorised(square: Any) -> Solvers | None:
 
 
 def _solve_refined(square: Any, solve: Callable[[Array], Array], right: Array) -> Array:
-    """Solve with one step of iterative refinement, and zero the entries that are within error."""
+    """Solve with iterative refinement, and zero the entries that are within error."""
     x = solve(right)
-    step = solve(right - square @ x)
-    x += step
+    sizes = abs(square)
+    for done in range(MAX_STEPS):
+        residual = right - square @ x
+        if done:  # the rounding of large rows would swamp small entries again
+            residual[abs(residual) <= RESIDUAL_RTOL / 4 * (sizes @ abs(x))] = 0
+        step = solve(residual) if residual.any() else residual
+        x += step
+        if not step.any():
+            break
     # Estimate each entry's sensitivity by solving for a few generic perturbations of rounding size.
     directions = 2**0.5 * generic_vector(3 * len(x)).reshape(-1, 3)  # of variance one
-    noise = abs(solve(EPS * (abs(square) @ abs(x) + abs(right))[:, None] * directions)).max(axis=1)
+    noise = abs(solve(EPS * (sizes @ abs(x) + abs(right))[:, None] * directions)).max(axis=1)
     return np.where(abs(x) > 4 * (noise + abs(step)) + 100 * EPS * abs(step).max(), x, 0)
 
 

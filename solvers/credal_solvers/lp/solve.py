@@ -3,7 +3,8 @@
 Each objective stops at the first of these stages whose answer is certain:
 
 1. A float solver proposes a solution, and the certificate checks it.
-2. HiGHS's basis is solved again with iterative refinement, and the certificate checks that.
+2. HiGHS's basis is solved again with iterative refinement, and the certificate checks that. If it
+   fails, HiGHS corrects the basis with its faults scaled up, and this stage is repeated.
 3. The exact simplex method runs from that basis.
 
 A batch may take a short cut first, which leaves to these stages only what it cannot certify: the
@@ -29,8 +30,10 @@ from credal_solvers.lp.solver_choice import SolverChoice
 from credal_solvers.lp.vertices import Vertices, minima, vertices
 
 # How many objectives have gone to "vertices", "single", "lockstep", "kernel", "highs", "refined"
-# and "exact" in this process.
+# and "exact" in this process, and how many bases were "corrected".
 solve_counts: Counter[str] = Counter()
+# A basis is corrected at most this many times in floats, each for some orders of magnitude.
+MAX_CORRECTIONS = 6
 # Finds upper bounds on a face's columns, which may take an LP.
 Extent = Callable[[], Array | float]
 
@@ -117,14 +120,18 @@ class CertifiedSolver:
         solve_counts["refined"] += 1
         with np.errstate(all="ignore"):
             cost, size = self._costs(objective[None])
-            basis = self.program.basis(cost[:, 0])
-            x, y = self.program.refined(cost[:, 0], basis)
-            return (
-                self.certifier.certify(cost, size, x[:, None], y[:, None], rtol)[0][0],
-                x,
-                y,
-                basis,
-            )
+            program, basis = self.program, self.program.basis(cost[:, 0])
+            for left in range(MAX_CORRECTIONS, -1, -1):
+                solution = program.refined(cost[:, 0], basis)
+                x, y = (part[:, None].copy() for part in solution)  # the certificate clips these
+                value = self.certifier.certify(cost, size, x, y, rtol)[0][0]
+                if not (left and np.isnan(value)) or self.certifier.out_of_range:
+                    break
+                if (better := program.corrected(cost[:, 0], basis, *solution)) is None:
+                    break
+                solve_counts["corrected"] += 1
+                basis = better
+        return value, x[:, 0], y[:, 0], basis
 
     def exactly(self, objective: Array, basis: Array | None = None) -> "lp.exact_simplex.Optimum":
         """The exact optimum, from the given basis or else from HiGHS's."""
