@@ -1,8 +1,8 @@
 """A sparse matrix in coordinate (COO) form, on which no operation rounds.
 
 Its values stand for the numbers that were typed (see `rationals`). Each stays a float for as long
-as that is exact, and otherwise becomes a `Fraction`. So, unlike other arrays, they may hold both,
-and must pass through `fractions` before any arithmetic but a change of sign.
+as that is exact, and otherwise becomes a `Fraction`, or is `Deferred`. So, unlike other arrays,
+they may be mixed, and must pass through `fractions` before any arithmetic but a change of sign.
 """
 
 import math
@@ -17,6 +17,7 @@ import numpy as np
 
 from credal_solvers.arithmetic.rationals import (
     Array,
+    Deferred,
     Ratios,
     compact,
     distinct,
@@ -246,6 +247,11 @@ class Matrix:
         return np.array(rounded, dtype=float)[places]
 
     @cached_property
+    def has_deferred(self) -> bool:
+        """Whether some term is `Deferred`, and so stands for a sum whose terms are not seen."""
+        return self.values.dtype == object and Deferred in set(map(type, self.values.tolist()))
+
+    @cached_property
     def positions(self) -> tuple[Array, Array]:
         """Flat indices in order that cover all the terms, and which of them each term is at."""
         entry, count = self.row * self.shape[1] + self.column, self.shape[0] * self.shape[1]
@@ -378,6 +384,8 @@ def _sizes(rounded: Array) -> Array:
 
 def _clipped(value: Any) -> float:
     """A `Fraction` as a float of the same sign, with a magnitude from `UNDERFLOW` to `OVERFLOW`."""
+    if isinstance(value, Deferred):
+        return value.rounded
     try:
         magnitude = min(max(abs(float(value)), UNDERFLOW), OVERFLOW) if value else 0.0
     except OverflowError:

@@ -2,10 +2,11 @@
 
 Every array of numbers in the library is of one of two kinds. A float64 array stands for the
 rational numbers that `fraction` reads from it. An object array holds `Fraction`s. Only the
-values of a `Matrix` may mix the two.
+values of a `Matrix` may mix the two, and only they may be `Deferred`.
 """
 
 import math
+from collections.abc import Callable
 from decimal import Decimal
 from fractions import Fraction
 from numbers import Rational
@@ -24,6 +25,33 @@ TYPED_DENOMINATOR = 10**6
 VECTORISED_ABOVE = 24
 
 
+class Deferred:
+    """A nonzero rational number that is costly to find, and is found only when `fraction` asks.
+
+    It allows no arithmetic but a change of sign, so its float cannot be taken for the number.
+
+    Attributes:
+        rounded: Its value, to within a few roundings.
+        is_typed: Whether it was made from typed numbers only.
+    """
+
+    __slots__ = "_find", "is_typed", "rounded"
+
+    def __init__(self, rounded: float, find: Callable[[], Fraction], is_typed: bool) -> None:
+        """`find` gives the number, or its negative."""
+        self.rounded, self._find, self.is_typed = rounded, find, is_typed
+
+    def exact(self) -> Fraction:
+        size = abs(self._find())
+        return size if self.rounded > 0 else -size
+
+    def __neg__(self) -> "Deferred":
+        return Deferred(-self.rounded, self._find, self.is_typed)
+
+    def __abs__(self) -> "Deferred":
+        return self if self.rounded > 0 else -self
+
+
 def fraction(value: Any) -> Fraction:
     """The rational number that was typed.
 
@@ -37,6 +65,8 @@ def fraction(value: Any) -> Fraction:
             return Fraction(int(value.numerator), int(value.denominator))
         if isinstance(value, str | Decimal):
             return Fraction(value)
+        if isinstance(value, Deferred):
+            return value.exact()
     value = float(value)
     return (not is_short(value) and convergent(value)) or _shortest_decimal(value)
 

@@ -19,6 +19,7 @@ from credal_solvers.arithmetic.rationals import (
     TYPED_DIGITS,
     VECTORISED_ABOVE,
     Array,
+    Deferred,
     convergent,
     distinct,
     fraction,
@@ -212,6 +213,8 @@ def _is_irregular(value: float) -> bool:
 def is_typed(value: Any) -> bool:
     """Whether a number is a short decimal, a simple fraction, or one that no float stands for."""
     if not isinstance(value, float):
+        if isinstance(value, Deferred):
+            return value.is_typed
         if abs(value) > 1e300 or fraction(float(value)) != value:
             return True
         value = float(value)

@@ -9,7 +9,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from credal_solvers.arithmetic.matrix import Matrix
+from credal_solvers.arithmetic.deferred_product import deferred_product
+from credal_solvers.arithmetic.matrix import EXACT_SUM_BELOW, Matrix, row_maxima
 from credal_solvers.arithmetic.rationals import Array
 
 # A substitution may take this many products of `Fraction`s, and one more for each coordinate.
@@ -20,6 +21,8 @@ FAR_TAIL = 1e-10
 TAIL_PRODUCTS = 30
 # A substitution may have this many times the terms that matching has.
 MOST_FILL = 5
+# A row or column is long if it has this many terms, and one for this share of the coordinates.
+LONG_TERMS, LONG_SHARE = 50, 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,16 +87,15 @@ class Cone:
             return self.matched(other)
         n = self.image.shape[0]
         shared, own = (other.rows.take(columns=part) for part in (slice(n), slice(n, None)))
-        each = TAIL_PRODUCTS if self.image.rounded_values.min(initial=1) < FAR_TAIL else 1
-        products = _factors(shared) @ _factors(self.image.T)
-        terms = np.bincount(self.image.row, minlength=n)[shared.column].sum()
-        unmultiplied = len(shared.row) + len(self.image.row) + n
-        if products > MOST_PRODUCTS + n * each or terms > MOST_FILL * unmultiplied:
+        if (added := _substituted(shared, self.image)) is None:
             return other.matched(self)
-        padding = Matrix.zeros(0, int(extra))
+        # The substitution may have brought variables of its own, each with the row that defines it.
+        defined = added.shape[0] - own.shape[0]
+        added = Matrix.blocks([[added, Matrix.block_diagonal([own, Matrix.zeros(defined, 0)])]])
+        padding = Matrix.zeros(0, defined + int(extra))
         image, rows = (Matrix.block_diagonal([m, padding]) for m in (self.image, self.rows))
-        added = Matrix.blocks([[shared @ self.image, own]])
-        return Cone(image, rows, self.equal, self.mass).tied(added, other.equal)
+        equal = np.append(other.equal, np.ones(defined, bool))
+        return Cone(image, rows, self.equal, self.mass).tied(added, equal)
 
     def matched(self, other: "Cone") -> "Cone":
         """The intersection, by equating the two images. No numbers are multiplied."""
@@ -114,6 +116,64 @@ class Cone:
         shares = np.broadcast_to(share, len(self.equal))
         rows += Matrix.diagonal(np.append(shares, shares[self.equal])) @ abs(rows)
         return replace(self, rows=rows, equal=np.zeros(rows.shape[0], bool))
+
+
+def _substituted(rows: Matrix, image: Matrix) -> Matrix | None:
+    """`rows @ image`, or None if it would cost more than matching the two images.
+
+    The products of long rows with long columns are deferred. That may add variables and rows.
+    """
+    n = image.shape[0]
+    each = TAIL_PRODUCTS if image.rounded_values.min(initial=1) < FAR_TAIL else 1
+    most = MOST_PRODUCTS + n * each, MOST_FILL * (len(rows.row) + len(image.row) + n)
+    cost = _cost(rows, image)
+    if (cost <= (MOST_PRODUCTS, most[1])).all():
+        return rows @ image
+    long_rows, short_rows = _by_length(rows)
+    if len(long_rows.row):
+        long_columns, short_columns = (part.T for part in _by_length(image.T))
+        is_cheap = (_cost(rows, short_columns) + _cost(short_rows, long_columns) <= most).all()
+        if is_cheap and (sums := deferred_product(long_rows, long_columns)):
+            return _without_cancelling(sums, rows @ short_columns + short_rows @ long_columns)
+    return rows @ image if (cost <= most).all() else None
+
+
+def _cost(left: Matrix, right: Matrix) -> Array:
+    """How many products of `Fraction`s `left @ right` takes, and how many terms it has."""
+    terms = np.bincount(right.row, minlength=right.shape[0])[left.column].sum()
+    return np.array([_factors(left) @ _factors(right.T), terms])
+
+
+def _without_cancelling(sums: Matrix, rest: Matrix) -> Matrix:
+    """`sums + rest`, with a further variable and equality for each row in which the sums cancel.
+
+    They do at the centre of a ball that meets a bound, and only exact sums could tell the sign. So
+    the variable stands for the row's negative sums, which are then never added to the others.
+    """
+    (places, entry), terms = sums.positions, sums.rounded_values
+    value, size = (np.bincount(entry, part, len(places))[entry] for part in (terms, abs(terms)))
+    rows = np.unique(sums.row[abs(value) < EXACT_SUM_BELOW * size])
+    kept, negative = _split(sums, (terms > 0) | ~np.isin(sums.row, rows))
+    # In these units each variable is about one, and a power of ten leaves a typed row typed.
+    largest = row_maxima(sums.row, abs(terms), sums.shape[0])[rows]
+    units = np.array([float(f"1e{math.ceil(math.log10(top))}") for top in largest])
+    variables = Matrix(rows, np.arange(len(rows)), -units, (sums.shape[0], len(rows)))
+    return Matrix.blocks([[kept + rest, variables], [-negative.take(rows), variables.take(rows)]])
+
+
+def _by_length(matrix: Matrix) -> tuple[Matrix, Matrix]:
+    """Two matrices that sum to this one, with its long rows and with the others."""
+    counts = np.bincount(matrix.row, minlength=matrix.shape[0])
+    return _split(matrix, (counts >= max(LONG_TERMS, LONG_SHARE * matrix.shape[1]))[matrix.row])
+
+
+def _split(matrix: Matrix, terms: Array) -> tuple[Matrix, Matrix]:
+    """The terms in a mask, and the others."""
+    first, second = (
+        matrix.moved(at, matrix.row[at], matrix.column[at], matrix.shape)
+        for at in (np.flatnonzero(terms), np.flatnonzero(~terms))
+    )
+    return first, second
 
 
 def _factors(matrix: Matrix) -> Array:

@@ -80,6 +80,8 @@ class Program:
     def smallest_ratio(self) -> float:
         """The least ratio of a term to its row's largest, or of one column scale to another."""
         rows = self._parts[0]
+        if rows.has_deferred:  # any ratio may hide in a sum
+            return 0.0
         terms = abs(rows.rounded_values)
         largest = row_maxima(rows.row, terms, rows.shape[0])
         ratios = terms[terms > 0] / largest[rows.row[terms > 0]]

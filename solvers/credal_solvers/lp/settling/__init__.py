@@ -55,7 +55,13 @@ Refuter = Callable[[Cone, int], None]
 
 
 def settled(
-    cone: Cone, eps: float, fixed: int = 0, refute: Refuter | None = None, *, spare: bool = True, bulk: bool = True
+    cone: Cone,
+    eps: float,
+    fixed: int = 0,
+    refute: Refuter | None = None,
+    *,
+    spare: bool = True,
+    bulk: bool = True,
 ) -> Polytope:
     """The polytope of a cone, once the rounding in its rows is settled.
 
