@@ -146,8 +146,8 @@ class Hull(Combined):
     @cached_property
     def polytope(self) -> Polytope:
         self.check_single()
-        parts = [part.polytope for part in self.parts]
-        return Polytope.from_parts(cone.hull([p.pinned for p in parts]), parts)
+        parts = [part.polytope.as_pinned() for part in self.parts]
+        return Polytope.from_parts(cone.hull([p.cone for p in parts]), parts)
 
     def pulled_back(self, costs: Array) -> Pullback:
         """The deepest part is asked unless another has settled the question."""
@@ -386,8 +386,8 @@ class Mixture(Combined):
     @cached_property
     def polytope(self) -> Polytope:
         self.check_single()
-        parts, weights = [part.polytope for part in self.parts], self.weights.polytope
-        joint = cone.mixture([part.pinned for part in parts], weights.pinned)
+        *parts, weights = (each.polytope.as_pinned() for each in (*self.parts, self.weights))
+        joint = cone.mixture([part.cone for part in parts], weights.cone)
         return Polytope.from_parts(joint, [*parts, weights], np.append(weights.interior, 1))
 
     @cached_property

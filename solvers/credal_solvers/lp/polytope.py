@@ -69,13 +69,13 @@ class Polytope:
     def from_parts(
         cone: Cone, parts: Sequence["Polytope"], masses: Array | None = None
     ) -> "Polytope":
-        """That of a `hull` or a `mixture` of these polytopes' `pinned` cones.
+        """That of a `hull` or a `mixture` of these polytopes' cones.
 
         Their interior points make one of its own, which spares a search. In a mixture they must
         first be scaled to these `masses`.
         """
         faces = [part.solver.face for part in parts]
-        shapes = np.array([part.pinned.rows.shape for part in parts])
+        shapes = np.array([part.cone.rows.shape for part in parts])
         scales = np.ones(len(parts))
         with np.errstate(all="ignore"):
             if masses is not None:
@@ -114,6 +114,10 @@ class Polytope:
         kept = slice(len(equal) - self.sums_pins)
         cone = replace(cone, rows=cone.rows.take(kept), equal=equal[kept])
         return cone.tied(-Matrix.of(dead[None]), equal=False) if dead.any() else cone
+
+    def as_pinned(self) -> "Polytope":
+        """The same polytope, with the `pinned` cone."""
+        return self if self.pinned is self.cone else Polytope(self.pinned, self._face)
 
     @cached_property
     def support(self) -> Array:
