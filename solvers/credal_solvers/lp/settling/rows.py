@@ -77,7 +77,8 @@ class WorkingRows:
         Putting rows back protects bounds that are as small as the rounding of others. A model
         without those can skip that, which matters if it has many tight rows.
         """
-        is_small = self.stated.sum() < MIN_BULK_ROWS and len(self.cone.rows.row) < MIN_BULK_TERMS
+        has_many_terms = len(self.cone.rows.row) >= MIN_BULK_TERMS or self.cone.rows.has_deferred
+        is_small = self.stated.sum() < MIN_BULK_ROWS and not has_many_terms
         if is_small or self.aside or not (self._bulk and self.has_computed):
             return False
         least = self.magnitudes[self.magnitudes > 0].min(initial=np.inf)
