@@ -5,7 +5,6 @@ questions are certified in floats, and never need those.
 """
 
 from fractions import Fraction
-from functools import partial
 
 import numpy as np
 
@@ -43,13 +42,11 @@ def deferred_product(left: Matrix, right: Matrix) -> Matrix | None:
     sums = _summed(rows, columns)
     if (small := sums < LEAST_SUM).any() and _summed(np.sign(rows), np.sign(columns))[small].any():
         return None
-    exact, (side, column) = _ExactProduct(sides, right), np.nonzero(sums)
+    find, (side, column) = _ExactProduct(sides, right).entry, np.nonzero(sums)
     typed = not (is_computed(terms, EPS) or is_computed(weights, EPS))
     rounded = np.where(side < height, 1, -1) * sums[side, column]
-    values = [
-        Deferred(value, partial(exact.entry, i, j), typed)
-        for value, i, j in zip(rounded.tolist(), side.tolist(), column.tolist(), strict=True)
-    ]
+    pairs = zip(rounded.tolist(), np.flatnonzero(sums).tolist(), strict=True)
+    values = [Deferred(value, find, place, typed) for value, place in pairs]
     return Matrix(used_rows[side % height], used_columns[column], np.array(values, object), shape)
 
 
@@ -77,7 +74,9 @@ class _ExactProduct:
         self._left, self._right = left, right
         self._columns: dict[int, list[Fraction]] = {}
 
-    def entry(self, row: int, column: int) -> Fraction:
+    def entry(self, place: int) -> Fraction:
+        """The entry at a flat index."""
+        row, column = divmod(place, self._right.shape[1])
         if column not in self._columns:
             _, places, values, (scale,) = self._right.take(columns=[column]).T.integers
             vector = np.zeros(self._right.shape[0], object)

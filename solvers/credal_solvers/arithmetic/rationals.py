@@ -35,18 +35,20 @@ class Deferred:
         is_typed: Whether it was made from typed numbers only.
     """
 
-    __slots__ = "_find", "is_typed", "rounded"
+    __slots__ = "_find", "_key", "is_typed", "rounded"
 
-    def __init__(self, rounded: float, find: Callable[[], Fraction], is_typed: bool) -> None:
-        """`find` gives the number, or its negative."""
-        self.rounded, self._find, self.is_typed = rounded, find, is_typed
+    def __init__(
+        self, rounded: float, find: Callable[[int], Fraction], key: int, is_typed: bool
+    ) -> None:
+        """`find(key)` gives the number, or its negative."""
+        self.rounded, self._find, self._key, self.is_typed = rounded, find, key, is_typed
 
     def exact(self) -> Fraction:
-        size = abs(self._find())
+        size = abs(self._find(self._key))
         return size if self.rounded > 0 else -size
 
     def __neg__(self) -> "Deferred":
-        return Deferred(-self.rounded, self._find, self.is_typed)
+        return Deferred(-self.rounded, self._find, self._key, self.is_typed)
 
     def __abs__(self) -> "Deferred":
         return self if self.rounded > 0 else -self
