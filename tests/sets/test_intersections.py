@@ -138,7 +138,7 @@ def test_a_deferred_product_is_the_exact_one(seed):
     assert deferred_product(left * Fraction(1, 10**200), right) is None
 
 
-@pytest.mark.parametrize("rare", [1e-9, 1e-10, 1e-15])
+@pytest.mark.parametrize("rare", [1e-9, 1e-12, 1e-15])
 @pytest.mark.parametrize("seed", seeds(2))
 def test_a_ball_with_rare_outcomes_is_solved_in_floats(seed, rare, floats_only):
     (p,), events = with_rare_block(rng := np.random.default_rng(seed), 1, 240, 3, rare)

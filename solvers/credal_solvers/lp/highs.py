@@ -24,6 +24,8 @@ ROWWISE, MINIMISE = 2, 1
 WARM_TIME_DECAY = 0.97
 # From this many rows, a growing program starts cold by the interior point method.
 INTERIOR_POINT_ROWS = 600
+# HiGHS keeps an entry of this size. A row is scaled up towards that by at most the second number.
+KEPT_ENTRY, MOST_ROW_SCALE = 1e-11, 1e3
 
 
 class Highs:
@@ -187,6 +189,10 @@ def refined_basis(
     order = np.argsort(row, kind="stable")
     column = np.append(entries.column, width + np.arange(height))[order]
     value = np.append(entries.value, -np.ones(height))[order]
+    # HiGHS drops tiny entries, which a long step makes count, so their rows are scaled up.
+    least = np.ones(height)
+    np.minimum.at(least, entries.row, abs(entries.value))
+    value *= (KEPT_ENTRY / least.clip(1e-100)).clip(1, MOST_ROW_SCALE)[row[order]]
     upper = np.where(np.append(np.zeros(width, bool), equal), -values, np.inf)
     zeros = np.zeros(height)
     model = _model(Entries(row[order], column, value, value), reduced, -values, upper, zeros, zeros)
