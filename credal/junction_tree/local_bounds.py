@@ -17,8 +17,8 @@ from credal.junction_tree.marginal_polytope import MarginalPolytope
 from credal_solvers.arithmetic.matrix import Matrix
 from credal_solvers.arithmetic.rationals import Array, compact, floats
 from credal_solvers.lp.cone import Cone
+from credal_solvers.lp.emptiness import Empty
 from credal_solvers.lp.exact_simplex import onto_kernel
-from credal_solvers.lp.facial_reduction import Empty
 from credal_solvers.lp.polytope import Polytope
 
 # A program with fewer columns and fewer cliques than these is solved whole.

@@ -14,11 +14,12 @@ from functools import cached_property
 import numpy as np
 
 from credal_solvers import lp
-from credal_solvers.arithmetic.matrix import Entries, Matrix, generic_vector, row_hashes, row_maxima
+from credal_solvers.arithmetic.matrix import Entries, Matrix, generic_vector, row_hashes
 from credal_solvers.arithmetic.rationals import EPS, Array, fractions, nearest_floats
 from credal_solvers.arithmetic.rounding import are_typed, is_long
 from credal_solvers.arithmetic.tolerances import OVERFLOW, UNDERFLOW
 from credal_solvers.lp.analytic_centre import Centre, Collapse, centre, unit_rows
+from credal_solvers.lp.emptiness import Empty, active_rows, emptiness_proof, refute
 from credal_solvers.lp.normal_equations import NormalEquations
 from credal_solvers.lp.program import Program, power_of_two
 from credal_solvers.lp.solver_choice import SolverChoice
@@ -29,26 +30,10 @@ CLEARANCE = 1e3
 FLOAT_MARGIN = 1e-7
 # No column's upper bound is taken below this, so that scaling by it cannot overflow.
 LEAST_BOUND = 1e-280
-# With this many entries, exact work is first tried on the rows to which floats give multipliers.
-LOCAL_ENTRIES = 2000
-# With this many, equalities are left out of an exact dependence unless floats show their part.
+# With this many entries, an exact dependence takes in only equalities whose part floats show.
 MANY_ENTRIES = 20_000
-# A conflict is first sought among this many rows, and then among this many times more.
-FEW_SUSPECTS, SUSPECTS_GROWTH = 50, 4
 # A cone is large from this size of matrix (rows times columns) and this many rows.
 LARGE_ENTRIES, LARGE_ROWS = 100_000, 50
-
-
-class Empty(Exception):
-    """The cone has no point of positive mass.
-
-    The exact `multipliers`, one for each row, are a Farkas certificate:
-    `multipliers @ rows <= -total`.
-    """
-
-    def __init__(self, multipliers: Array) -> None:
-        super().__init__(multipliers)
-        self.multipliers = multipliers
 
 
 @dataclass(frozen=True, eq=False)
@@ -158,7 +143,7 @@ def face_of(
             if suspect and len(face.rows) >= max(LARGE_ROWS, LARGE_ENTRIES / len(face.columns)):
                 suspect(int(face.rows[np.argmax(collapse.strain * np.where(face.equal, 0.1, 1))]))
             if collapse.is_total:
-                _refute(rows, equal, total, face.rows[np.argsort(-collapse.strain, kind="stable")])
+                refute(rows, equal, total, face.rows[np.argsort(-collapse.strain, kind="stable")])
             doubt(face, search)
             smaller = _reduced_at_once(face, collapse) or _reduced_locally(face, collapse.strain)
             if smaller:
@@ -172,7 +157,7 @@ def face_of(
                 if not (needed := _independent(face)).all():
                     face = face.keeping(needed)
                     continue
-                _refute(rows, equal, total)  # equalities that nearly repeat others often conflict
+                refute(rows, equal, total)  # equalities that nearly repeat others often conflict
         program, cost = _margin_program(face, exact=False)
         choice = SolverChoice(program)
         solution, duals = (v[:, 0] for v in choice.propose(cost[:, None], choice.choose(1)))
@@ -181,7 +166,7 @@ def face_of(
             return inside
         doubt(face, None)
         if not solution.any():
-            _refute(rows, equal, total)
+            refute(rows, equal, total)
         face = _reduced_locally(face, duals[:-1]) or _reduced_exactly(face, program.basis(cost))
         if face.point is not None:
             return face
@@ -358,13 +343,6 @@ def _independent(face: Face) -> Array:
     return needed
 
 
-def _active_rows(duals: Array, entries: Entries) -> Array | None:
-    """A mask of the rows with multipliers, if they are a small part of a large matrix."""
-    active = abs(duals) > 1e-12 * abs(duals).max(initial=0)
-    small = len(entries.row) >= max(LOCAL_ENTRIES, 2 * active[entries.row].sum())
-    return active if small and active.any() else None
-
-
 def _reduced_at_once(face: Face, collapse: Collapse) -> Face | None:
     """A smaller face, if the multipliers of a failed search prove one once they cancel exactly.
 
@@ -392,7 +370,7 @@ def _reduced_at_once(face: Face, collapse: Collapse) -> Face | None:
 
 def _reduced_locally(face: Face, duals: Array) -> Face | None:
     """A smaller face, if the few rows with multipliers prove one by themselves."""
-    if (rows := _active_rows(duals, face.matrix.entries)) is None:
+    if (rows := active_rows(duals, face.matrix.entries)) is None:
         return None
     entries = face.matrix.entries
     columns = np.bincount(entries.column, rows[entries.row], len(face.columns)) > 0
@@ -433,41 +411,3 @@ def _reduced_exactly(face: Face, basis: Array) -> Face:
         room = _room(face, point, spare) * np.where(face.equal, face.least_singular_value, 1)
         return replace(face, point=point, room=room)
     return _reduced_by(face, optimum.multipliers.fractions()[:-1])
-
-
-def _refute(rows: Matrix, equal: Array, total: Matrix, suspects: Array | tuple[()] = ()) -> None:
-    """Raise `Empty` if the cone is. The first few `suspects` among its rows often show that."""
-    proof, count = np.full(len(equal), Fraction(0)), FEW_SUSPECTS
-    while not proof.any() and count * SUSPECTS_GROWTH**2 <= len(suspects):
-        part, count = np.sort(suspects[:count]), count * SUSPECTS_GROWTH
-        proof[part] = emptiness_proof(rows.take(part), equal[part], total)
-    if proof.any() or (proof := emptiness_proof(rows, equal, total)).any():
-        raise Empty(proof)
-
-
-def emptiness_proof(rows: Matrix, equal: Array, total: Matrix) -> Array:
-    """A Farkas certificate (see `Empty`), or zeros if the cone is not empty.
-
-    It is the dual solution of the elastic program, which finds the least loosening of all rows that
-    admits a point.
-    """
-    both = Matrix.blocks([[rows], [-rows.take(equal)]])
-    height, width = both.shape
-    largest = row_maxima(both.entries.row, abs(both.entries.value), height)
-    elastic = Matrix.blocks([[both, Matrix.of(power_of_two(largest)[:, None])]])
-    mass = Matrix.blocks([[total, Matrix.zeros(1, 1)]])
-    program = Program(elastic, np.zeros(height, bool), mass, np.ones(width + 1))
-    cost, multipliers = np.append(np.zeros(width), 1.0), np.full(len(equal), Fraction(0))
-    if len(rows.entries.row) >= LOCAL_ENTRIES:
-        rounded = abs(SolverChoice(program).propose(cost[:, None], "highs")[1][:-1, 0])
-        rounded[np.flatnonzero(equal)] += rounded[len(equal) :]
-        if (active := _active_rows(rounded[: len(equal)], rows.entries)) is not None:
-            multipliers[active] = emptiness_proof(rows.take(active), equal[active], total)
-            if multipliers.any():
-                return multipliers
-    optimum = program.exactly(fractions(cost), program.basis(cost))
-    if 0 < optimum.value < np.inf:
-        duals = optimum.multipliers.fractions()[:-1] / optimum.value
-        multipliers += duals[: len(equal)]
-        multipliers[equal] -= duals[len(equal) :]
-    return multipliers

@@ -12,7 +12,8 @@ from credal_solvers.arithmetic.matrix import Matrix, Scaled
 from credal_solvers.arithmetic.rationals import Array, floats, nearest
 from credal_solvers.arithmetic.tolerances import RTOL
 from credal_solvers.lp.cone import Cone
-from credal_solvers.lp.facial_reduction import Empty, Face, face_of, joint_face
+from credal_solvers.lp.emptiness import Empty
+from credal_solvers.lp.facial_reduction import Face, face_of, joint_face
 from credal_solvers.lp.solve import CertifiedSolver, Extent, solve_counts
 from credal_solvers.lp.solver_choice import lists_vertices
 from credal_solvers.runtime.parallel import Workers, chunks, is_executor, spread, thread_count

@@ -100,7 +100,7 @@ def minimum(
 
 def _face(polytope: Polytope, rows: Array, eps: float) -> Polytope:
     """The points at which the rows are zero. Only the rounding of the cone's rows is forgiven."""
-    cone = polytope.cone.restricted(Matrix.of(rows), equal=True)
+    cone = polytope.pinned.restricted(Matrix.of(rows), equal=True)
     try:
         return settled_unweighted(cone, eps)
     except Empty:

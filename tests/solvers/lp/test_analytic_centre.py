@@ -5,7 +5,7 @@ import pytest
 from scipy.optimize import linprog
 
 from credal_solvers.arithmetic.matrix import Matrix
-from credal_solvers.lp import analytic_centre, facial_reduction
+from credal_solvers.lp import analytic_centre, emptiness, facial_reduction
 from credal_solvers.lp.cone import Cone
 from credal_solvers.lp.polytope import Empty, Polytope
 from credal_solvers.lp.program import Program
@@ -17,7 +17,7 @@ WIDTH = 300
 @pytest.fixture(autouse=True)
 def large(monkeypatch):
     monkeypatch.setattr(facial_reduction, "MANY_ENTRIES", 100)
-    monkeypatch.setattr(facial_reduction, "LOCAL_ENTRIES", 100)
+    monkeypatch.setattr(emptiness, "LOCAL_ENTRIES", 100)
 
 
 def chain(*extra):

@@ -29,15 +29,8 @@ from credal_solvers.arithmetic.matrix import Matrix
 from credal_solvers.arithmetic.rationals import Array, floats, nearest_floats
 from credal_solvers.lp.analytic_centre import Centre
 from credal_solvers.lp.cone import Cone
-from credal_solvers.lp.facial_reduction import (
-    Doubt,
-    Empty,
-    Face,
-    emptiness_proof,
-    face_of,
-    margin,
-    upper_bounds,
-)
+from credal_solvers.lp.emptiness import Empty, emptiness_proof
+from credal_solvers.lp.facial_reduction import Doubt, Face, face_of, margin, upper_bounds
 from credal_solvers.lp.polytope import Polytope
 from credal_solvers.lp.program import Program
 from credal_solvers.lp.settling.cumulative import settled_cumulative

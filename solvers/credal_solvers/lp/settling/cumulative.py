@@ -17,7 +17,8 @@ import numpy as np
 from credal_solvers.arithmetic.matrix import Matrix, row_maxima
 from credal_solvers.arithmetic.rationals import Array
 from credal_solvers.arithmetic.rounding import small_share
-from credal_solvers.lp.facial_reduction import Empty, Face, face_of
+from credal_solvers.lp.emptiness import Empty
+from credal_solvers.lp.facial_reduction import Face, face_of
 from credal_solvers.lp.polytope import Polytope
 from credal_solvers.lp.settling.nested_events import NestedEvents, nested_events
 from credal_solvers.lp.settling.rows import MIN_BULK_ROWS, PREFERENCE, WorkingRows, cleared
