@@ -22,7 +22,7 @@ from credal import (
 )
 from credal.assessments.checking import clique_bets
 from credal.junction_tree import cache, local_bounds, program, tree
-from credal_solvers.lp import facial_reduction
+from credal_solvers.lp import emptiness
 from tests.assessments import oracle
 from tests.support import seeds
 
@@ -189,11 +189,9 @@ def test_a_conflict_in_a_long_model_is_found_in_a_window(monkeypatch):
     space, x = binary(600)
     planted = [P(x[300]) >= 0.5, P(x[301], x[300]) >= 0.7, P(x[302], x[301]) >= 0.9]
     beliefs = Assessments(space, planted + [P(a & b).between(0.1, 0.6) for a, b in pairwise(x)])
-    widths, loss = [], facial_reduction.emptiness_proof
+    widths, program = [], emptiness.Program
     monkeypatch.setattr(
-        facial_reduction,
-        "emptiness_proof",
-        lambda *cone: widths.append(cone[0].shape[1]) or loss(*cone),
+        emptiness, "Program", lambda *cone: widths.append(cone[0].shape[1]) or program(*cone)
     )
     report = beliefs.replace([P(x[302]) <= 0.3, *beliefs]).check()
     assert report.conflict == (0, 1, 2, 3) and report.dutch_book.sure

@@ -148,3 +148,29 @@ def test_a_ball_with_rare_outcomes_is_solved_in_floats(seed, rare, floats_only):
     found = m.lower(f := rng.random(240))
     floats_only.undo()
     assert found == pytest.approx(m.lower(f, exact=True), rel=1e-9)
+
+
+@pytest.mark.parametrize("kind", ["f4", "f8"])
+@pytest.mark.parametrize("seed", [24, *seeds(10)])
+def test_the_rounding_of_a_float32_hull_leaves_no_room(seed, kind):
+    """Only the first point meets the bound, and it rules out the last outcome."""
+    rng = np.random.default_rng(seed)
+    points, gamble = rng.random((2, 100), "f4"), rng.random(100, kind)
+    points[0, -1], points[1] = 0, points[1] * (1.5 - gamble)
+    points /= points.sum(axis=1, keepdims=True)
+    stated = CredalSet.from_previsions([gamble], gamble @ points[0])
+    assert (stated & CredalSet.from_vertices(points)).upper({99}) == 0
+
+
+def test_a_bound_on_a_few_points_has_the_rounding_of_a_sum_over_all_outcomes():
+    flat, rising = np.append(np.full(900, 1 / 900), 0), np.sqrt(np.arange(1.0, 902))
+    event, hull = np.arange(901) < 800, CredalSet.from_vertices([flat, rising / rising.sum()])
+    assert (CredalSet.from_previsions([event], np.cumsum(flat)[799]) & hull).upper({900}) == 0
+
+
+def test_fractions_in_a_hull_are_not_forgiven_beside_a_typed_bound():
+    tiny, rising = Fraction(1, 10**18), [Fraction(j, 10**7 + 19) for j in range(1, 100)]
+    flat = [Fraction(1, 100) - tiny, *[Fraction(1, 100)] * 98, Fraction(1, 100) + tiny]
+    hull = CredalSet.from_vertices([flat, [*rising, 1 - sum(rising)]], exact=True)
+    with pytest.raises(SureLossError):
+        CredalSet.from_previsions([np.arange(100) < 60], 0.6) & hull

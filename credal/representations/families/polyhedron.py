@@ -114,7 +114,9 @@ class Previsions(Representation):
             polytope = settled(cone, eps)
         if sparse or cone.image.is_identity:
             return polytope
-        return _DenseProofs(polytope.cone, polytope.solver.face, polytope.sums_pins, len(sources))
+        return _DenseProofs(
+            polytope.cone, polytope.solver.face, polytope.has_closing_row, len(sources)
+        )
 
     def cone(self) -> Cone:
         return self.polytope.pinned
@@ -210,12 +212,12 @@ def _is_mostly_zero(gambles: Matrix, equal: Array) -> bool:
 class _DenseProofs(Polytope):
     """A sparse cone whose proofs are those of the dense one, which is what its caller stated."""
 
-    def __init__(self, cone: Cone, face: Face, sums_pins: bool, mass_row: int) -> None:
-        super().__init__(cone, face, sums_pins)
+    def __init__(self, cone: Cone, face: Face, has_closing_row: bool, mass_row: int) -> None:
+        super().__init__(cone, face, has_closing_row)
         self._mass_row = mass_row
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _DenseProofs, (self.cone, self.solver.face, self.sums_pins, self._mass_row)
+        return _DenseProofs, (self.cone, self.solver.face, self.has_closing_row, self._mass_row)
 
     def prove(self, objective: Array, exact: bool = False) -> Proof:
         """A proof holds for any value of the variable for the mass, and so for the mass itself."""

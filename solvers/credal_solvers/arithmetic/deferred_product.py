@@ -10,7 +10,7 @@ import numpy as np
 
 from credal_solvers.arithmetic.matrix import Matrix, product
 from credal_solvers.arithmetic.rationals import EPS, Array, Deferred
-from credal_solvers.arithmetic.rounding import is_computed
+from credal_solvers.arithmetic.rounding import computed_rows, is_computed, is_long
 
 # BLAS adds this many products in turn. Their sums are added pairwise, so errors do not pile up.
 BLOCK = 32
@@ -43,11 +43,18 @@ def deferred_product(left: Matrix, right: Matrix) -> Matrix | None:
     if (small := sums < LEAST_SUM).any() and _summed(np.sign(rows), np.sign(columns))[small].any():
         return None
     find, (side, column) = _ExactProduct(sides, right).entry, np.nonzero(sums)
-    typed = not (is_computed(terms, EPS) or is_computed(weights, EPS))
-    rounded = np.where(side < height, 1, -1) * sums[side, column]
-    pairs = zip(rounded.tolist(), np.flatnonzero(sums).tolist(), strict=True)
-    values = [Deferred(value, find, place, typed) for value, place in pairs]
-    return Matrix(used_rows[side % height], used_columns[column], np.array(values, object), shape)
+    rounded, row = np.where(side < height, 1, -1) * sums[side, column], side % height
+    fields = rounded, np.flatnonzero(sums), _typed_rows(left, right)[row]
+    each = zip(*(field.tolist() for field in fields), strict=True)
+    values = [Deferred(value, find, place, typed) for value, place, typed in each]
+    return Matrix(used_rows[row], used_columns[column], np.array(values, object), shape)
+
+
+def _typed_rows(left: Matrix, right: Matrix) -> Array:
+    """A mask of the product's rows that come from typed numbers only."""
+    long, weights = is_long(left.rounded_values), right.values[is_long(right.rounded_values)]
+    computed = computed_rows(left.row[long], left.values[long], left.shape[0])
+    return ~(computed | is_computed(weights, EPS))
 
 
 def _in_blocks(matrix: Matrix, terms: Array) -> Array:

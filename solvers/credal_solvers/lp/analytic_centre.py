@@ -37,13 +37,13 @@ class Collapse(NamedTuple):
         multipliers: They combine the suspect rows into about zero, or less at the dead columns.
         strain: The size of each row's part in that, which is zero unless it is suspect.
         dead: A mask of the columns that seem to be zero.
-        is_total: Whether the combination is clearly negative at every column, so that all are zero.
+        seems_empty: Whether that combination is clearly negative at every column.
     """
 
     multipliers: Array
     strain: Array
     dead: Array
-    is_total: bool
+    seems_empty: bool
 
 
 class Centre(NamedTuple):
@@ -88,7 +88,7 @@ def centre(entries: Entries, equal: Array, scale: Array) -> Centre:
     y, diagonal = np.zeros((2, height))
     # At the centre `x z = 1`, and `z` equals the reduced cost `c - A' y`. Slacks have no cost `c`.
     reduced = cost = np.append(np.ones(width), np.zeros(len(free)))
-    is_total = False
+    seems_empty = False
     for _ in range(MAX_NEWTON_STEPS):
         weight = x / z
         diagonal[free] = weight[width:]
@@ -110,15 +110,15 @@ def centre(entries: Entries, equal: Array, scale: Array) -> Centre:
                 x -= weight * backward(solve(residual))
             return Centre(x[:width] * scale)
         z, y, reduced = z + dual * dz, y + dual * dy, reduced - dual * change
-        is_total = bool((reduced - cost).min() > CLEAR_SHARE * abs(y).max())
-        if is_total or x.min() < VANISHING_SLACK:
+        seems_empty = bool((reduced - cost).min() > CLEAR_SHARE * abs(y).max())
+        if seems_empty or x.min() < VANISHING_SLACK:
             break
         if dual == 1:
             z, y = EXTRAPOLATION * z, EXTRAPOLATION * y
             reduced = cost + EXTRAPOLATION * (reduced - cost)
     least = SUSPECT_SHARE * max(abs(y).max(), z.max())
     strain = abs(y) * (abs(y) > least)
-    return Centre(x[:width] * scale, Collapse(y / norms, strain, z[:width] > least, is_total))
+    return Centre(x[:width] * scale, Collapse(y / norms, strain, z[:width] > least, seems_empty))
 
 
 def unit_rows(entries: Entries, scale: Array, height: int) -> tuple[Entries, Array]:

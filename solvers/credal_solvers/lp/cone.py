@@ -124,10 +124,10 @@ def _substituted(rows: Matrix, image: Matrix) -> Matrix | None:
     The products of long rows with long columns are deferred. That may add variables and rows.
     """
     n = image.shape[0]
-    each = TAIL_PRODUCTS if image.rounded_values.min(initial=1) < FAR_TAIL else 1
-    most = MOST_PRODUCTS + n * each, MOST_FILL * (len(rows.row) + len(image.row) + n)
-    cost = _cost(rows, image)
-    if (cost <= (MOST_PRODUCTS, most[1])).all():
+    per_coordinate = TAIL_PRODUCTS if image.rounded_values.min(initial=1) < FAR_TAIL else 1
+    most_terms = MOST_FILL * (len(rows.row) + len(image.row) + n)
+    cost, most = _cost(rows, image), (MOST_PRODUCTS + n * per_coordinate, most_terms)
+    if (cost <= (MOST_PRODUCTS, most_terms)).all():
         return rows @ image
     long_rows, short_rows = _by_length(rows)
     if len(long_rows.row):
@@ -147,8 +147,8 @@ def _cost(left: Matrix, right: Matrix) -> Array:
 def _without_cancelling(sums: Matrix, rest: Matrix) -> Matrix:
     """`sums + rest`, with a further variable and equality for each row in which the sums cancel.
 
-    They do at the centre of a ball that meets a bound, and only exact sums could tell the sign. So
-    the variable stands for the row's negative sums, which are then never added to the others.
+    Sums cancel when a ball's centre lies on a stated bound. Adding them would need their exact
+    values, so the new variable holds the row's negative ones.
     """
     (places, entry), terms = sums.positions, sums.rounded_values
     value, size = (np.bincount(entry, part, len(places))[entry] for part in (terms, abs(terms)))

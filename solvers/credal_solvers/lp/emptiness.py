@@ -27,7 +27,9 @@ class Empty(Exception):
         self.multipliers = multipliers
 
 
-def refute(rows: Matrix, equal: Array, total: Matrix, suspects: Array | tuple[()] = ()) -> None:
+def raise_if_empty(
+    rows: Matrix, equal: Array, total: Matrix, suspects: Array | tuple[()] = ()
+) -> None:
     """Raise `Empty` if the cone is. The first few `suspects` among its rows often show that."""
     proof, count = np.full(len(equal), Fraction(0)), FEW_SUSPECTS
     while not proof.any() and count * SUSPECTS_GROWTH**2 <= len(suspects):

@@ -19,7 +19,7 @@ from credal_solvers.arithmetic.rationals import EPS, Array, fractions, nearest_f
 from credal_solvers.arithmetic.rounding import are_typed, is_long
 from credal_solvers.arithmetic.tolerances import OVERFLOW, UNDERFLOW
 from credal_solvers.lp.analytic_centre import Centre, Collapse, centre, unit_rows
-from credal_solvers.lp.emptiness import Empty, active_rows, emptiness_proof, refute
+from credal_solvers.lp.emptiness import Empty, active_rows, emptiness_proof, raise_if_empty
 from credal_solvers.lp.normal_equations import NormalEquations
 from credal_solvers.lp.program import Program, power_of_two
 from credal_solvers.lp.solver_choice import SolverChoice
@@ -142,8 +142,9 @@ def face_of(
         if collapse:
             if suspect and len(face.rows) >= max(LARGE_ROWS, LARGE_ENTRIES / len(face.columns)):
                 suspect(int(face.rows[np.argmax(collapse.strain * np.where(face.equal, 0.1, 1))]))
-            if collapse.is_total:
-                refute(rows, equal, total, face.rows[np.argsort(-collapse.strain, kind="stable")])
+            if collapse.seems_empty:
+                most_strained = face.rows[np.argsort(-collapse.strain, kind="stable")]
+                raise_if_empty(rows, equal, total, most_strained)
             doubt(face, search)
             smaller = _reduced_at_once(face, collapse) or _reduced_locally(face, collapse.strain)
             if smaller:
@@ -157,7 +158,8 @@ def face_of(
                 if not (needed := _independent(face)).all():
                     face = face.keeping(needed)
                     continue
-                refute(rows, equal, total)  # equalities that nearly repeat others often conflict
+                # Equalities that nearly repeat others often conflict.
+                raise_if_empty(rows, equal, total)
         program, cost = _margin_program(face, exact=False)
         choice = SolverChoice(program)
         solution, duals = (v[:, 0] for v in choice.propose(cost[:, None], choice.choose(1)))
@@ -166,7 +168,7 @@ def face_of(
             return inside
         doubt(face, None)
         if not solution.any():
-            refute(rows, equal, total)
+            raise_if_empty(rows, equal, total)
         face = _reduced_locally(face, duals[:-1]) or _reduced_exactly(face, program.basis(cost))
         if face.point is not None:
             return face

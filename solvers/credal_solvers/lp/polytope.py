@@ -52,19 +52,19 @@ class Proof(NamedTuple):
 class Polytope:
     """The points of a cone that have mass one. It is safe to share between threads.
 
-    Raises `Empty` if there are none. If `sums_pins`, the cone's last row is only there to hold at
-    zero the rows and columns that the `face` does.
+    Raises `Empty` if there are none. If `has_closing_row`, the cone's last row is only there to
+    hold at zero the rows and columns that the `face` does.
     """
 
-    def __init__(self, cone: Cone, face: Face | None = None, sums_pins: bool = False) -> None:
-        self.cone, self.sums_pins = cone, sums_pins
+    def __init__(self, cone: Cone, face: Face | None = None, has_closing_row: bool = False) -> None:
+        self.cone, self.has_closing_row = cone, has_closing_row
         self._face = face or face_of(cone.rows, cone.equal, cone.total)
         self._extent: Extent | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         """The extent goes as its value, since what finds it may hold a solver."""
         extent = self._extent and partial(np.asarray, self._extent())
-        return Polytope, (self.cone, self._face, self.sums_pins), {"_extent": extent}
+        return Polytope, (self.cone, self._face, self.has_closing_row), {"_extent": extent}
 
     @staticmethod
     def from_parts(
@@ -85,7 +85,7 @@ class Polytope:
 
     def mapped(self, matrix: Matrix) -> "Polytope":
         """The image under a nonnegative map that leaves some point a positive mass, rescaled."""
-        return Polytope(self.cone.mapped(matrix), self._face, self.sums_pins)
+        return Polytope(self.cone.mapped(matrix), self._face, self.has_closing_row)
 
     def scaled(self, weights: Array, least_mass: Callable[[], float]) -> "Polytope":
         """Each coordinate times its weight, rescaled to mass one (Charnes and Cooper 1962).
@@ -112,7 +112,7 @@ class Polytope:
             return cone
         equal, dead = cone.equal.copy(), np.ones(cone.rows.shape[1], bool)
         equal[face.rows], dead[face.columns] = face.equal, False
-        kept = slice(len(equal) - self.sums_pins)
+        kept = slice(len(equal) - self.has_closing_row)
         cone = replace(cone, rows=cone.rows.take(kept), equal=equal[kept])
         return cone.tied(-Matrix.of(dead[None]), equal=False) if dead.any() else cone
 
@@ -211,7 +211,7 @@ class Polytope:
             least = least_mass()
             return self.solver.column_bounds / least if least > 1e-100 else np.inf
 
-        section = Polytope(cone, self._face, self.sums_pins)
+        section = Polytope(cone, self._face, self.has_closing_row)
         section._extent = extent
         return section
 

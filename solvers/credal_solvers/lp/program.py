@@ -18,7 +18,7 @@ Solvers = tuple[Callable[[Array], Array], Callable[[Array], Array]]
 
 # A residual this small, relative to its terms, is rounding error.
 RESIDUAL_RTOL = 16 * EPS
-# To correct a basis, its worst fault is scaled up to this size, but no cost beyond the second.
+# To correct a basis, its worst fault is scaled up to the first size. The second caps the costs.
 FAULT_SIZE, LARGEST_COST = 1e-4, 1e6
 # A variable that this scales up beyond this value is taken to have no bound.
 FREE_VALUE = 1e9

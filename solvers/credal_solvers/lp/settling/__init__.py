@@ -108,7 +108,7 @@ def settled_unweighted(cone: Cone, eps: float, bulk: bool = True) -> Polytope:
     """
     pattern = cone.image.with_values(np.ones(len(cone.image.row)))
     found = settled(replace(cone, image=pattern), eps, spare=False, bulk=bulk)
-    return Polytope(replace(found.cone, image=cone.image), found.solver.face, found.sums_pins)
+    return Polytope(replace(found.cone, image=cone.image), found.solver.face, found.has_closing_row)
 
 
 class _Changed(Exception):

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from credal_solvers.arithmetic.matrix import Matrix, row_hashes, row_maxima, unravelled
-from credal_solvers.arithmetic.rationals import EPS, Array, fractions
+from credal_solvers.arithmetic.rationals import EPS, Array, Deferred, fractions
 from credal_solvers.arithmetic.rounding import (
     computed_rows,
     epsilons,
@@ -48,8 +48,9 @@ class WorkingRows:
     def __init__(self, cone: Cone, eps: float, fixed: int, bulk: bool = True) -> None:
         self.cone, self.eps, self.equal = cone, eps, cone.equal.copy()
         self.dead, self.dropped = np.zeros(cone.rows.shape[1], bool), np.zeros_like(cone.equal)
+        self._terms = max(cone.image.shape)  # a row on a hull's few points sums over all outcomes
         # In a tight row the positive and negative terms are equal, so each side gets half.
-        self.rounding = tolerance(eps, cone.rows.shape[1]) / 2
+        self.rounding = tolerance(eps, self._terms) / 2
         # A row without a positive term holds its columns at zero, however its numbers were rounded.
         rises = np.bincount(cone.rows.row, cone.rows.rounded_values > 0, len(cone.equal)) > 0
         self.stated = (np.arange(len(cone.equal)) >= fixed) & rises
@@ -106,7 +107,7 @@ class WorkingRows:
         closing = Matrix(0 * terms.row, terms.column, -terms.values, (1, rows.shape[1]))
         cone = replace(self.cone, rows=rows).tied(closing, equal=False)
         whole = face.whole and not pinned.any()
-        return Polytope(cone, replace(face, whole=whole), sums_pins=True)
+        return Polytope(cone, replace(face, whole=whole), has_closing_row=True)
 
     def freeze(self, face: Face) -> None:
         """Make permanent what facial reduction found: tight rows, zero columns, implied rows.
@@ -149,13 +150,15 @@ class WorkingRows:
         rows = self.cone.rows
         if self.eps <= EPS:
             return np.full(rows.shape[0], EPS)
-        own = row_maxima(rows.row, epsilons(rows.rounded_values, self.eps), rows.shape[0])
-        return np.maximum(own, EPS)
+        own = epsilons(rows.rounded_values, self.eps)
+        if rows.has_deferred:  # a sum does not show which of its numbers were float32
+            own[[isinstance(v, Deferred) and not v.is_typed for v in rows.values]] = self.eps
+        return np.maximum(row_maxima(rows.row, own, rows.shape[0]), EPS)
 
     @cached_property
     def roundings(self) -> Array:
         """`rounding` for each row by itself, which is less for a typed row among float32 ones."""
-        return np.where(self._epsilons > EPS, self.rounding, tolerance(EPS, len(self.dead)) / 2)
+        return np.where(self._epsilons > EPS, self.rounding, tolerance(EPS, self._terms) / 2)
 
     def rounding_of(self, rows: Array | list[int]) -> float:
         """The rounding to allow in a combination of rows, which is that of the coarsest."""
