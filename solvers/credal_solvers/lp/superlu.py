@@ -41,14 +41,13 @@ def regularised_lu(square: Any, kind: str = "general") -> Any:
     Returns:
         SciPy's `SuperLU` object, or None if the matrix is not finite or is singular by its pattern.
     """
-    from scipy.sparse.csgraph import maximum_bipartite_matching
     from scipy.sparse.linalg import splu
 
     square = square.tocsc(copy=True)
     square.eliminate_zeros()
     columns = partners = np.arange(square.shape[0])
     if not square.diagonal().all():
-        partners = maximum_bipartite_matching(square.T, perm_type="column")
+        partners = _transversal(square)
     if (partners < 0).any() or not np.isfinite(square.data).all():
         return None
     column = np.repeat(columns, np.diff(square.indptr))
@@ -57,6 +56,26 @@ def regularised_lu(square: Any, kind: str = "general") -> Any:
         return splu(square, *ARGUMENTS[kind])
     except RuntimeError:  # a pivot underflowed
         return None
+
+
+def _transversal(square: Any) -> Array:
+    """For each column of a CSC array its row in a maximum matching, or -1.
+
+    This is Dinic's maximum flow from a source through the columns and the rows to a sink. SciPy's
+    `maximum_bipartite_matching` takes exponential time on the bases of long chains.
+    """
+    from scipy.sparse import csr_array
+    from scipy.sparse.csgraph import maximum_flow
+
+    n = square.shape[0]
+    source, sink, partners = 2 * n, 2 * n + 1, np.full(n, -1)
+    heads = np.concatenate([n + square.indices, np.full(n, sink), np.arange(n)]).astype(np.int32)
+    starts = np.concatenate([square.indptr, square.nnz + np.arange(1, n + 1), [len(heads)] * 2])
+    network = csr_array((np.ones_like(heads), heads, starts.astype(np.int32)), (sink + 1,) * 2)
+    flow = maximum_flow(network, source, sink, method="dinic").flow.tocoo()
+    matched = (flow.row < n) & (flow.data > 0)
+    partners[flow.row[matched]] = flow.col[matched] - n
+    return partners
 
 
 def elimination_order(square: Any, border: int = 0) -> Array:

@@ -89,3 +89,13 @@ def test_the_guess_at_fill_agrees_with_the_factors(kind, seed):
     order = elimination_order(sparse.csr_array(square))
     longest = np.count_nonzero(np.linalg.cholesky(square[np.ix_(order, order)]), axis=0).max()
     assert fills_in(sparse.csr_array(square), 180) == (longest >= 180) == (kind == "random")
+
+
+def test_a_ladder_with_exponentially_many_dead_ends_is_factorised():
+    """A depth-first search for a transversal may try all 2**60 ways down its rungs."""
+    rungs = np.eye(120) + np.kron(np.eye(60, k=1), np.full((2, 2), 0.25))
+    square = sparse.block_diag([rungs, np.eye(61) + np.eye(61, k=1)]).toarray()
+    square[-1, [0, 1, 120, 180]] = 1, 1, 1, 0
+    square, x = square[::-1].T, np.arange(181.0)
+    found = regularised_lu(sparse.csr_array(square)).solve(square @ x)
+    np.testing.assert_allclose(found, x, atol=1e-6)
