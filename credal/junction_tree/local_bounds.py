@@ -16,6 +16,7 @@ import numpy as np
 from credal.junction_tree.marginal_polytope import MarginalPolytope
 from credal_solvers.arithmetic.matrix import Matrix
 from credal_solvers.arithmetic.rationals import Array, compact, floats
+from credal_solvers.arithmetic.rounding import has_long_decimals
 from credal_solvers.lp.cone import Cone
 from credal_solvers.lp.emptiness import Empty
 from credal_solvers.lp.exact_simplex import onto_kernel
@@ -206,9 +207,14 @@ class Subtree:
         beyond = Matrix(rows.row[outside], rows.column[outside], rows.values[outside], rows.shape)
         last = Matrix.of(compact(beyond.dot(self._member) / int(UNITS))[:, None])
         kept, width = ~np.isin(self._index, self._redundant_rows()), len(self.columns)
-        rows = Matrix.blocks([[rows.take(kept, self.columns), last.take(kept)]])
+        stated = rows.take(kept, self.columns)
+        rows = Matrix.blocks([[stated, last.take(kept)]])
         image = Matrix.blocks([[Matrix.identity(width), Matrix.zeros(width, 1)]])
-        return Polytope(Cone(image, rows, self._equal[kept], self._mass))
+        inner = Polytope(Cone(image, rows, self._equal[kept], self._mass))
+        # The member's decimals are arbitrary, so they do not nearly cancel as a user's may.
+        terms = stated.row, stated.rounded_values, stated.shape[0]
+        inner.solver.program.has_long_decimals = has_long_decimals(*terms)
+        return inner
 
     def _redundant_rows(self) -> list[int]:
         """Redundant rows: each separator to the outside fixes the total mass, and one is enough."""
