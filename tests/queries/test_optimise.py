@@ -158,9 +158,10 @@ def test_a_cross_entropy_with_no_weight_on_an_impossible_outcome():
         CredalSet.precise([0, 0, 1]).maximize(lambda p: q @ cp.log(p))
 
 
-def test_an_optimum_at_the_edge_of_the_domain():
-    value = CredalSet.vacuous(3).minimize(lambda p: cp.power(p[0] - 0.3, 3) + p[0]).value
-    assert value == pytest.approx(0.3)
+@pytest.mark.parametrize("edge", [0.3, 0.1, 0.27, 0.45, 0.8])
+def test_an_optimum_at_the_edge_of_the_domain(edge):
+    value = CredalSet.vacuous(3).minimize(lambda p: cp.power(p[0] - edge, 3) + p[0]).value
+    assert value == pytest.approx(edge)
 
 
 @divergences

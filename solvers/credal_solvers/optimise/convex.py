@@ -36,6 +36,8 @@ ORACLE_RTOL = 4 * RTOL
 VANISHED = 1e-20
 # Coordinates move by up to this share of themselves in a finite difference.
 NUDGE = 1e-3
+# A point outside the objective's domain moves this share of the way to another.
+EDGE_STEP = 1e-10
 # Newton's method may go on to this duality gap. Slopes are tied much later than the value settles,
 # if it hardly depends on some coordinates.
 LAST_NEWTON_GAP = 1e-30
@@ -195,7 +197,8 @@ class _Search:
         The oracle finds that minimum, unless the multipliers close the gap, or the caller `waits`
         for a better point and they give any bound at all.
         """
-        value = self._visit(point)
+        if (value := self._visit(point)) == np.inf:
+            value = self._visit(point := self._within_domain(point))
         if not (tangent := self._function.tangent(point)):
             return False
         height, gradient = tangent
@@ -215,6 +218,11 @@ class _Search:
         if (value := self._function.value(point)) < self.best:
             self.best, self.found = value, point
         return value
+
+    def _within_domain(self, point: Array) -> Array:
+        """A nearby member of finite value, if any is found. A solver may just miss the domain."""
+        nearby = (point + EDGE_STEP * (other - point) for other in self._points())
+        return next((near for near in nearby if self._function.value(near) < np.inf), point)
 
     def _points(self) -> list[Array]:
         return [*self._vertices, self.found] if self.best < np.inf else self._vertices
