@@ -374,7 +374,7 @@ def test_a_long_search_shows_progress_and_stops_on_ctrl_c(hard, monkeypatch, cap
 
     monkeypatch.setattr(progress.Progress, "advance", advance_and_press)
     with pytest.raises(KeyboardInterrupt):
-        net.bounds(event)
+        net.bounds(event, seconds=600)  # compiling on a busy machine can use up the default
     assert " of the " in capsys.readouterr().err
 
 
